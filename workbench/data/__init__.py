@@ -1,0 +1,1 @@
+"""Users' data, from files, frames and literals to named arrays."""

@@ -1,0 +1,36 @@
+"""Named arrays that remember where they came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+from workbench.errors import Place
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One name's values, with any number of axes.
+
+    `values` is bool, int64, float64 (NaN is missing) or object (each a `str`, or None if missing).
+    `place` is the file, with the line for inline data. `lines` is the file's line for each row.
+    """
+
+    values: NDArray[Any]
+    place: Place = field(default_factory=lambda: Place("data"))
+    lines: Sequence[int] | NDArray[Any] | None = None
+
+    def describe_row(self, row: int) -> str:
+        """Where a user finds the row whose position, from 0, is `row`."""
+        if self.lines is None:
+            return f"row {row + 1} ({self.place})"
+        return f"row {row + 1} ({self.place.file}:{self.lines[row]})"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """All the data of a model, and what users should know of how it was read."""
+
+    columns: dict[str, Column] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()

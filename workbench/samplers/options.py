@@ -1,0 +1,134 @@
+"""The settings of a run and of each sampler, spelled alike in YAML and in Python."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveFloat
+
+from workbench.errors import InputError, Key, did_you_mean
+from workbench.schema import Schema
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("it should be a number")
+    return value
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _text(value: Any) -> Any:
+    return str(value) if type(value) in (int, float) else value
+
+
+Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Probability = Annotated[float, Field(gt=0, lt=1)]
+Metric = Literal["auto", "diagonal", "dense"]
+
+
+class Settings(Schema):
+    """What all the samplers of an experiment share."""
+
+    chains: Whole = Field(4, ge=1, le=1000)
+    draws: Whole | None = Field(None, ge=1)
+    warmup: Whole | None = Field(None, ge=0)
+    thin: Whole = Field(1, ge=1)
+    seed: Whole | None = Field(None, ge=0, lt=2**63)
+    keep: Names | None = None
+
+
+class Options(Schema):
+    """What any sampler takes. `draws` and `warmup` override the experiment's."""
+
+    label: Annotated[str | None, BeforeValidator(_text)] = None
+    draws: Whole | None = Field(None, ge=1)
+    warmup: Whole | None = Field(None, ge=0)
+
+
+class MetropolisOptions(Options):
+    """`proposal` is a kind of step, or a distribution, or a distribution for each parameter."""
+
+    scale: PositiveFloat | None = None
+    proposal: str | dict[str, str] = "normal"
+    coordinatewise: bool = False
+
+
+class SliceOptions(Options):
+    width: PositiveFloat | None = None
+
+
+class HamiltonianOptions(Options):
+    step_size: PositiveFloat | None = None
+    target_accept: Probability = 0.8
+    metric: Literal[Metric, "identity"] | None = None
+
+
+class HmcOptions(HamiltonianOptions):
+    steps: Whole | None = Field(None, ge=1, le=10**6)
+
+
+class NutsOptions(HamiltonianOptions):
+    max_tree_depth: Whole = Field(10, ge=1, le=20)
+
+
+class PymcHmcOptions(Options):
+    target_accept: Probability | None = None
+    path_length: PositiveFloat | None = None
+
+
+class PymcNutsOptions(Options):
+    target_accept: Probability = 0.8
+    max_tree_depth: Whole = Field(10, ge=1, le=20)
+    metric: Literal["diagonal", "dense"] = "diagonal"
+
+
+class PymcMetropolisOptions(Options):
+    scale: PositiveFloat | None = None
+
+
+OPTIONS: dict[str, type[Options]] = {
+    "auto": NutsOptions,
+    "exact": Options,
+    "metropolis": MetropolisOptions,
+    "slice": SliceOptions,
+    "hmc": HmcOptions,
+    "nuts": NutsOptions,
+    "pymc.nuts": PymcNutsOptions,
+    "pymc.hmc": PymcHmcOptions,
+    "pymc.metropolis": PymcMetropolisOptions,
+    "pymc.slice": Options,
+}
+
+
+@dataclass(frozen=True)
+class Sampler:
+    """A sampler's name and options, and the key at which they stand in the config."""
+
+    name: str
+    options: Options
+    key: Key = ()
+
+    @property
+    def label(self) -> str:
+        return self.options.label or self.name
+
+    @classmethod
+    def parse(cls, entry: Any, key: Key = ()) -> Self:
+        """Read `"nuts"` or `{"nuts": {...}}`."""
+        if isinstance(entry, str):
+            entry = {entry: None}
+        if not isinstance(entry, Mapping) or len(entry) != 1:
+            raise InputError(
+                "A sampler is a name, or one name with its options, as in `nuts: {target_accept: 0.9}`.",
+                key=key,
+            )
+        ((name, options),) = entry.items()
+        if name not in OPTIONS:
+            hint = did_you_mean(str(name), OPTIONS) or f" The samplers are {', '.join(OPTIONS)}."
+            raise InputError(f"`{name}` is not a sampler.{hint}", key=key)
+        key = (*key, name)
+        return cls(name, OPTIONS[name].parse({} if options is None else options, key), key)
