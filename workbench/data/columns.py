@@ -34,3 +34,11 @@ class Dataset:
 
     columns: dict[str, Column] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The names in a model's text: those that only data can explain, and those that data may supply."""
+
+    required: frozenset[str] = frozenset()
+    optional: frozenset[str] = frozenset()
