@@ -1,0 +1,1 @@
+"""Speed and memory beside other samplers. Run `python -m benchmarks --help`."""
