@@ -1,0 +1,113 @@
+"""From Python values (numbers, nested lists, arrays, Series) to the arrays that a column holds."""
+
+import datetime
+from collections.abc import Sequence
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.data.cells import Cells
+from workbench.errors import InputError
+
+MAX_AXES = 8
+_NESTED = (list, tuple, range, np.ndarray)
+_LARGEST_INTEGER = np.iinfo(np.int64).max
+
+
+def to_array(name: str, value: Any, *, copy: bool = True, parse_text: bool = False) -> NDArray[Any]:
+    """`value` as bool, int64, float64 or labels.
+
+    With `copy`, the result shares no memory with `value`. With `parse_text`, strings are read as the cells
+    of a CSV file are; without it that happens only where they are mixed with numbers, as in `[1, "NA"]`.
+    """
+    if hasattr(value, "isna") and hasattr(value, "to_numpy"):
+        value = _from_pandas(value)
+    elif isinstance(value, np.ma.MaskedArray):
+        value = value.tolist()
+    try:
+        array = np.array(value, copy=True if copy else None, order="C")
+    except ValueError:
+        raise _uneven(name, value) from None
+    if array.ndim > MAX_AXES:
+        raise InputError(f"`{name}` has {array.ndim} axes, and the limit is {MAX_AXES}.")
+    kind = array.dtype.kind
+    if kind == "b":
+        return array
+    if kind == "f":
+        return array.astype(np.float64, copy=False)
+    if kind == "i" or (kind == "u" and array.max(initial=0) <= _LARGEST_INTEGER):
+        return array.astype(np.int64, copy=False)
+    if kind == "m":
+        raise InputError(f"`{name}` holds durations. Give them as numbers, in a unit of your choice.")
+    # NumPy has turned a mix of numbers and strings into strings, so go back to what was given.
+    items = array.astype("datetime64[us]").astype(object) if kind == "M" else np.array(value, dtype=object)
+    if items.size and isinstance(items.flat[0], _NESTED) and items.ndim:
+        return to_array(name, items.tolist(), parse_text=parse_text)
+    return _from_items(name, items.ravel().tolist(), parse_text).reshape(items.shape)
+
+
+def _from_pandas(value: Any) -> Any:
+    array = value.to_numpy()
+    return array if array.dtype.kind in "biufm" else np.where(value.isna(), None, value.astype(object))
+
+
+def cell_text(item: Any) -> str | None:
+    """One value as a CSV file would hold it, or None if it is not a number, a string or a date."""
+    if isinstance(item, str):
+        return item
+    if item is None:
+        return ""
+    if isinstance(item, bool | np.bool_):
+        return str(item)
+    if isinstance(item, int | np.integer):
+        return str(item)
+    if isinstance(item, Number) and not isinstance(item, complex | np.complexfloating):
+        number = float(item)  # type: ignore[arg-type]
+        return "" if number != number else repr(number)
+    if isinstance(item, datetime.date | datetime.time):
+        return item.isoformat().removesuffix("T00:00:00")
+    if isinstance(item, bytes):
+        return item.decode(errors="replace")
+    return None
+
+
+def _from_items(name: str, items: Sequence[Any], parse_text: bool) -> NDArray[Any]:
+    texts = []
+    for item in items:
+        text = cell_text(item)
+        if text is None:
+            raise InputError(
+                f"`{name}` holds a {type(item).__name__}, {str(item)[:40]}. "
+                "Data is numbers or labels, or lists of them."
+            )
+        texts.append(text)
+    present = [item for item, text in zip(items, texts, strict=True) if text]
+    if all(isinstance(item, Number | np.bool_) for item in present) and len(present) < len(items):
+        return np.array([float(item) if text else np.nan for item, text in zip(items, texts, strict=True)])
+    if not parse_text and present and all(isinstance(item, str) for item in present):
+        return np.array([str(text) or None for text in texts], dtype=object)
+    cells = Cells([text.strip() for text in texts])
+    return cells.values(None if any("," in cell for cell in cells.present) else ".")
+
+
+def _uneven(name: str, value: Any) -> InputError:
+    """The error for nested lists that make no array, naming two entries that differ."""
+
+    def size(item: Any) -> str:
+        return f"a list of {len(item)}" if isinstance(item, _NESTED) else "a single value"
+
+    level = [(name, value)]
+    for _ in range(MAX_AXES + 1):
+        first, expected = level[0][0], size(level[0][1])
+        for other, item in level:
+            if size(item) != expected:
+                return InputError(
+                    f"`{name}` is ragged: {first} is {expected}, but {other} is {size(item)}. "
+                    "Pad the short lists with null, or give one long column and a column of group labels."
+                )
+        if not isinstance(level[0][1], _NESTED):
+            return InputError(f"`{name}` cannot be read as an array.")
+        level = [(f"{path}[{i}]", inner) for path, item in level for i, inner in enumerate(item)]
+    return InputError(f"`{name}` is nested more deeply than the limit of {MAX_AXES} axes.")

@@ -1,0 +1,63 @@
+"""Finding a table's header among its first rows, and matching its names to the model's."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from workbench.data.cells import is_number
+from workbench.data.columns import Wanted
+from workbench.data.sources import Contents
+from workbench.errors import InputError
+
+SEARCHED_ROWS = 100
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s.-]+", "_", name.casefold())
+
+
+def is_wanted(name: str, wanted: Wanted) -> bool:
+    return name in wanted.optional or _folded(name) in map(_folded, wanted.required)
+
+
+def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[tuple[int, ...], int]:
+    """How good a header the rows have, to compare with other readings of the file, and its position.
+
+    It is the first row with the most wanted names and no numbers, or else the first row of full width.
+    """
+    required = set(map(_folded, wanted.required))
+    filled = [[cell for cell in row if cell] for row in rows[:SEARCHED_ROWS]]
+    named = [
+        (len(required & set(map(_folded, row))), len(row), -position)
+        for position, row in enumerate(filled)
+        if any(is_wanted(cell, wanted) for cell in row) and not any(map(is_number, row))
+    ]
+    if named:
+        hits, width, position = max(named)
+        return (1, hits, width), -position
+    widths = Counter(len(row) for row in filled if row)
+    if not widths:
+        return (), 0
+    ((width, count),) = widths.most_common(1)
+    # A table written with its index has one name fewer than it has columns.
+    position = next(i for i, row in enumerate(filled) if row and len(row) + (not rows[i][0]) >= width)
+    return (0, width > 1, count, width), position
+
+
+def respell(table: Contents, names: Collection[str], taken: Collection[str]) -> Contents:
+    """Let a column such as `Log Radon` serve for `log_radon`, unless its own name is `taken`."""
+    renamed: dict[str, str] = {}
+    notices = list(table.notices)
+    for name in sorted(set(names) - set(table.columns)):
+        found = [other for other in table.columns if other not in taken and _folded(other) == _folded(name)]
+        if not found:
+            continue
+        place = table.columns[found[0]].place
+        if len(found) > 1:
+            raise InputError(f"Both `{found[0]}` and `{found[1]}` could be `{name}`. Rename one.", place)
+        if renamed.setdefault(found[0], name) != name:
+            raise InputError(f"`{found[0]}` could be `{renamed[found[0]]}` or `{name}`. Rename it.", place)
+        notices.append(f"{place}: the column `{found[0]}` is read as `{name}`.")
+    columns = {renamed.get(name, name): column for name, column in table.columns.items()}
+    return replace(table, columns=columns, notices=tuple(notices))

@@ -1,0 +1,75 @@
+"""Reading every source of a model's data, and merging them."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from workbench.data.columns import Column, Dataset, Wanted
+from workbench.data.formats import read_file
+from workbench.data.headers import respell
+from workbench.data.joins import join
+from workbench.data.objects import read_object
+from workbench.data.sources import Contents, DataFile, is_replacement, keyed_sources, names_file
+from workbench.errors import InputError, Key
+from workbench.files import locate
+
+
+def load_data(data: Any, wanted: Wanted, base: Path | None = None) -> Dataset:
+    """Read a mapping, a DataFrame, a path from `base`, `{file: ..., on: ...}`, or a list of these."""
+    if isinstance(data, Dataset):
+        return data
+    sources = dict(keyed_sources(data))
+    files = {key: _data_file(source, key, base) for key, source in sources.items() if names_file(source)}
+    joined = {key: file for key, file in files.items() if file.on}
+    if joined:
+        wanted = replace(wanted, required=wanted.required.union(*(file.on for file in joined.values())))
+    contents: dict[Key, Contents] = {}
+    for key, source in sources.items():
+        with _blaming(key):
+            if key in files:
+                contents[key] = read_file(files[key], wanted)
+            else:
+                contents[key] = read_object(source["replace"] if is_replacement(source) else source, wanted)
+
+    replacements = [contents.pop(key) for key, source in sources.items() if is_replacement(source)]
+    exact = {name for part in (*contents.values(), *replacements) for name in part.columns}
+    join_keys = {name for file in joined.values() for name in file.on}
+    columns: dict[str, Column] = {}
+    notices: list[str] = []
+    for key in sorted(contents, key=lambda key: key in joined):
+        with _blaming(key):
+            part = contents[key]
+            if part.is_table:
+                part = respell(part, (wanted.required - exact) | join_keys, wanted.required | wanted.optional)
+            if key in joined:
+                part = join(columns, part, joined[key])
+            _merge(columns, part.columns)
+            notices += part.notices
+    for part in replacements:
+        columns |= part.columns
+    return Dataset(columns, tuple(notices))
+
+
+def _data_file(source: Any, key: Key, base: Path | None) -> DataFile:
+    file = DataFile.parse(dict(source) if isinstance(source, Mapping) else {"file": source}, key)
+    return file.model_copy(update={"file": locate(file.file, base)})
+
+
+@contextmanager
+def _blaming(key: Key) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.cause, error.place, key) from None
+
+
+def _merge(columns: dict[str, Column], new: Mapping[str, Column]) -> None:
+    for name, column in new.items():
+        if name in columns:
+            raise InputError(
+                f"Two sources supply `{name}`: {columns[name].place} and {column.place}. "
+                f"Rename one, or if it is a key, join the file with `{{file: ..., on: {name}}}`."
+            )
+        columns[name] = column

@@ -1,0 +1,55 @@
+"""The ways to say where data is: a file with its options, values that replace others, or a list."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from workbench.data.cells import Mark
+from workbench.data.columns import Column
+from workbench.errors import Key
+from workbench.schema import Schema
+
+
+def _texts(value: Any) -> Any:
+    items = value if isinstance(value, list | tuple) else [value]
+    return [str(item) if type(item) in (int, float) else item for item in items]
+
+
+class DataFile(Schema):
+    """A file and how to read it. `hint` is shown if the file is absent."""
+
+    file: Path
+    on: Annotated[tuple[str, ...], BeforeValidator(_texts)] = ()
+    sheet: Annotated[str, BeforeValidator(str)] | None = None
+    decimal: Mark | None = None
+    missing: Annotated[tuple[str, ...], BeforeValidator(_texts)] | None = None
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What one source holds. A table's names come from a header, and all its columns have the same rows."""
+
+    columns: dict[str, Column]
+    notices: tuple[str, ...] = ()
+    is_table: bool = False
+
+
+def names_file(source: Any) -> bool:
+    """Whether `source` is a path or `{file: path, ...}`."""
+    return isinstance(source.get("file") if isinstance(source, Mapping) else source, str | Path)
+
+
+def is_replacement(source: Any) -> bool:
+    """Whether `source` is `{replace: {name: value}}`, whose values override those of other sources."""
+    return isinstance(source, Mapping) and len(source) == 1 and isinstance(source.get("replace"), Mapping)
+
+
+def keyed_sources(data: Any) -> list[tuple[Key, Any]]:
+    """Each source of `data`, with the key at which it stands in a config."""
+    if isinstance(data, list | tuple):
+        return [(("data", position), source) for position, source in enumerate(data)]
+    return [] if data is None else [(("data",), data)]
