@@ -1,0 +1,1 @@
+"""What comes of sampling: the draws, their diagnostics and verdict, and their files."""

@@ -1,0 +1,52 @@
+"""What to try for each symptom, in the options that each sampler has."""
+
+from collections.abc import Mapping
+
+_REWRITE = "write hierarchical effects non-centred (`a = mu + tau * raw`, with `raw ~ Normal(0, 1)`)"
+_TUNED = "leave `step_size` out to have it tuned"
+
+# symptom -> sampler -> advice. "" stands for any other sampler.
+ADVICE: Mapping[str, Mapping[str, str]] = {
+    "stuck": {
+        "nuts": f"Raise `target_accept` or `warmup`, and {_TUNED}.",
+        "hmc": f"Lower `step_size`, or {_TUNED}.",
+        "metropolis": "Lower `scale` or leave it out to have it tuned, and check any `proposal`.",
+        "pymc.nuts": "Raise `target_accept` or `warmup`.",
+        "pymc.hmc": "Raise `target_accept` or `warmup`.",
+        "pymc.metropolis": "Lower `scale`, or raise `warmup`.",
+        "": "Raise `warmup`, or try `nuts`.",
+    },
+    "slow": {
+        "nuts": "Raise `draws`; centring and scaling the predictors often helps too.",
+        "hmc": "Raise `draws` or `steps`, leave `steps` and `step_size` out to have them tuned, "
+        "or try `nuts`.",
+        "pymc.nuts": "Raise `draws`, or try `metric: dense` if parameters are correlated.",
+        "pymc.hmc": "Raise `draws`, change `path_length`, or try `nuts`.",
+        "": "Raise `draws`, or try `nuts`.",
+    },
+    "timid": {
+        "metropolis": "The proposal is too narrow: raise `scale`, or leave it out to have it tuned.",
+        "pymc.metropolis": "The proposal is too narrow: raise `scale` or `warmup`.",
+    },
+    "bold": {
+        "metropolis": "The proposal is too wide or misplaced: lower `scale`, or leave `scale` and "
+        "`proposal` out to have them tuned.",
+        "pymc.metropolis": "The proposal is too wide: lower `scale`, or raise `warmup`.",
+    },
+    "apart": {
+        "": "Look at the traces: chains that stay apart mean several modes, or a parameter that the "
+        "data and priors do not pin down. If they drift, raise `warmup`.",
+    },
+    "divergent": {
+        "nuts": f"Raise `target_accept` to 0.95 or more (with no `step_size`), or {_REWRITE}.",
+        "hmc": f"Lower `step_size`, or leave it out and raise `target_accept`, or {_REWRITE}.",
+        "": f"Raise `target_accept` to 0.95 or more, or {_REWRITE}.",
+    },
+    "energy": {"": f"Give scales priors with lighter tails, or {_REWRITE}."},
+    "deep": {"": "Raise `max_tree_depth`, try `metric: dense`, or centre and scale the predictors."},
+}
+
+
+def advise(symptom: str, method: str) -> str:
+    """The advice for this sampler, or nothing if the symptom does not apply to it."""
+    return ADVICE[symptom].get(method, ADVICE[symptom].get("", ""))

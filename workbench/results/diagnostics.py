@@ -1,0 +1,116 @@
+"""R-hat, effective sample sizes and Monte Carlo errors from ArviZ, and the thresholds they must meet.
+
+`draws` is always one scalar's draws, shaped (chain, draw). ArviZ is imported on first use, since
+that takes longer than sampling a small model does.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from math import nan
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Draws = NDArray[np.float64]
+
+# Vehtari, Gelman, Simpson, Carpenter and Buerkner (2021), Bayesian Analysis 16(2).
+R_HAT_LIMIT = 1.01
+ESS_NEEDED = 400
+TAILS = (0.05, 0.95)
+FEWEST_DRAWS = 4  # in a chain, for ArviZ to split it
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """Rank-normalised split R-hat and ESS. NaN where they are not defined."""
+
+    r_hat: float = nan
+    ess_bulk: float = nan
+    ess_tail: float = nan
+
+    @property
+    def least_ess(self) -> float:
+        return min(self.ess_bulk, self.ess_tail)
+
+
+def arviz() -> Any:
+    """ArviZ's statistics on bare arrays."""
+    from arviz_stats.base import array_stats
+
+    return array_stats
+
+
+def scalars(values: NDArray[Any]) -> Iterator[Draws]:
+    """The draws of each element of a (chain, draw, ...) array, in C order. Floats are not copied."""
+    flat = np.asarray(values, dtype=float).reshape(*values.shape[:2], -1)
+    return iter(np.moveaxis(flat, 2, 0))
+
+
+def is_constant(draws: Draws) -> bool:
+    """Whether the draws are one finite number, up to rounding."""
+    low, high = float(draws.min()), float(draws.max())
+    size = max(-low, high)
+    # A sum that cancels to zero leaves residues with no scale of their own. Unlike the draws of a
+    # quantity that is merely tiny, they hit zero exactly.
+    cancels = size < 1e-9 and bool((draws == 0).any())
+    return bool(np.isfinite(size)) and (high - low <= 1e-14 * size or cancels)
+
+
+def is_rare_event(draws: Draws) -> bool:
+    """Whether the draws are 0 or 1, and one of the two too seldom for R-hat and ESS to mean much."""
+    share = float(draws.mean())
+    return min(share, 1 - share) < TAILS[0] and bool(((draws == 0) | (draws == 1)).all())
+
+
+def _is_measurable(draws: Draws) -> bool:
+    return draws.shape[1] >= FEWEST_DRAWS and bool(np.isfinite(draws).all() and draws.min() < draws.max())
+
+
+def convergence(draws: Draws) -> Convergence:
+    """The halves of a single chain stand in for two chains."""
+    draws = np.ascontiguousarray(draws)
+    if not _is_measurable(draws):
+        return Convergence()
+    half = draws.shape[1] // 2
+    chains = draws if len(draws) > 1 else draws[0, : 2 * half].reshape(2, half)
+    with np.errstate(all="ignore"):
+        return Convergence(
+            r_hat=float(arviz().rhat(chains)) if chains.shape[1] >= FEWEST_DRAWS else nan,
+            ess_bulk=float(arviz().ess(draws, method="bulk")),
+            ess_tail=float(arviz().ess(draws, method="tail", prob=TAILS)),
+        )
+
+
+def monte_carlo_errors(draws: Draws) -> tuple[float, float]:
+    """The standard errors of the draws' mean and of their standard deviation."""
+    if not _is_measurable(draws):
+        return nan, nan
+    with np.errstate(all="ignore"):
+        # ArviZ takes anything with a range below 1e-15 for a constant, so it is given unit scale.
+        scale = float(np.ptp(draws))
+        scaled = (draws - draws[0, 0]) / scale
+        return scale * float(arviz().mcse(scaled)), scale * float(arviz().mcse(scaled, method="sd"))
+
+
+def energy_fractions(energy: Draws) -> NDArray[np.float64]:
+    """E-BFMI, for each chain."""
+    with np.errstate(all="ignore"):
+        return np.asarray(arviz().bfmi(energy), dtype=float)
+
+
+def has_converged(posterior: Mapping[str, NDArray[Any]]) -> bool:
+    """Whether every element of these (chain, draw, ...) arrays meets the thresholds.
+
+    Constants and rare events are skipped. It stops at the first element that falls short.
+    """
+    for values in posterior.values():
+        for draws in scalars(values):
+            if not np.isfinite(draws).all():
+                return False
+            if is_constant(draws) or is_rare_event(draws):
+                continue
+            found = convergence(draws)
+            if not (found.r_hat < R_HAT_LIMIT and found.least_ess >= ESS_NEEDED):
+                return False
+    return True

@@ -1,0 +1,112 @@
+"""One sampler's run, reduced to its estimates, its costs and its verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import isnan, nan
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from workbench.results.diagnostics import TAILS, monte_carlo_errors
+from workbench.results.elements import Element, acceptance, elements_of, sampler_statistic
+from workbench.results.verdict import judge
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+type Status = Literal["ok", "suspect", "partial", "failed"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What the draws say of one element. NaN where they cannot say."""
+
+    element: Element
+    mean: float = nan
+    sd: float = nan
+    mcse_mean: float = nan
+    mcse_sd: float = nan
+    q5: float = nan
+    median: float = nan
+    q95: float = nan
+
+
+@dataclass(frozen=True)
+class Run:
+    """A failed run has no tree and no estimates, and its cause is its one problem."""
+
+    label: str
+    sampler: str
+    status: Status
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    tree: "DataTree | None" = field(default=None, repr=False, compare=False)
+    estimates: Mapping[str, Estimate] = field(default_factory=dict, repr=False, compare=False)
+    method: str = ""
+    description: str = ""
+    chains: int = 0
+    draws: int = 0
+    prepare_seconds: float = nan
+    sample_seconds: float = nan
+    evaluations: int | None = None
+    divergences: int = 0
+    acceptance: float = nan
+    least_ess: float = nan  # bulk or tail, over the parameters
+    greatest_r_hat: float = nan
+
+    @property
+    def ess_per_second(self) -> float:
+        return self.least_ess / self.sample_seconds if self.sample_seconds else nan
+
+    @property
+    def ess_per_evaluation(self) -> float:
+        return self.least_ess / self.evaluations if self.evaluations else nan
+
+
+def summarise(tree: "DataTree") -> Run:
+    """Diagnose a finished run, and judge it."""
+    attributes, sizes = tree.attrs, tree.children["posterior"].sizes
+    elements = elements_of(tree)
+    verdict = judge(tree, elements)
+    judged = [element for element in elements if element.is_judged]
+    found = [element.convergence for element in [e for e in judged if e.is_parameter] or judged]
+    diverging = sampler_statistic(tree, "diverging")
+    return Run(
+        label=str(attributes["label"]),
+        sampler=str(attributes["sampler"]),
+        status=verdict.status,
+        problems=verdict.problems,
+        notes=verdict.notes,
+        tree=tree,
+        estimates={element.name: _estimate(element) for element in elements},
+        method=str(attributes["method"]),
+        description=str(attributes.get("description", "")),
+        chains=sizes.get("chain", 0),
+        draws=sizes.get("draw", 0),
+        prepare_seconds=float(attributes.get("prepare_seconds", nan)),
+        sample_seconds=float(attributes.get("sample_seconds", nan)),
+        evaluations=int(attributes["evaluations"]) if "evaluations" in attributes else None,
+        divergences=0 if diverging is None else int(np.count_nonzero(diverging)),
+        acceptance=acceptance(tree),
+        least_ess=min((each.least_ess for each in found if not isnan(each.least_ess)), default=nan),
+        greatest_r_hat=max((each.r_hat for each in found if not isnan(each.r_hat)), default=nan),
+    )
+
+
+def failed(label: str, sampler: str, cause: str) -> Run:
+    """The record of a sampler that could not finish."""
+    return Run(label, sampler, "failed", (cause,))
+
+
+def _estimate(element: Element) -> Estimate:
+    if not element.is_finite:
+        return Estimate(element)
+    draws = np.ascontiguousarray(element.draws)
+    with np.errstate(all="ignore"):
+        if element.is_constant:
+            value = float(np.median(draws))
+            return Estimate(element, value, 0.0, 0.0, 0.0, value, value, value)
+        sd = float(draws.std(ddof=1)) if draws.size > 1 else nan
+        # NumPy sorts faster than it selects three quantiles from unsorted draws.
+        quantiles = np.quantile(np.sort(draws, axis=None), (TAILS[0], 0.5, TAILS[1]))
+        return Estimate(element, float(draws.mean()), sd, *monte_carlo_errors(draws), *quantiles.tolist())

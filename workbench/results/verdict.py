@@ -1,0 +1,262 @@
+"""Whether a run can be trusted, in plain words: what is wrong, with which variable, and what to try."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import NormalDist
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.results.advice import advise
+from workbench.results.diagnostics import ESS_NEEDED, FEWEST_DRAWS, R_HAT_LIMIT, energy_fractions
+from workbench.results.elements import Element, acceptance, elements_of, recorded, sampler_statistic
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+ENERGY_FRACTION_NEEDED = 0.3
+DEEP_SHARE_LIMIT = 0.05  # of draws whose trajectory was cut short at the greatest tree depth
+R_HAT_APART = 1.1  # from here on, more draws alone are unlikely to be the cure
+ACCEPTANCE_RANGE = (0.1, 0.7)  # outside it, a Metropolis proposal has the wrong size
+# R-hat is itself noisy, so among hundreds of healthy elements the largest may pass the limit.
+# One element in each hundred may do so, up to this value.
+R_HAT_BY_CHANCE = 1.02
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`problems` make a run suspect; `notes` are worth knowing, and do not."""
+
+    status: Literal["ok", "suspect"]
+    problems: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    tree: "DataTree"
+    elements: Sequence[Element]
+
+    @property
+    def method(self) -> str:
+        return str(self.tree.attrs.get("method", ""))
+
+    @property
+    def chains(self) -> int:
+        return self.tree.children["posterior"].sizes.get("chain", 0)
+
+    @property
+    def draws(self) -> int:
+        return self.tree.children["posterior"].sizes.get("draw", 0)
+
+    @cached_property
+    def judged(self) -> list[Element]:
+        return [element for element in self.elements if element.is_judged]
+
+    @cached_property
+    def parameters(self) -> list[Element]:
+        return [element for element in self.judged if element.is_parameter]
+
+    @cached_property
+    def unmixed(self) -> list[Element]:
+        """The elements whose R-hat is too high, worst first."""
+        high = [element for element in self.judged if element.convergence.r_hat >= R_HAT_LIMIT]
+        return sorted(high, key=lambda element: -element.convergence.r_hat)
+
+    @cached_property
+    def scarce(self) -> list[Element]:
+        """The elements whose ESS is too low, worst first."""
+        low = [element for element in self.judged if element.convergence.least_ess < ESS_NEEDED]
+        return sorted(low, key=lambda element: element.convergence.least_ess)
+
+    @property
+    def unmixed_by_chance(self) -> bool:
+        few = 0 < len(self.unmixed) <= len(self.judged) // 100
+        return few and not self.scarce and self.unmixed[0].convergence.r_hat < R_HAT_BY_CHANCE
+
+
+def judge(tree: "DataTree", elements: Sequence[Element] | None = None) -> Verdict:
+    """Pass the tree's `elements` to share their diagnostics with other uses."""
+    run = _Evidence(tree, elements_of(tree) if elements is None else elements)
+    problems = list(_not_finite(run))
+    notes: tuple[str, ...] = ()
+    if run.method == "exact":
+        return Verdict("suspect" if problems else "ok", tuple(problems))
+    if run.draws < FEWEST_DRAWS:
+        problems.append(
+            f"{_count(run.draws, 'draw')} in a chain cannot show whether it has converged. "
+            "Raise `draws`, or leave it out to sample until it has."
+        )
+    else:
+        # A stuck chain spoils R-hat, ESS and E-BFMI as well, so they would add nothing.
+        problems += [*_stuck(run)] or [*_unconverged(run), *_low_energy(run)]
+        notes = tuple(_chance(run))
+    problems += [*_divergent(run), *_too_deep(run)]
+    if problems and run.draws >= FEWEST_DRAWS:
+        problems += _improper(run)
+    return Verdict("suspect" if problems else "ok", tuple(problems), notes)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _others(elements: Sequence[Any], noun: str = "other element") -> str:
+    return f" (and {_count(len(elements) - 1, noun)})" if len(elements) > 1 else ""
+
+
+def _percent(share: float) -> str:
+    return f"{share:.0%}" if 0.02 <= share <= 0.99 else f"{share:.2%}"
+
+
+def _which_chains(chosen: NDArray[np.bool_]) -> str:
+    numbers = np.flatnonzero(chosen)
+    if chosen.all():
+        return "every chain" if len(chosen) > 1 else "the chain"
+    if len(numbers) > 4:
+        return f"{len(numbers)} of the {len(chosen)} chains"
+    return f"chain{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+
+
+def _not_finite(run: _Evidence) -> Iterator[str]:
+    if broken := [element for element in run.elements if not element.is_finite]:
+        first = min(broken, key=lambda element: not element.is_parameter)
+        yield (
+            f"`{first.name}`{_others(broken)} is NaN or infinite in "
+            f"{np.count_nonzero(~np.isfinite(first.draws)):,} of {_count(first.draws.size, 'draw')}. "
+            "Look for an overflow, a division by zero, or a `log` or `sqrt` of a negative number."
+        )
+
+
+def _stuck(run: _Evidence) -> Iterator[str]:
+    still = [(element, np.ptp(element.draws, axis=1) == 0) for element in run.parameters]
+    stuck = [(element, chains) for element, chains in still if chains.any()]
+    cure = advise("stuck", run.method)
+    if stuck:
+        element, chains = max(stuck, key=lambda pair: pair[1].sum())
+        yield f"`{element.name}`{_others(stuck)} is stuck: it never moved in {_which_chains(chains)}. {cure}"
+    elif not still and (rates := sampler_statistic(run.tree, "acceptance_rate")) is not None:
+        # With no parameter stored, a stuck run's named values would pass for constants.
+        chains = rates.reshape(run.chains, -1).mean(axis=1) < 1e-3
+        if chains.any():
+            yield f"The sampler is stuck: it accepted next to nothing in {_which_chains(chains)}. {cure}"
+
+
+def _unconverged(run: _Evidence) -> Iterator[str]:
+    findings = []
+    if run.unmixed and not run.unmixed_by_chance:
+        worst = run.unmixed[0]
+        who = "The chains" if run.chains > 1 else "The two halves of the chain"
+        findings.append(
+            f"{who} disagree about `{worst.name}`{_others(run.unmixed)}: "
+            f"R-hat is {worst.convergence.r_hat:.3f}, and should be below {R_HAT_LIMIT}."
+        )
+    if run.scarce:
+        worst = run.scarce[0]
+        found = worst.convergence
+        findings.append(
+            f"Too few effective draws of `{worst.name}`{_others(run.scarce)}: "
+            f"{'bulk' if found.ess_bulk <= found.ess_tail else 'tail'} ESS is {int(found.least_ess)}, "
+            f"and should be at least {ESS_NEEDED}."
+        )
+    if not findings:
+        return
+    if run.draws >= run.tree.attrs.get("draw_cap", np.inf):
+        findings.append(f"Sampling stopped at its cap of {_count(run.draws, 'draw')} in a chain.")
+    yield " ".join([*findings, _cure_for_slow_mixing(run)])
+
+
+def _cure_for_slow_mixing(run: _Evidence) -> str:
+    if run.chains * run.draws < 2 * ESS_NEEDED:
+        return "The run is short: raise `draws`, or leave it out to sample until it has converged."
+    rate = acceptance(run.tree)
+    low, high = ACCEPTANCE_RANGE
+    if (rate < low or rate > high) and (cure := advise("bold" if rate < low else "timid", run.method)):
+        return f"It accepted {_percent(rate)} of its moves. {cure}"
+    cure = advise("slow", run.method)
+    if run.unmixed and run.unmixed[0].convergence.r_hat >= R_HAT_APART:
+        return f"{advise('apart', run.method)} Otherwise, {cure[0].lower()}{cure[1:]}"
+    return cure
+
+
+def _chance(run: _Evidence) -> Iterator[str]:
+    if run.unmixed_by_chance:
+        worst = run.unmixed[0]
+        yield (
+            f"R-hat reaches {worst.convergence.r_hat:.3f} for `{worst.name}`{_others(run.unmixed)}, "
+            f"which chance explains among {len(run.judged):,} elements with enough effective draws."
+        )
+
+
+def _low_energy(run: _Evidence) -> Iterator[str]:
+    if (energy := sampler_statistic(run.tree, "energy")) is None:
+        return
+    fractions = energy_fractions(energy)
+    if (low := fractions < ENERGY_FRACTION_NEEDED).any():
+        tied = _highest(run.parameters, lambda element: _rank_correlation(element.draws, energy), 0.5)
+        yield (
+            f"The energy changes too slowly in {_which_chains(low)}, so the tails may be unexplored: "
+            f"E-BFMI is {fractions[low].min():.2f}, and should be at least {ENERGY_FRACTION_NEEDED}. "
+            + (f"It follows `{tied.name}` most closely. " if tied else "")
+            + advise("energy", run.method)
+        )
+
+
+def _divergent(run: _Evidence) -> Iterator[str]:
+    diverging = sampler_statistic(run.tree, "diverging")
+    if diverging is None or not diverging.any():
+        return
+    diverging = diverging.astype(bool)
+    where = ""
+    if element := divergence_source(run.parameters, diverging):
+        side = "low" if _displacement(element.draws, diverging) < 0 else "high"
+        where = f", mostly where `{element.name}` is {side} (near {np.median(element.draws[diverging]):.3g})"
+    yield (
+        f"{diverging.sum():,} of {_count(diverging.size, 'transition')} diverged{where}, "
+        f"so the estimates may be biased. {advise('divergent', run.method)}"
+    )
+
+
+def divergence_source(parameters: Sequence[Element], diverging: NDArray[np.bool_]) -> Element | None:
+    """The element whose values best set divergent draws apart, if any does so by more than chance."""
+    needed = -NormalDist().inv_cdf(0.025 / max(len(parameters), 1))
+    return _highest(parameters, lambda element: abs(_displacement(element.draws, diverging)), needed)
+
+
+def _displacement(draws: NDArray[np.float64], diverging: NDArray[np.bool_]) -> float:
+    """The mean rank of the distinct divergent draws, in standard errors from the middle."""
+    points = np.unique(draws[diverging])
+    ordered = np.sort(draws, axis=None)
+    ranks = (np.searchsorted(ordered, points) + np.searchsorted(ordered, points, "right")) / (2 * draws.size)
+    return float((ranks.mean() - 0.5) * np.sqrt(12 * len(points)))
+
+
+def _rank_correlation(first: NDArray[np.float64], second: NDArray[np.float64]) -> float:
+    ranks = [values.argsort(axis=None).argsort() for values in (first, second)]
+    return abs(float(np.corrcoef(ranks[0], ranks[1])[0, 1]))
+
+
+def _highest(elements: Iterable[Element], score: Callable[[Element], float], needed: float) -> Element | None:
+    scores = {element: value for element in elements if (value := score(element)) > needed}
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _too_deep(run: _Evidence) -> Iterator[str]:
+    reached = sampler_statistic(run.tree, "reached_max_treedepth")
+    if reached is not None and reached.mean() > DEEP_SHARE_LIMIT:
+        depth = f" of {run.tree.attrs['max_tree_depth']}" if "max_tree_depth" in run.tree.attrs else ""
+        yield (
+            f"{_percent(reached.mean())} of the trajectories were cut short at the greatest tree depth"
+            f"{depth}, which slows exploration. {advise('deep', run.method)}"
+        )
+
+
+def _improper(run: _Evidence) -> Iterator[str]:
+    if flat := list(recorded(run.tree, "flat_priors")):
+        troubled = [element.variable for element in (*run.unmixed, *run.scarce) if element.variable in flat]
+        yield (
+            f"`{(troubled or flat)[0]}`{_others(flat, 'other parameter')} has a flat prior, so the "
+            "posterior may be improper. If the draws wander without settling, give it a proper prior."
+        )
