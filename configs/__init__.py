@@ -1,0 +1,1 @@
+"""The configs of the library, with their data."""
