@@ -1,0 +1,125 @@
+"""Pictures of how a sampler moved: traces, ranks, autocorrelation and energy."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import arviz_plots
+import numpy as np
+from matplotlib.axes import Axes
+
+from workbench.report.canvas import (
+    GREY,
+    INK,
+    WIDTH,
+    Picture,
+    draw,
+    draw_density,
+    hide_density_axis,
+    panels,
+    picture,
+    shades,
+    shorten,
+    thinned,
+)
+from workbench.report.formats import fixed
+from workbench.results.diagnostics import ESS_NEEDED, FEWEST_DRAWS, Draws, energy_fractions
+from workbench.results.elements import Element, sampler_statistic
+from workbench.results.summary import Run
+
+MOST_CHAINS = 8
+TRACE_DRAWS = 1000  # of each chain
+RANK_DRAWS = 250
+AUTOCORRELATION_DRAWS = 20_000
+
+
+def chains(run: Run, names: Sequence[str], colour: str) -> Picture:
+    """A row for each element: its trace, its ranks and its autocorrelation."""
+    figure, all_axes = panels(3 * len(names), 3, 1.15, gap=0.55, ratios=(2.1, 1, 1))
+    diverging = sampler_statistic(run.tree, "diverging") if run.tree else None
+    for row, name in enumerate(names):
+        element = run.estimates[name].element
+        trace, rank, autocorrelation = all_axes[3 * row : 3 * row + 3]
+        _trace(trace, element, colour, diverging)
+        varies = element.is_finite and np.ptp(element.draws[:MOST_CHAINS]) > 0
+        for axes, plot in ((rank, _ranks), (autocorrelation, _autocorrelation)):
+            if varies and run.draws >= 2 * FEWEST_DRAWS:
+                plot(axes, element, colour)
+            else:
+                axes.set_axis_off()
+        trace.set_title(shorten(name, 48))
+        if row == len(names) - 1:
+            trace.set_xlabel("draw")
+            rank.set_xlabel("fractional rank")
+            autocorrelation.set_xlabel("lag")
+    return picture(figure)
+
+
+def _trace(axes: Axes, element: Element, colour: str, diverging: Draws | None) -> None:
+    some = thinned(element.draws, TRACE_DRAWS)
+    draws = element.draws[:MOST_CHAINS, some]
+    marker = "." if draws.shape[1] < 20 else ""
+    line = {"width": 0.6, "alpha": 0.85, "rasterized": True, "marker": marker}
+    draw(
+        arviz_plots.plot_trace,
+        axes,
+        np.where(np.abs(draws) < 1e300, draws, np.nan),
+        {"trace": line, "xlabel": False, "ticklabels": False},
+        colours=shades(colour, len(draws)),
+        step=some.step,
+    )
+    if diverging is not None and diverging.any():
+        when = np.flatnonzero(diverging.any(axis=0))
+        along_foot = axes.get_xaxis_transform()
+        axes.plot(when, np.full(len(when), 0.03), "|", color=INK, transform=along_foot, rasterized=True)
+    axes.margins(x=0.005)
+
+
+def _ranks(axes: Axes, element: Element, colour: str) -> None:
+    draws = element.draws[:MOST_CHAINS]
+    if len(draws) == 1:
+        draws = draws[0, : draws.size // 2 * 2].reshape(2, -1)
+    draws = draws[:, thinned(draws, RANK_DRAWS)]
+    # ArviZ's envelope is slow to simulate and needs independent draws, so the band is made from the ESS.
+    no_envelope: dict[str, Any] = {
+        "method": "envelope",
+        "thin": False,
+        "stats": {"ecdf_pit": {"n_simulations": 1}},
+    }
+    hidden = dict.fromkeys(("credible_interval", "xlabel", "remove_axis"), False)
+    visuals = {**hidden, "ecdf_lines": {"width": 0.9}}
+    draw(arviz_plots.plot_rank, axes, draws, visuals, colours=shades(colour, len(draws)), **no_envelope)
+    ess = np.fmax(element.convergence.ess_bulk, ESS_NEEDED) / max(len(element.draws), 2)
+    grid = np.linspace(0, 1, 81)
+    band = 3 * np.sqrt(grid * (1 - grid) / min(ess, draws.shape[1]))
+    axes.fill_between(grid, -band, band, color="#e9ecf0", linewidth=0, zorder=0)
+    reach = 1.1 * max(band.max(), *(np.abs(np.asarray(line.get_ydata())).max() for line in axes.lines))
+    axes.set(xlim=(0, 1), ylim=(-reach, reach), xticks=(0, 0.5, 1))
+    axes.set_title("ranks", color=GREY, fontsize=9)
+
+
+def _autocorrelation(axes: Axes, element: Element, colour: str) -> None:
+    draws = element.draws[:MOST_CHAINS, :AUTOCORRELATION_DRAWS]
+    memory = np.nan_to_num(element.draws.size / element.convergence.ess_bulk)
+    lags = int(min(np.clip(3 * memory, 30, 300), draws.shape[1] // 2)) + 1
+    visuals = {"lines": {"width": 0.9}, "credible_interval": False, "ref_line": False, "xlabel": False}
+    draw(arviz_plots.plot_autocorr, axes, draws, visuals, colours=shades(colour, len(draws)), max_lag=lags)
+    axes.axhline(0, color=GREY, linewidth=0.6, zorder=1)
+    axes.set(xlim=(0, lags - 1), ylim=(min(axes.get_ylim()[0], -0.15), 1.05))
+    axes.set_title("autocorrelation", color=GREY, fontsize=9)
+
+
+def energies(energy_by_label: Mapping[str, Draws], colours: Mapping[str, str]) -> Picture:
+    """For each run, the spread of the energy beside the spread of its steps."""
+    columns = min(len(energy_by_label), 2 if len(energy_by_label) == 4 else 3)
+    width = WIDTH if columns > 1 else WIDTH / 2
+    figure, all_axes = panels(len(energy_by_label), columns, 1.4, width, left=0.25, bottom=0.35, gap=0.35)
+    for axes, (label, energy) in zip(all_axes, energy_by_label.items(), strict=True):
+        colour, some = colours[label], thinned(energy, 10_000)
+        face = {"color": colour, "alpha": 0.25}
+        draw_density(axes, energy[:, some] - energy.mean(), {"color": colour, "width": 0}, face)
+        draw_density(axes, np.diff(energy)[:, some], {"color": colour, "width": 1.5})
+        axes.set_title(shorten(label, 20))
+        least = fixed(energy_fractions(energy).min(), 2)
+        axes.set_title(f"E-BFMI {least}", loc="right", color=GREY, fontsize=9)
+        hide_density_axis(axes)
+    return picture(figure)

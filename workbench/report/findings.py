@@ -1,0 +1,85 @@
+"""The conclusions of an experiment as sentences. Names stand between backticks."""
+
+from collections.abc import Sequence
+from math import isnan
+
+from workbench.report.formats import listing, to_scale
+from workbench.results.agreement import ESS_TO_COMPARE, Agreement, Comparison
+from workbench.results.summary import Run
+
+MOST_DISAGREEMENTS = 4
+
+
+def overall(runs: Sequence[Run], agreement: Agreement) -> tuple[str, str]:
+    """The worst status, and a headline."""
+    counts = {
+        status: sum(run.status == status for run in runs) for status in ("failed", "partial", "suspect")
+    }
+    words = {"failed": ("failed",) * 2, "partial": ("is unfinished", "are unfinished")}
+    clauses = [
+        f"{_share(count, len(runs))} {words.get(status, ('is suspect', 'are suspect'))[count > 1]}"
+        for status, count in counts.items()
+        if count
+    ]
+    if agreement.disagreements:
+        clauses.append("the samplers disagree")
+    if not clauses:
+        clauses = [f"{_share(len(runs), len(runs))} passed every check"]
+        status = "ok"
+    else:
+        status = "failed" if counts["failed"] else "suspect"
+    sentence = listing(clauses)
+    return status, f"{sentence[0].upper()}{sentence[1:]}."
+
+
+def _share(count: int, total: int) -> str:
+    if count < total:
+        return f"{count} of {total} runs"
+    return {1: "the run", 2: "both runs"}.get(total, f"all {total} runs")
+
+
+def reassurance(run: Run) -> str:
+    """Why a run with no problems is to be trusted."""
+    if run.method == "exact":
+        return f"Independent draws from the closed form: {run.description}."
+    if isnan(run.least_ess):
+        return "No stored value varies, so there is nothing to check."
+    r_hat = f"R-hat at most {run.greatest_r_hat:.3f}, " * (not isnan(run.greatest_r_hat))
+    hamiltonian = run.method.endswith(("nuts", "hmc"))
+    return f"{r_hat}ESS at least {int(run.least_ess):,}{', no divergences' * hamiltonian}."
+
+
+def agreement_sentences(agreement: Agreement) -> list[str]:
+    """Nothing if there was nothing to compare."""
+    comparisons, disagreements = agreement.comparisons, agreement.disagreements
+    labels = list(dict.fromkeys(name for each in comparisons for name in (each.first, each.second) if name))
+    if wrong := {each.first for each in disagreements if each.second is None}:
+        # A run that misses the exact answer is bound to differ from the runs that hit it.
+        disagreements = [e for e in disagreements if e.second is None or not {e.first, e.second} & wrong]
+    sentences = [_disagreement(each) for each in disagreements[:MOST_DISAGREEMENTS]]
+    if len(disagreements) > MOST_DISAGREEMENTS:
+        sentences.append(f"{len(disagreements) - MOST_DISAGREEMENTS} more pairs disagree.")
+    if agreeing := [label for label in labels if agreement.outcome(label) == "agree"]:
+        exact = any(each.second is None and each.outcome == "agree" for each in comparisons)
+        who = "The samplers" if agreeing == labels else listing([f"`{label}`" for label in agreeing])
+        if len(agreeing) > 1:
+            whom = "each other and with the exact answer" if exact else "each other"
+            sentences.append(f"{who} agree with {whom}, within Monte Carlo error.")
+    unknown = [f"`{label}`" for label in labels if agreement.outcome(label) == "unknown"]
+    if unknown:
+        sentences.append(
+            f"Agreement is untested for {listing(unknown)}: a comparison needs finite draws, and an ESS "
+            f"of {ESS_TO_COMPARE} on both sides."
+        )
+    return sentences
+
+
+def _disagreement(comparison: Comparison) -> str:
+    gap = comparison.gap
+    assert gap is not None
+    other = "the exact answer" if comparison.second is None else f"`{comparison.second}`"
+    return (
+        f"`{comparison.first}` disagrees with {other}: the {gap.statistic} of `{gap.element}` is "
+        f"{to_scale(gap.first, 3 * gap.error)} against {to_scale(gap.second, 3 * gap.error)}, "
+        f"{gap.errors:.1f} Monte Carlo errors apart where chance explains {comparison.limit:.1f}."
+    )

@@ -1,0 +1,105 @@
+"""Which pictures a report gets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from workbench.report import chain_plots, posterior_plots
+from workbench.report.canvas import Picture, drawing
+from workbench.report.selection import best_run, choose, trouble
+from workbench.results.diagnostics import FEWEST_DRAWS
+from workbench.results.elements import recorded, sampler_statistic
+from workbench.results.summary import Run
+
+MOST_DENSITIES = 9
+MOST_CHAIN_ROWS = 12  # over all runs, but each run has two rows at least
+MOST_OF_A_KIND = 3  # variables with a picture of their intervals, or of their updating
+
+
+@dataclass(frozen=True)
+class Gallery:
+    plotted: int  # elements with a density
+    varying: int  # elements that could have had one
+    densities: Picture | None
+    has_exact_density: bool
+    updates: Mapping[str, Picture]
+    joint: Picture | None
+    intervals: Mapping[str, Picture]
+    chains: Mapping[str, Picture]
+    chains_show_all: bool
+    energies: Picture | None
+
+
+def paint(runs: Sequence[Run], colours: Mapping[str, str]) -> Gallery:
+    """The pictures of these finished runs."""
+    best = best_run(runs)
+    names = choose(runs, MOST_DENSITIES)
+    markov = [run for run in runs if run.method != "exact"]
+    rows = max(2, min(4, MOST_CHAIN_ROWS // max(len(markov), 1)))
+    traced = {run.label: _traced(run, rows) for run in markov}
+    parameters = [name for name, each in best.estimates.items() if each.element.is_parameter]
+    energies = {
+        run.label: energy
+        for run in markov
+        if run.tree and run.draws >= FEWEST_DRAWS
+        if (energy := sampler_statistic(run.tree, "energy")) is not None and np.isfinite(energy).all()
+    }
+    with drawing():
+        return Gallery(
+            plotted=len(names),
+            varying=sum(not each.element.is_constant for each in best.estimates.values()),
+            densities=posterior_plots.densities(runs, names, colours) if names else None,
+            has_exact_density=any(posterior_plots.exact_distribution(runs, name) for name in names),
+            updates=_updates(best),
+            joint=_joint(runs, best, colours),
+            intervals=_intervals(best, colours[best.label]),
+            chains={
+                run.label: chain_plots.chains(run, traced[run.label], colours[run.label])
+                for run in markov
+                if traced[run.label]
+            },
+            chains_show_all=len(parameters) <= rows,
+            energies=chain_plots.energies(energies, colours) if energies else None,
+        )
+
+
+def _traced(run: Run, rows: int) -> list[str]:
+    """Named values follow from the parameters, so they get a trace only if they fail a check."""
+    names = choose([run], rows)
+    elements = [run.estimates[name].element for name in names]
+    return [each.name for each in elements if each.is_parameter or trouble(each) >= 1] or names
+
+
+def _updates(run: Run) -> dict[str, Picture]:
+    forms = recorded(run.tree, "closed_form") if run.tree else {}
+    names = [
+        name for name, form in forms.items() if len(form.get("updates", ())) > 1 and name in run.estimates
+    ]
+    return {
+        name: posterior_plots.updating(run.estimates[name].element, forms[name])
+        for name in names[:MOST_OF_A_KIND]
+    }
+
+
+def _joint(runs: Sequence[Run], best: Run, colours: Mapping[str, str]) -> Picture | None:
+    """Only for a model of two or three scalars: its most correlated pair."""
+    elements = [each.element for each in best.estimates.values()]
+    free = [element for element in elements if element.is_parameter and not element.is_constant]
+    if not 2 <= len(free) <= 3:
+        return None
+    correlations = np.nan_to_num(np.abs(np.corrcoef([element.draws.ravel() for element in free])))
+    pairs = [(i, j) for j in range(len(free)) for i in range(j)]
+    first, second = max(pairs, key=lambda pair: correlations[pair])
+    names = free[first].name, free[second].name
+    return posterior_plots.joint([run for run in runs if set(names) <= run.estimates.keys()], names, colours)
+
+
+def _intervals(run: Run, colour: str) -> dict[str, Picture]:
+    by_variable = {
+        variable: [each for each in group if each.element.is_finite and not each.element.is_constant]
+        for variable, group in groupby(run.estimates.values(), key=lambda each: each.element.variable)
+    }
+    vectors = [variable for variable, estimates in by_variable.items() if len(estimates) >= 4]
+    return {name: posterior_plots.intervals(by_variable[name], colour) for name in vectors[:MOST_OF_A_KIND]}

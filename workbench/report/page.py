@@ -1,0 +1,142 @@
+"""`report.html`: one file that needs no network."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from math import isfinite, isnan
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from workbench.report import findings
+from workbench.report.formats import to_scale
+from workbench.report.selection import best_run, choose
+from workbench.report.tables import estimate_cells, has_truth, sampler_cells, scale_of
+from workbench.results.agreement import FALSE_ALARM_RATE, Agreement, compare
+from workbench.results.diagnostics import ESS_NEEDED, R_HAT_LIMIT
+from workbench.results.storage import replacing
+from workbench.results.summary import Run
+from workbench.results.verdict import ENERGY_FRACTION_NEEDED
+
+MOST_ROWS = 24  # in the table of estimates that is always open
+MOST_FOLDED_ROWS = 300  # in each run's own table
+EXACT_COLOUR = "#4d4d4d"
+# Okabe and Ito's colours, then some of Paul Tol's: both sets are made for colour-blind readers.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255", "#999933")
+
+
+def write_report(directory: Path, runs: Sequence[Run], title: str) -> Path:
+    """Write `report.html` in the directory, and return its path."""
+    environment = Environment(
+        loader=PackageLoader("workbench.report", "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["names_as_code"] = _names_as_code
+    html = environment.get_template("report.html").render(_contents(runs), title=title)
+    path = Path(directory, "report.html")
+    with replacing(path) as temporary:
+        temporary.write_text(html, encoding="utf-8", errors="replace")
+    return path
+
+
+def _names_as_code(sentence: str) -> Markup:
+    parts = re.split(r"`([^`]+)`", sentence)
+    return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(parts))
+
+
+def _contents(runs: Sequence[Run]) -> dict[str, Any]:
+    agreement = compare(runs)
+    status, headline = findings.overall(runs, agreement)
+    palette = cycle(COLOURS)
+    colours = {run.label: EXACT_COLOUR if run.method == "exact" else next(palette) for run in runs}
+    finished = [run for run in runs if run.estimates]
+    fastest = max((run.ess_per_second for run in runs if isfinite(run.ess_per_second)), default=0.0)
+    contents = {
+        "runs": runs,
+        "finished": finished,
+        "colours": colours,
+        "status": status,
+        "headline": headline,
+        "reassurance": findings.reassurance,
+        "samplers": {run.label: sampler_cells(run, agreement) for run in runs},
+        "speeds": {
+            run.label: run.ess_per_second / fastest for run in runs if 0 < run.ess_per_second <= fastest
+        },
+        "agreement": agreement,
+        "agreement_sentences": findings.agreement_sentences(agreement),
+        "agreement_grid": _agreement_grid(agreement),
+        "limits": {
+            "r_hat": R_HAT_LIMIT,
+            "ess": ESS_NEEDED,
+            "energy": ENERGY_FRACTION_NEEDED,
+            "false_alarms": round(1 / FALSE_ALARM_RATE),
+        },
+    }
+    if not finished:
+        return contents
+    from workbench.report.gallery import paint
+
+    best = best_run(finished)
+    total = len(best.estimates)
+    side_by_side = total * len(finished) <= MOST_ROWS
+    shown = finished if side_by_side else [best]
+    folded = [] if side_by_side else [run for run in finished if run is not best or total > MOST_ROWS]
+    return contents | {
+        "best": best,
+        "attributes": best.tree.attrs if best.tree else {},
+        "has_truth": has_truth(finished),
+        "side_by_side": side_by_side and len(finished) > 1,
+        "estimates": _estimate_groups(shown, best, MOST_ROWS),
+        "folded": {run.label: _estimate_groups([run], best, MOST_FOLDED_ROWS) for run in folded},
+        "gallery": paint(finished, colours),
+    }
+
+
+def _estimate_groups(runs: Sequence[Run], best: Run, most: int) -> list[list[dict[str, Any]]]:
+    """For each element, a row for each run, under one for its closed form if it has one."""
+    groups = []
+    for name in choose(runs, most, constants=len(best.estimates) <= most):
+        rows: list[dict[str, Any]] = []
+        for run in runs:
+            if estimate := run.estimates.get(name):
+                element, found = estimate.element, estimate.element.convergence
+                scale = scale_of(best.estimates.get(name, estimate))
+                checked = element.is_judged and run.method != "exact"
+                flags = {
+                    "R-hat": checked and found.r_hat >= R_HAT_LIMIT,
+                    "bulk ESS": checked and found.ess_bulk < ESS_NEEDED,
+                    "tail ESS": checked and found.ess_tail < ESS_NEEDED,
+                }
+                cells = estimate_cells(estimate, scale)
+                rows.append({"label": run.label, "cells": cells, "flags": flags})
+                if len(runs) > 1 and not isnan(element.exact_mean):
+                    exact = {
+                        "mean": to_scale(element.exact_mean, scale),
+                        "sd": to_scale(element.exact_sd, scale),
+                    }
+                    known = (
+                        dict.fromkeys(cells, "") | {key: cells[key] for key in ("variable", "true")} | exact
+                    )
+                    rows.insert(0, {"label": None, "cells": known, "flags": {}})
+        groups.append(rows)
+    return groups
+
+
+def _agreement_grid(agreement: Agreement) -> Mapping[str, Any]:
+    """A lower triangle: each run against the closed form (None) and against the runs before it."""
+    cells = {
+        (each.first, None) if each.second is None else (each.second, each.first): each
+        for each in agreement.comparisons
+    }
+    pairs = [each for each in agreement.comparisons if each.second is not None]
+    order = [None, *dict.fromkeys(label for each in pairs for label in (each.first, each.second))]
+    return {
+        "rows": [label for label in order if any(row == label for row, _ in cells)],
+        "columns": [label for label in order if any(column == label for _, column in cells)],
+        "cells": cells,
+    }

@@ -1,0 +1,72 @@
+"""Which run and which elements to show, where there are too many to show all."""
+
+from collections import Counter
+from collections.abc import Sequence
+from math import isnan
+
+from workbench.results.diagnostics import ESS_NEEDED, R_HAT_LIMIT
+from workbench.results.elements import Element, sampler_statistic
+from workbench.results.summary import Run
+from workbench.results.verdict import divergence_source
+
+
+def best_run(runs: Sequence[Run]) -> Run:
+    """The finished run most to be trusted: one that passed, exact if possible, with the most ESS."""
+    return max(
+        runs,
+        key=lambda run: (
+            run.status == "ok",
+            run.method == "exact",
+            0 if isnan(run.least_ess) else run.least_ess,
+        ),
+    )
+
+
+def trouble(element: Element) -> float:
+    """How near the element is to failing its checks: it fails from 1 on."""
+    if not element.is_finite:
+        return float("inf")
+    if not element.is_judged or isnan(element.convergence.least_ess):
+        return 0.0
+    found = element.convergence
+    return max(ESS_NEEDED / found.least_ess, (found.r_hat - 1) / (R_HAT_LIMIT - 1))
+
+
+def choose(runs: Sequence[Run], limit: int, *, constants: bool = False) -> list[str]:
+    """The names of up to `limit` elements, in the order of the model.
+
+    First come each suspect run's worst, then the top level (scalars and short vectors), then the
+    worst element of each other variable, then the next worst, and so on.
+    """
+    worst: dict[str, float] = {}
+    elements: dict[str, Element] = {}
+    for run in runs:
+        for name, estimate in run.estimates.items():
+            if constants or not estimate.element.is_constant:
+                elements.setdefault(name, estimate.element)
+                worst[name] = max(worst.get(name, 0.0), trouble(estimate.element))
+    if len(elements) <= limit:
+        return list(elements)
+    sizes = Counter(element.variable for element in elements.values())
+    taken: Counter[str] = Counter()
+    turn = {}
+    for name in sorted(worst, key=lambda name: -worst[name]):
+        turn[name] = taken[elements[name].variable]
+        taken[elements[name].variable] += 1
+    culprits = [name for run in runs if run.status != "ok" for name in _culprits(run)][: (limit + 1) // 2]
+
+    def priority(name: str) -> tuple[bool, int, bool, int, float]:
+        size, is_named = sizes[elements[name].variable], not elements[name].is_parameter
+        return name not in culprits, turn[name] * (size > limit // 3), is_named, size, -worst[name]
+
+    chosen = set(sorted(elements, key=priority)[:limit])
+    return [name for name in elements if name in chosen]
+
+
+def _culprits(run: Run) -> list[str]:
+    elements = [estimate.element for estimate in run.estimates.values()]
+    found = [max(elements, key=trouble, default=None)]
+    if run.tree and run.divergences and (diverging := sampler_statistic(run.tree, "diverging")) is not None:
+        parameters = [element for element in elements if element.is_parameter and element.is_judged]
+        found.insert(0, divergence_source(parameters, diverging.astype(bool)))
+    return [element.name for element in found if element]

@@ -1,0 +1,90 @@
+"""The results of an experiment in the terminal: estimates, costs, agreement, and last the verdict."""
+
+from collections.abc import Mapping, Sequence
+
+from rich.console import Console, JustifyMethod
+from rich.table import Table
+from rich.text import Text
+
+from workbench.report.findings import agreement_sentences, overall, reassurance
+from workbench.report.formats import printable
+from workbench.report.selection import best_run, choose
+from workbench.report.tables import estimate_cells, has_truth, sampler_cells, scale_of
+from workbench.results.agreement import compare
+from workbench.results.summary import Run
+
+MOST_ROWS = 20
+STYLES = {"ok": "green", "suspect": "yellow", "partial": "yellow", "failed": "red", "no": "red"}
+SAMPLER_COLUMNS = ("sampler", "verdict", "prepare", "sample", "ESS", "ESS/s", "ESS/eval", "accept", "agree")
+
+
+def print_results(runs: Sequence[Run], console: Console) -> None:
+    """Fits 80 columns. Labels are never read as markup."""
+    if not runs:
+        return
+    agreement = compare(runs)
+    if finished := [run for run in runs if run.estimates]:
+        _print_estimates(finished, console)
+        columns = SAMPLER_COLUMNS if agreement.comparisons else SAMPLER_COLUMNS[:-1]
+        console.print(_table(columns, [sampler_cells(run, agreement) for run in runs]))
+        console.print()
+    status, headline = overall(runs, agreement)
+    console.print(Text(headline, f"bold {STYLES[status]}"))
+    for sentence in agreement_sentences(agreement):
+        console.print(Text(printable(sentence)))
+    for run in runs:
+        sentences = [*run.problems, *run.notes]
+        if len(runs) == 1 and run.status == "ok":
+            console.print(Text(printable(" ".join([reassurance(run), *run.notes]))))
+        elif sentences:
+            console.print()
+            console.print(
+                Text.assemble((printable(run.label), "bold"), ": ", (run.status, STYLES[run.status]))
+            )
+            for sentence in sentences:
+                _print_item(sentence, console)
+
+
+def _print_item(sentence: str, console: Console) -> None:
+    text = Text("\n".join(map(printable, sentence.splitlines())))
+    for number, line in enumerate(text.wrap(console, max(console.width - 4, 1))):
+        line.rstrip()
+        console.print(Text("    " if number else "  - ") + line)
+
+
+def _print_estimates(runs: Sequence[Run], console: Console) -> None:
+    best = best_run(runs)
+    total = len(best.estimates)
+    shown = runs if total * len(runs) <= MOST_ROWS else [best]
+    names = choose(shown, MOST_ROWS, constants=total <= MOST_ROWS)
+    rows = []
+    for name in names:
+        group = [
+            estimate_cells(run.estimates[name], scale_of(best.estimates.get(name, run.estimates[name])))
+            | {"sampler": run.label}
+            for run in shown
+            if name in run.estimates
+        ]
+        rows += [group[0], *(row | {"variable": "", "true": ""} for row in group[1:])]
+    columns = ["variable", *["true"] * has_truth(shown), *["sampler"] * (len(shown) > 1)]
+    console.print(_table([*columns, "mean", "sd", "5%", "95%", "ESS", "R-hat"], rows))
+    remarks = []
+    if len(shown) < len(runs):
+        remarks.append(f"These are the estimates of `{best.label}`.")
+    if len(names) < total:
+        remarks.append(f"{len(names)} of {total:,} elements are shown: the top level and the slowest to mix.")
+    if remarks:
+        console.print(Text(printable(" ".join([*remarks, "All are in summary.json."])), "dim"))
+    console.print()
+
+
+def _table(columns: Sequence[str], rows: Sequence[Mapping[str, str]]) -> Table:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for column in columns:
+        is_name = column in ("variable", "sampler")
+        justify: JustifyMethod = "left" if is_name or column == "verdict" else "right"
+        table.add_column(column, justify=justify, overflow="fold", no_wrap=not is_name)
+    for row in rows:
+        styles = {column: STYLES.get(row[column], "") for column in ("verdict", "agree") if column in row}
+        table.add_row(*(Text(printable(row[column]), styles.get(column, "")) for column in columns))
+    return table
