@@ -25,7 +25,8 @@ def figures(value: float, digits: int = 3) -> str:
 def to_scale(value: float, scale: float) -> str:
     """The value, to the decimal place at which `scale` (its uncertainty) has two or three figures."""
     if not (isfinite(value) and isfinite(scale) and scale > 0):
-        return MISSING if isnan(value) else f"{round(value, 12) + 0.0:.6g}"
+        # A constant (a scale of 0) sheds the residue of rounding.
+        return MISSING if isnan(value) else f"{round(value, 12) if scale == 0 else value:z.6g}"
     decimals = 1 - floor(log10(scale) - log10(3))
     if decimals > 6 or abs(value) >= 1e12:
         digits = decimals + floor(log10(abs(value))) if value else 0

@@ -7,8 +7,9 @@ from itertools import groupby
 import numpy as np
 
 from workbench.report import chain_plots, posterior_plots
-from workbench.report.canvas import Picture, drawing
+from workbench.report.canvas import WIDTH, Picture, drawing
 from workbench.report.selection import best_run, choose, trouble
+from workbench.results.agreement import Agreement
 from workbench.results.diagnostics import FEWEST_DRAWS
 from workbench.results.elements import recorded, sampler_statistic
 from workbench.results.summary import Run
@@ -23,6 +24,7 @@ class Gallery:
     plotted: int  # elements with a density
     varying: int  # elements that could have had one
     densities: Picture | None
+    widest_gap: Picture | None
     has_exact_density: bool
     updates: Mapping[str, Picture]
     joint: Picture | None
@@ -32,7 +34,7 @@ class Gallery:
     energies: Picture | None
 
 
-def paint(runs: Sequence[Run], colours: Mapping[str, str]) -> Gallery:
+def paint(runs: Sequence[Run], agreement: Agreement, colours: Mapping[str, str]) -> Gallery:
     """The pictures of these finished runs."""
     best = best_run(runs)
     names = choose(runs, MOST_DENSITIES)
@@ -51,6 +53,7 @@ def paint(runs: Sequence[Run], colours: Mapping[str, str]) -> Gallery:
             plotted=len(names),
             varying=sum(not each.element.is_constant for each in best.estimates.values()),
             densities=posterior_plots.densities(runs, names, colours) if names else None,
+            widest_gap=_widest_gap(runs, agreement, colours),
             has_exact_density=any(posterior_plots.exact_distribution(runs, name) for name in names),
             updates=_updates(best),
             joint=_joint(runs, best, colours),
@@ -63,6 +66,11 @@ def paint(runs: Sequence[Run], colours: Mapping[str, str]) -> Gallery:
             chains_show_all=len(parameters) <= rows,
             energies=chain_plots.energies(energies, colours) if energies else None,
         )
+
+
+def _widest_gap(runs: Sequence[Run], agreement: Agreement, colours: Mapping[str, str]) -> Picture | None:
+    gaps = [(each.gap.errors / each.limit, each.gap.element) for each in agreement.comparisons if each.gap]
+    return posterior_plots.densities(runs, [max(gaps)[1]], colours, 0.38 * WIDTH) if gaps else None
 
 
 def _traced(run: Run, rows: int) -> list[str]:

@@ -93,7 +93,7 @@ def _contents(runs: Sequence[Run]) -> dict[str, Any]:
         "side_by_side": side_by_side and len(finished) > 1,
         "estimates": _estimate_groups(shown, best, MOST_ROWS),
         "folded": {run.label: _estimate_groups([run], best, MOST_FOLDED_ROWS) for run in folded},
-        "gallery": paint(finished, colours),
+        "gallery": paint(finished, agreement, colours),
     }
 
 

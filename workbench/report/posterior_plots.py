@@ -66,15 +66,17 @@ def _window(samples: Sequence[Draws]) -> tuple[float, float]:
     return max(least.min(), low.min() - margin), min(most.max(), high.max() + margin)
 
 
-def densities(runs: Sequence[Run], names: Sequence[str], colours: Mapping[str, str]) -> Picture:
+def densities(
+    runs: Sequence[Run], names: Sequence[str], colours: Mapping[str, str], width: float = WIDTH
+) -> Picture:
     columns = min(len(names), 2 if len(names) == 4 else 3)
-    height = {1: 2.7, 2: 2.1, 3: 1.5}[columns]
-    figure, all_axes = panels(len(names), columns, height, left=0.25, bottom=0.35, gap=0.35)
+    height = min(2.4, 0.45 * width / columns)
+    figure, all_axes = panels(len(names), columns, height, width, left=0.25, bottom=0.35, gap=0.35)
     for axes, name in zip(all_axes, names, strict=True):
         elements = {run.label: run.estimates[name].element for run in runs if name in run.estimates}
-        samples = {colours[label]: _some(element.draws, MOST_DRAWS) for label, element in elements.items()}
+        samples = [(colours[label], _some(element.draws, MOST_DRAWS)) for label, element in elements.items()]
         axes.set_title(shorten(name))
-        levels = np.unique(np.concatenate([draws.ravel() for draws in samples.values()]))
+        levels = np.unique(np.concatenate([draws.ravel() for _, draws in samples]))
         if 1 < len(levels) <= MOST_LEVELS and (levels == np.round(levels)).all():
             _shares(axes, samples, levels)
         else:
@@ -83,9 +85,9 @@ def densities(runs: Sequence[Run], names: Sequence[str], colours: Mapping[str, s
     return picture(figure)
 
 
-def _overlay(axes: Axes, samples: Mapping[str, Draws], exact: Any) -> None:
-    low, high = _window(list(samples.values()))
-    for colour, draws in samples.items():
+def _overlay(axes: Axes, samples: Sequence[tuple[str, Draws]], exact: Any) -> None:
+    low, high = _window([draws for _, draws in samples])
+    for colour, draws in samples:
         inside = np.where((low <= draws) & (draws <= high), draws, np.nan)
         face = {"color": colour, "alpha": 0.12} if len(samples) == 1 and exact is None else None
         draw_density(axes, inside, {"color": colour, "width": 1.5}, face)
@@ -95,9 +97,9 @@ def _overlay(axes: Axes, samples: Mapping[str, Draws], exact: Any) -> None:
     hide_density_axis(axes)
 
 
-def _shares(axes: Axes, samples: Mapping[str, Draws], levels: Draws) -> None:
+def _shares(axes: Axes, samples: Sequence[tuple[str, Draws]], levels: Draws) -> None:
     width = 0.6 / len(samples)
-    for number, (colour, draws) in enumerate(samples.items()):
+    for number, (colour, draws) in enumerate(samples):
         shares = [(draws == level).mean() for level in levels]
         bars = axes.bar(levels - 0.3 + (number + 0.5) * width, shares, 0.9 * width, color=colour)
         if len(levels) * len(samples) <= 6:
@@ -123,6 +125,8 @@ def updating(element: Element, form: Mapping[str, Any]) -> Picture:
     bounds = np.array([each.ppf((0.001, 0.999)) for each in steps.values()])
     low = max(bounds.min(), last.mean() - 25 * last.std())
     high = min(bounds.max(), last.mean() + 25 * last.std())
+    if np.isfinite(last.support()).all() and high - low > 0.9 * np.ptp(last.support()):
+        low, high = last.support()
     grid = np.linspace(low, high, 602)[1:-1]
     figure, (axes,) = panels(1, 1, 2.5, left=0.25, bottom=0.35)
     tones = matplotlib.colormaps["Blues"](np.linspace(0.35, 1, len(steps)))

@@ -220,17 +220,24 @@ def _divergent(run: _Evidence) -> Iterator[str]:
 
 
 def divergence_source(parameters: Sequence[Element], diverging: NDArray[np.bool_]) -> Element | None:
-    """The element whose values best set divergent draws apart, if any does so by more than chance."""
-    needed = -NormalDist().inv_cdf(0.025 / max(len(parameters), 1))
+    """The element whose values best set divergent draws apart, if any does so clearly.
+
+    Their mean rank must lie outside the middle third, and further out than chance takes it in 1% of runs.
+    """
+    if not parameters:
+        return None
+    distinct = len(np.unique(parameters[0].draws[diverging]))  # a chain that stalls repeats its draw
+    by_chance = -NormalDist().inv_cdf(0.005 / len(parameters)) / np.sqrt(12 * distinct)
+    needed = max(by_chance, 1 / 6)
     return _highest(parameters, lambda element: abs(_displacement(element.draws, diverging)), needed)
 
 
 def _displacement(draws: NDArray[np.float64], diverging: NDArray[np.bool_]) -> float:
-    """The mean rank of the distinct divergent draws, in standard errors from the middle."""
+    """The mean rank of the distinct divergent draws, from -1/2 (lowest) to 1/2 (highest)."""
     points = np.unique(draws[diverging])
     ordered = np.sort(draws, axis=None)
     ranks = (np.searchsorted(ordered, points) + np.searchsorted(ordered, points, "right")) / (2 * draws.size)
-    return float((ranks.mean() - 0.5) * np.sqrt(12 * len(points)))
+    return float(ranks.mean() - 0.5)
 
 
 def _rank_correlation(first: NDArray[np.float64], second: NDArray[np.float64]) -> float:

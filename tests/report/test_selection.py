@@ -1,0 +1,19 @@
+import numpy as np
+
+from tests.results.trees import autoregressive, coin, make_tree
+from workbench.report.selection import best_run, choose
+from workbench.results.summary import summarise
+
+
+def test_a_large_model_shows_its_worst_element_and_its_top_level():
+    effects = autoregressive(1, (4, 500, 40))
+    effects[0, :, 17] += 2
+    posterior = {"a": effects, "mu": autoregressive(2, (4, 500)), "tau": autoregressive(3, (4, 500))}
+    run = summarise(make_tree(posterior | {"two": np.full((4, 500), 2.0)}, named=["two"]))
+    assert choose([run], 3) == ["a[17]", "mu", "tau"]
+    assert choose([run], 1) == ["a[17]"]
+
+
+def test_a_run_that_passed_is_preferred_to_one_with_more_draws():
+    divergent = make_tree({"p": autoregressive(1)}, {"diverging": autoregressive(2) > 2})
+    assert best_run([summarise(divergent), summarise(coin("hmc", 3, 0.5))]).label == "hmc"
