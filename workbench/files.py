@@ -25,11 +25,8 @@ def is_file(path: Path) -> bool:
 def read_bytes(path: Path, limit: int) -> bytes:
     """The content of a file of at most `limit` bytes."""
     try:
-        if path.stat().st_size > limit:
-            raise InputError(
-                f"The file is larger than the limit of {limit // MEGABYTE} MB.", Place(str(path))
-            )
-        return path.read_bytes()
+        if path.stat().st_size <= limit:
+            return path.read_bytes()
     except FileNotFoundError:
         neighbours = [file.name for file in path.parent.glob("*")]
         raise InputError(f"There is no file `{path}`.{did_you_mean(path.name, neighbours)}") from None
@@ -37,6 +34,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise InputError(f"`{path}` cannot be read: {error.strerror}.") from None
     except ValueError:
         raise InputError(f"{str(path)!r} is not a file name.") from None
+    raise InputError(f"The file is larger than the limit of {limit // MEGABYTE} MB.", Place(str(path)))
 
 
 def decode(content: bytes, file: str) -> str:
@@ -44,7 +42,9 @@ def decode(content: bytes, file: str) -> str:
     from charset_normalizer import from_bytes
 
     # Formulas and figures look like noise to the library, so no amount of it may rule an encoding out.
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")).best()
+    # Any bytes read as Windows-1252, so its reading counts last.
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf"))
+    match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
     if match is None or "\0" in str(match):
         raise InputError("This is not a text file. Save it as UTF-8.", Place(file))
     return str(match).replace("\r\n", "\n").replace("\r", "\n")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.data.cells import Cells
+from workbench.data.cells import Cells, is_number
 from workbench.errors import InputError
 
 MAX_AXES = 8
@@ -20,7 +20,7 @@ def to_array(name: str, value: Any, *, copy: bool = True, parse_text: bool = Fal
     """`value` as bool, int64, float64 or labels.
 
     With `copy`, the result shares no memory with `value`. With `parse_text`, strings are read as the cells
-    of a CSV file are; without it that happens only where they are mixed with numbers, as in `[1, "NA"]`.
+    of a CSV file are. Without it, a list of strings is labels unless it has numbers too, as `[1, "NA"]` has.
     """
     if hasattr(value, "isna") and hasattr(value, "to_numpy"):
         value = _from_pandas(value)
@@ -45,6 +45,7 @@ def to_array(name: str, value: Any, *, copy: bool = True, parse_text: bool = Fal
     items = array.astype("datetime64[us]").astype(object) if kind == "M" else np.array(value, dtype=object)
     if items.size and isinstance(items.flat[0], _NESTED) and items.ndim:
         return to_array(name, items.tolist(), parse_text=parse_text)
+    parse_text = parse_text or (isinstance(value, str) and is_number(value))
     return _from_items(name, items.ravel().tolist(), parse_text).reshape(items.shape)
 
 
@@ -59,9 +60,7 @@ def cell_text(item: Any) -> str | None:
         return item
     if item is None:
         return ""
-    if isinstance(item, bool | np.bool_):
-        return str(item)
-    if isinstance(item, int | np.integer):
+    if isinstance(item, int | np.integer | np.bool_):
         return str(item)
     if isinstance(item, Number) and not isinstance(item, complex | np.complexfloating):
         number = float(item)  # type: ignore[arg-type]

@@ -20,7 +20,7 @@ _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 class Grid:
     """A header and the rows under it, as stripped text, with the line of each.
 
-    `marked` is false where numbers were stored as numbers, so that their decimal mark is known.
+    `marked` is false for a sheet, whose numbers get a decimal point whatever its author typed.
     """
 
     rows: Sequence[Sequence[str]]
@@ -36,24 +36,41 @@ def read_grid(grid: Grid, source: DataFile, wanted: Wanted) -> Contents:
     rows, lines, notices = _body(grid, file)
     cells = {name: Cells([row[i] for row in rows], source.missing) for name, i in positions.items()}
     shown = {column.marks[0] for column in cells.values() if len(column.marks) == 1}
+    if not grid.marked:
+        shown.discard(".")
     columns = {}
     for name, column in cells.items():
-        doubtful = column.ambiguous_cell()
-        if grid.marked or "," in (doubtful or ""):
-            mark = _decimal_mark(column, source.decimal, shown if grid.marked else set())
-        else:
-            mark = _decimal_mark(column, ".", shown)
-        if doubtful and mark is None and is_wanted(name, wanted):
-            raise InputError(
-                f"In `{name}`, the mark in {doubtful} could be a decimal mark or set off thousands. "
-                f'Say which with `{{file: {source.file.name}, decimal: ","}}` or `decimal: "."`.',
-                Place(file, int(lines[column.cells.index(doubtful)])),
-            )
+        mark = _decimal_mark(column, source.decimal, shown)
         columns[name] = Column(column.values(mark), Place(file), lines)
-        if doubtful and "," in doubtful and not source.decimal and is_wanted(name, wanted):
-            number = columns[name].values[column.cells.index(doubtful)]
-            notices.append(f"{file}: going by the other columns, {doubtful} in `{name}` is read as {number}.")
+        if is_wanted(name, wanted):
+            notices += _doubts(name, column, columns[name], source) + _lookalikes(name, column, columns[name])
     return Contents(columns, tuple(notices), is_table=True)
+
+
+def _doubts(name: str, cells: Cells, column: Column, source: DataFile) -> list[str]:
+    """Refuse a number such as 1,234 that the file does not settle, and report one that it does."""
+    doubtful = cells.ambiguous_cell()
+    if doubtful is None or source.decimal or column.lines is None:
+        return []
+    row = cells.cells.index(doubtful)
+    place = Place(column.place.file, int(column.lines[row]))
+    if column.values.dtype == object:
+        raise InputError(
+            f"In `{name}`, the mark in {doubtful} could be a decimal mark or set off thousands. "
+            f'Give the decimal mark, as in `{{file: {source.file.name}, decimal: ","}}` or `decimal: "."`.',
+            place,
+        )
+    reading = f"{place}: going by the other columns, {doubtful} in `{name}` is read as {column.values[row]}."
+    return [reading] if "," in doubtful else []
+
+
+def _lookalikes(name: str, cells: Cells, column: Column) -> list[str]:
+    spellings: dict[str, str] = {}
+    for label in cells.present if column.values.dtype == object else ():
+        first = spellings.setdefault(label.casefold().rstrip("."), label)
+        if first != label:
+            return [f"{column.place}: in `{name}`, `{first}` and `{label}` count as different labels."]
+    return []
 
 
 def _positions(header: Sequence[str], wanted: Wanted, place: Place) -> dict[str, int]:

@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from numpy import inf, nan
+from numpy.testing import assert_array_equal
+
+from workbench.errors import InputError
+
+CLEAN = "town,dose_mg,y\nZürich,1.5,3\nBern,-2.25,\nChur,10,5\n"
+SAVED = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "quoted decimal commas": CLEAN.replace("1.5", '"1,5"').replace("-2.25", '"-2,25"'),
+    "windows": CLEAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "titles": 'sep=,\n"Trial" of y, by town\ny\n\n' + CLEAN,
+    "spaces": CLEAN.replace("Bern", '"Bern"').replace(",", " , "),
+    "empty rows": CLEAN.replace("Bern", "\n,,\nBern") + "\n \n",
+    "header spelling": CLEAN.replace("town,dose_mg,y", "TOWN,Dose mg,Y"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "index": ",town,dose_mg,y\n0,Zürich,1.5,3.0\n1,Bern,-2.25,NaN\n2,Chur,1e1,5.0",
+    "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
+}
+
+
+@pytest.mark.parametrize("content", SAVED.values(), ids=SAVED)
+def test_a_table_reads_the_same_however_it_was_saved(read, content):
+    columns = read(content, "town", "dose_mg", "y").columns
+    assert list(columns) == ["town", "dose_mg", "y"]
+    assert columns["town"].values.tolist() == ["Zürich", "Bern", "Chur"]
+    assert_array_equal(columns["dose_mg"].values, [1.5, -2.25, 10])
+    assert_array_equal(columns["y"].values, [3, nan, 5])
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected", "dtype"),
+    [
+        ("1|-2|0", [1, -2, 0], "int64"),
+        ("1|NA|n/a|.|-|null|#N/A|-Inf", [1, nan, nan, nan, nan, nan, nan, -inf], "float64"),
+        ("TRUE|false", [True, False], "bool"),
+        ("true|NA", [1, nan], "float64"),
+        ("1,5|2|1,250", [1.5, 2, 1.25], "float64"),
+        ("1,234.5|1,000", [1234.5, 1000], "float64"),
+        ("1 234,5|0,125", [1234.5, 0.125], "float64"),
+        ("1.234|2.500", [1.234, 2.5], "float64"),
+        ("1.5|2,5", ["1.5", "2,5"], "object"),
+        ("007|7", ["007", "7"], "object"),
+        ("12345678901234567|12345678901234568", ["12345678901234567", "12345678901234568"], "object"),
+        ("1|1_000", ["1", "1_000"], "object"),
+        ("1.5|<0.1|NA", ["1.5", "<0.1", None], "object"),
+        ("2024-01-05|2024-02-06", ["2024-01-05", "2024-02-06"], "object"),
+        ("drug|none|NA", ["drug", "none", None], "object"),
+        ("EU|NA|AS", ["EU", "NA", "AS"], "object"),
+    ],
+)
+def test_cells_become_numbers_truths_or_labels(read, cells, expected, dtype):
+    values = read("x\n" + cells.replace("|", "\n"), "x").columns["x"].values
+    assert_array_equal(values, np.array(expected, dtype), strict=True)
+
+
+def test_rows_remember_their_lines(read):
+    data = read('Title\n\nnote,y\n"two\nlines",1\n\nb,2\n', "y")
+    assert list(data.columns["y"].lines) == [4, 7]
+    assert data.columns["y"].describe_row(1).endswith("d.csv:7)")
+    assert data.notices[0].endswith("d.csv:6: an empty row is skipped.")
+
+
+def test_an_empty_line_in_a_single_column_is_a_missing_cell(read):
+    data = read("y\n1\n\n3\n\n\n", "y")
+    assert_array_equal(data.columns["y"].values, [1, nan, 3])
+    assert "d.csv:3: an empty row is read as missing" in data.notices[0]
+
+
+def test_a_label_that_equals_a_wanted_name_is_not_the_header(read):
+    assert read("answer,score\nn,1\ny,2\n", "y").columns["score"].values.tolist() == [1, 2]
+
+
+def test_a_comma_before_three_digits_is_refused_until_the_mark_is_known(read):
+    with pytest.raises(InputError, match=r"d.csv:3: In `x`, the mark in 1,234"):
+        read("x;y\n5;1\n1,234;2\n", "x")
+    assert read("x;y\n5;1\n1,234;2\n", "y").columns["y"].values.tolist() == [1, 2]
+    assert read("x;y\n1,234;2\n", "x", decimal=",").columns["x"].values.tolist() == [1.234]
+    assert read("x;y\n1,234;2\n", "x", decimal=".").columns["x"].values.tolist() == [1234]
+    settled = read("x;y\n1,234;2,5\n", "x")
+    assert settled.columns["x"].values.tolist() == [1.234]
+    assert "is read as 1.234" in settled.notices[0]
+
+
+def test_missing_replaces_the_usual_spellings(read):
+    columns = read("g,y\nNA,-999\nEMEA,2\n", "g", "y", missing=[-999]).columns
+    assert columns["g"].values.tolist() == ["NA", "EMEA"]
+    assert_array_equal(columns["y"].values, [nan, 2])
+
+
+def test_labels_that_differ_only_in_case_get_a_notice(read):
+    assert "`Drug` and `drug` count as different" in read("arm\nDrug\ndrug\n", "arm").notices[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "d.csv: The file is empty"),
+        ("x,y\n", "d.csv:1: There are no rows"),
+        ("1,2\n3,4\n", "d.csv:1: The first row holds numbers"),
+        ("x,y\n1,2\n1,5,3\n", "d.csv:3: The header has 2 columns, but this row has 3"),
+        ("x,y\n1,2\nSource: us\n", "d.csv:3: The header has 2 columns, but this row has 1"),
+        ('x,y\n1,"2\n3,4\n', "d.csv:2: A quote"),
+        ("y,x,y\n1,2,3\n", "d.csv:1: Columns 1 and 3 are both named `y`"),
+        ("g,y\na,1\nb,2\nTotal,3\n", "d.csv:4: The last row, `Total`"),
+        ("x,y\n1.200,2\n".replace(",", ";") + "3;0,5\n", "d.csv:2: In `x`, the mark in 1.200"),
+        (b"\x00\x01\x81\xff", "not a text file"),
+    ],
+)
+def test_a_broken_table_is_refused_with_its_line(read, content, message):
+    with pytest.raises(InputError, match=message):
+        read(content, "x", "y")

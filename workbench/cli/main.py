@@ -1,0 +1,119 @@
+"""The commands. Each imports what it needs when it runs, so that the others start at once."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from io import TextIOWrapper
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from workbench.errors import InputError
+from workbench.experiments.progress import say
+from workbench.experiments.status import ExitStatus
+from workbench.library import CONFIGS, MODELS, headline
+
+app = typer.Typer(
+    help="Run samplers on a Bayesian model, compare them and report on them. Try `workbench run coin`.",
+    epilog="Exit status: 0 fine, 1 a sampler failed, 2 bad input, 3 suspect diagnostics, 130 interrupted.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+ConfigName = Annotated[
+    str, typer.Argument(metavar="CONFIG", help="A YAML file, or a name from `workbench list`.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change a key, as in draws=500 or data.n=10. May be repeated."
+    ),
+]
+
+
+@contextmanager
+def _exit_statuses() -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        say(Console(stderr=True), str(error))
+        raise typer.Exit(ExitStatus.BAD_INPUT) from None
+    except KeyboardInterrupt:
+        say(Console(stderr=True), "Interrupted.")
+        raise typer.Exit(ExitStatus.INTERRUPTED) from None
+
+
+@app.command()
+@_exit_statuses()
+def run(
+    config: ConfigName,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder for results. Default: runs/<name>-<n>.")
+    ] = None,
+    overrides: Overrides = None,
+    no_report: Annotated[bool, typer.Option("--no-report", help="Leave out report.html.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace the results that are in DIR.")] = False,
+    cores: Annotated[int | None, typer.Option(metavar="N", help="Run at most N chains at a time.")] = None,
+) -> None:
+    """Run an experiment, and store its draws and its report."""
+    from workbench.experiments.run import run
+
+    results = run(config, out, overrides=overrides or (), report=not no_report, force=force, cores=cores)
+    raise typer.Exit(results.exit_status)
+
+
+@app.command()
+@_exit_statuses()
+def check(config: ConfigName, overrides: Overrides = None) -> None:
+    """Validate a config, and show shapes and how it will be run."""
+    from workbench.experiments.config import read_experiment
+    from workbench.experiments.plan import make_plan
+
+    plan = make_plan(read_experiment(config, overrides or ()))
+    say(Console(), *plan.describe(), *plan.explain())
+
+
+@app.command()
+@_exit_statuses()
+def report(directory: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a run.")]) -> None:
+    """Rebuild the report from stored results."""
+    from workbench.experiments.reporting import rebuild_report
+
+    rebuild_report(directory, Console())
+
+
+@app.command("list")
+def list_library() -> None:
+    """Show the library's configs and models."""
+    console = Console()
+    for title, shelf in (
+        ("Configs, for `workbench run` and `init`", CONFIGS),
+        ("Models, for `model:`", MODELS),
+    ):
+        files = shelf.files()
+        width = max(map(len, files))
+        say(console, title, style="bold")
+        say(console, *(f"  {name:{width}}  {headline(path)}" for name, path in files.items()))
+
+
+@app.command()
+@_exit_statuses()
+def init(name: Annotated[str, typer.Argument(metavar="NAME", help="A name from `workbench list`.")]) -> None:
+    """Copy a config, with its model and data, to the current folder."""
+    from workbench.experiments.starter import copy_experiment
+
+    first, *others = copy_experiment(name, Path())
+    say(Console(), f"Copied {', '.join(map(str, (first, *others)))}.")
+    if first.suffix == CONFIGS.suffix:
+        say(Console(), f"Edit them, then: workbench run {first}")
+
+
+def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    app(prog_name="workbench")

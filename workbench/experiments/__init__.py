@@ -1,0 +1,1 @@
+"""An experiment, from its config file to its folder of results."""

@@ -1,0 +1,174 @@
+"""A YAML file as plain values, with the place of each key."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
+
+from workbench.errors import InputError, Key, Place
+from workbench.files import MEGABYTE, read_text
+
+MAX_CONFIG_BYTES = 2 * MEGABYTE
+MAX_VALUES = 10**6
+MAX_DEPTH = 20
+
+# YAML 1.2's numbers, of which ruamel.yaml takes some, such as -.5e3, for strings.
+NUMBER = re.compile(r"[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?", re.ASCII)
+_TAG = "tag:yaml.org,2002:"
+_DEEPEST_PLACE = 6
+
+
+@dataclass
+class Document:
+    """Settings, and where each was written. `folder` is what their paths count from."""
+
+    values: Any
+    folder: Path = Path()
+    places: dict[Key, Place] = field(default_factory=dict)
+    typed: set[Key] = field(default_factory=set)
+    lines: list[str] = field(default_factory=list)
+    model_node: ScalarNode | None = None
+
+    def place(self, key: Key) -> Place | None:
+        """Where `key` is written, or else the nearest key that encloses it."""
+        return next((self.places[key[:n]] for n in range(len(key), -1, -1) if key[:n] in self.places), None)
+
+    def base(self, key: Key) -> Path:
+        """The folder from which a path at `key` counts: the current one if it was typed in a command."""
+        return Path() if any(key[: len(typed)] == typed for typed in self.typed) else self.folder
+
+
+def read_document(path: Path) -> Document:
+    # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
+    text = read_text(path, MAX_CONFIG_BYTES).replace("\N{NO-BREAK SPACE}", " ")
+    document = parse_document(text, str(path))
+    document.folder = path.parent
+    return document
+
+
+def parse_document(text: str, file: str) -> Document:
+    reader = _Reader(text, file)
+    root = reader.compose(text)
+    if root is None:
+        return Document(None, places=reader.places)
+    values = reader.value(root, ())
+    pairs = root.value if isinstance(root, MappingNode) else ()
+    model = next((node for key, node in pairs if key.value == "model" and isinstance(node, ScalarNode)), None)
+    return Document(values, places=reader.places, lines=reader.lines, model_node=model)
+
+
+class _Reader:
+    def __init__(self, text: str, file: str) -> None:
+        self.yaml = YAML(typ="safe", pure=True)
+        self.yaml.max_depth = MAX_DEPTH
+        self.file = file
+        self.lines = text.split("\n")
+        self.places: dict[Key, Place] = {(): Place(file)}
+        self.sizes: dict[int, int] = {}
+
+    def at(self, line: int, start: int, end: int) -> Place:
+        text = self.lines[min(line, len(self.lines) - 1)]
+        return Place(self.file, line + 1, text, start, min(end, max(len(text), start + 1)))
+
+    def place(self, node: Node) -> Place:
+        start, end = node.start_mark, node.end_mark
+        return self.at(start.line, start.column, end.column if end.line == start.line else start.column + 1)
+
+    def compose(self, text: str) -> Node | None:
+        try:
+            root: Node | None = self.yaml.compose(text)
+        except MarkedYAMLError as error:
+            raise self.syntax_error(error) from None
+        except ReaderError as error:
+            line = text.count("\n", 0, error.position) + 1
+            cause = f"YAML does not allow the character U+{error.character:04X}."
+            raise InputError(cause, Place(self.file, line)) from None
+        except AssertionError:
+            raise InputError("This version of YAML is not known.", Place(self.file, 1)) from None
+        if root is not None:
+            self.size(root, 0)
+        return root
+
+    def syntax_error(self, error: MarkedYAMLError) -> InputError:
+        mark, opened = error.problem_mark or error.context_mark, error.context_mark
+        place = self.at(mark.line, mark.column, mark.column + 1)
+        if type(error).__name__ == "MaxDepthExceededError":
+            return InputError(f"This is nested more deeply than the limit of {MAX_DEPTH}.", place)
+        cause = f"This is not valid YAML: {error.problem}"
+        if opened is not None and opened.line != mark.line:
+            cause += f" ({error.context} that starts on line {opened.line + 1})"
+        tabbed = "\t" in place.text[: mark.column + 1]
+        return InputError(f"{cause}.{' Indent with spaces, not tabs.' if tabbed else ''}", place)
+
+    def size(self, node: Node, depth: int) -> int:
+        """The number of values once aliases are expanded, without expanding them."""
+        if depth > MAX_DEPTH:
+            raise InputError(f"This is nested more deeply than the limit of {MAX_DEPTH}.", self.place(node))
+        if isinstance(node, ScalarNode):
+            return 1
+        if id(node) not in self.sizes:
+            children = node.value if isinstance(node, SequenceNode) else [pair[1] for pair in node.value]
+            self.sizes[id(node)] = 1 + sum(self.size(child, depth + 1) for child in children)
+        if self.sizes[id(node)] > MAX_VALUES:
+            cause = f"This holds more than the limit of {MAX_VALUES:,} values. Put the data in a file."
+            raise InputError(cause, self.place(node))
+        return self.sizes[id(node)]
+
+    def value(self, node: Node, key: Key) -> Any:
+        if len(key) > MAX_DEPTH:
+            raise InputError(f"This is nested more deeply than the limit of {MAX_DEPTH}.", self.place(node))
+        if isinstance(node, MappingNode):
+            return self.mapping(node, key)
+        if isinstance(node, SequenceNode):
+            return [self.entry(item, item, (*key, position)) for position, item in enumerate(node.value)]
+        assert isinstance(node, ScalarNode)
+        return self.scalar(node, key)
+
+    def entry(self, marker: Node, node: Node, key: Key) -> Any:
+        place = self.place(marker)
+        if len(key) <= _DEEPEST_PLACE:
+            self.places[key] = place
+        split = re.search(r"\d,$", place.text[max(place.start - 2, 0) : place.start])
+        if split and re.fullmatch(r"0\d\d(\.\d*)?", place.text[place.start : place.end]):
+            raise InputError("A comma ends a value here. Write numbers without commas, as in 1000.", place)
+        return self.value(node, key)
+
+    def mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
+        values: dict[str, Any] = {}
+        merged: dict[str, Any] = {}
+        for name_node, value_node in node.value:
+            name = name_node.value
+            if not isinstance(name_node, ScalarNode):
+                raise InputError("A key is a single name.", self.place(name_node))
+            if name_node.tag == _TAG + "merge":
+                for other in value_node.value if isinstance(value_node, SequenceNode) else [value_node]:
+                    if not isinstance(other, MappingNode):
+                        raise InputError("`<<` takes `key: value` settings.", self.place(name_node))
+                    merged = self.mapping(other, key) | merged
+            elif name in values:
+                first = next(other for other, _ in node.value if other.value == name).start_mark.line + 1
+                raise InputError(
+                    f"`{name}` is given twice: it is also on line {first}.", self.place(name_node)
+                )
+            else:
+                values[name] = self.entry(name_node, value_node, (*key, name))
+        return merged | values
+
+    def scalar(self, node: ScalarNode, key: Key) -> Any:
+        kind = str(node.tag).removeprefix(_TAG)
+        is_label = key[:1] == ("samplers",) and key[-1] == "label" and kind != "null"
+        if is_label or kind in ("timestamp", "value", "merge"):
+            return node.value
+        if kind == "str":
+            return float(node.value) if node.style is None and NUMBER.fullmatch(node.value) else node.value
+        if kind not in ("null", "bool", "int", "float"):
+            raise InputError(f"The tag `{node.tag}` is not allowed. Put text in quotes.", self.place(node))
+        try:
+            return self.yaml.constructor.construct_object(node)
+        except (ValueError, KeyError, IndexError):
+            raise InputError("This is not a valid value. Put text in quotes.", self.place(node)) from None

@@ -1,0 +1,111 @@
+"""`--set KEY=VALUE`: changing a config from the command line."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from workbench.data.sources import DataFile, is_replacement, names_file
+from workbench.errors import InputError, Key, Place
+from workbench.experiments.document import Document, parse_document
+
+
+def override(document: Document, assignment: str) -> None:
+    """Apply one `dotted.key=value`, whose value is YAML."""
+    place = Place(f"--set {assignment.splitlines()[0][:80] if assignment else ''}")
+    name, equals, text = assignment.partition("=")
+    parts = name.strip().split(".")
+    if not equals or not all(parts):
+        raise InputError("Expected KEY=VALUE, as in `draws=500` or `data.n=10`.", place)
+    try:
+        value = text if parts == ["model"] else parse_document(text, place.file).values
+        key: Key = tuple(parts)
+        if len(parts) > 1 and parts[0] in _KEY_FINDERS:
+            key = _KEY_FINDERS[parts[0]](document, parts[1:])
+        key = _assign(document.values, key, value)
+    except InputError as error:
+        raise InputError(error.cause, place) from None
+    document.places = {known: at for known, at in document.places.items() if known[: len(key)] != key}
+    for length in range(1, len(key) + 1):
+        document.places.setdefault(key[:length], place)
+    document.typed.add(key)
+    if key == ("model",):
+        document.model_node = None
+
+
+def _assign(container: Any, key: Key, value: Any, done: Key = ()) -> Key:
+    """Set the value, and return its key with positions in lists as numbers."""
+    step, rest = key[0], key[1:]
+    owner = ".".join(map(str, done))
+    if isinstance(container, list):
+        if not str(step).isdecimal() or int(step) >= len(container):
+            raise InputError(f"`{owner}` is a list of {len(container)}, counted from 0, and has no `{step}`.")
+        step = int(step)
+    elif isinstance(container, dict):
+        container.setdefault(step, None)
+    else:
+        raise InputError(f"`{owner}` is a single value, and has no `{step}`.")
+    if not rest:
+        container[step] = value
+        return (*done, step)
+    if container[step] is None:
+        container[step] = {}
+    return _assign(container[step], rest, value, (*done, step))
+
+
+def _as_list(document: Document, name: str) -> list[Any]:
+    """Make the setting a list, if it is a single entry."""
+
+    def moved(key: Key) -> Key:
+        return (name, 0, *key[1:]) if key[:1] == (name,) else key
+
+    if not isinstance(document.values[name], list):
+        document.values[name] = [document.values[name]]
+        document.places = {moved(key): place for key, place in document.places.items()}
+        document.typed = set(map(moved, document.typed))
+    entries: list[Any] = document.values[name]
+    return entries
+
+
+def _data_key(document: Document, parts: list[str]) -> Key:
+    """`data.n` is set where `n` is inline, and otherwise replaces whatever a file says."""
+    data, name = document.values.get("data"), parts[0]
+    if data is None or (isinstance(data, dict) and not names_file(data) and not is_replacement(data)):
+        return ("data", *parts)
+    if names_file(data) and name in DataFile.model_fields:
+        document.values["data"] = data if isinstance(data, dict) else {"file": data}
+        return ("data", *parts)
+    sources = _as_list(document, "data")
+    if name.isdecimal():
+        return ("data", *parts)
+    for position, source in reversed(list(enumerate(sources))):
+        if is_replacement(source):
+            return ("data", position, "replace", *parts)
+        if isinstance(source, dict) and name in source and not names_file(source):
+            return ("data", position, *parts)
+    if len(parts) > 1:
+        raise InputError(f"`{name}` is not written in the config, so it can be set only as a whole.")
+    sources.append({"replace": {}})
+    return ("data", len(sources) - 1, "replace", name)
+
+
+def _sampler_key(document: Document, parts: list[str]) -> Key:
+    """`samplers.nuts.target_accept` finds the sampler by its label or its position."""
+    if document.values.get("samplers") is None:
+        document.values["samplers"] = ["auto"]
+    entries = _as_list(document, "samplers")
+    dotted, labels = ".".join(parts), []
+    for position, entry in enumerate(entries):
+        entry = {entry: None} if isinstance(entry, str) else entry
+        if not isinstance(entry, dict) or len(entry) != 1:
+            continue
+        ((name, options),) = entry.items()
+        labels.append(str(options.get("label") or name) if isinstance(options, Mapping) else name)
+        for prefix in (f"{position}.{name}.", f"{position}.", f"{labels[-1]}."):
+            if dotted.startswith(prefix):
+                entries[position] = entry
+                return ("samplers", position, name, *dotted.removeprefix(prefix).split("."))
+    if parts[0].isdecimal():
+        return ("samplers", *parts)
+    raise InputError(f"Expected `samplers.LABEL.OPTION`. The labels are {', '.join(labels)}.")
+
+
+_KEY_FINDERS = {"data": _data_key, "samplers": _sampler_key}

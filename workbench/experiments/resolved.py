@@ -1,0 +1,103 @@
+"""Writing an experiment as a config that gives the same draws from any folder."""
+
+from collections.abc import Mapping
+from io import StringIO
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import numpy as np
+from numpy.typing import NDArray
+from ruamel.yaml import YAML
+from ruamel.yaml.nodes import ScalarNode
+from ruamel.yaml.representer import SafeRepresenter
+
+from workbench.data.columns import Wanted
+from workbench.data.load import load_data
+from workbench.data.sources import is_replacement, names_file
+from workbench.experiments.config import Experiment
+from workbench.experiments.document import NUMBER
+from workbench.experiments.folder import CONFIG, DATA, HEADING
+from workbench.samplers.options import Sampler
+
+MAX_INLINE_VALUES = 2000
+
+
+def write_resolved(experiment: Experiment, directory: Path) -> None:
+    """Write `config.yaml`, with an npz file beside it for inline data that is too long for it."""
+    stored: dict[str, NDArray[Any]] = {}
+    data = [entry for source in experiment.data if (entry := _source(source, stored))]
+    if stored:
+        _save_arrays(stored, directory / DATA)
+        data.append(DATA)
+    settings = {
+        "kind": experiment.kind,
+        "model": experiment.source.text,
+        "data": data[0] if len(data) == 1 else data or None,
+        "observed": experiment.observed,
+        "simulate": _plain(experiment.simulate),
+        "samplers": [_sampler(sampler) for sampler in experiment.samplers],
+        **experiment.settings.model_dump(),
+    }
+    yaml, text = YAML(typ="safe", pure=True), StringIO()
+    yaml.Representer = _Representer
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.width = 110
+    yaml.dump({key: value for key, value in settings.items() if value is not None}, text)
+    (directory / CONFIG).write_text(f"{HEADING}\n{text.getvalue()}", encoding="utf-8")
+
+
+def _source(source: Any, stored: dict[str, NDArray[Any]] | None) -> Any:
+    """One source of data as plain values. Its long arrays move to `stored`, if that is given."""
+    if names_file(source):
+        return _plain({name: value for name, value in source.items() if name != "hint"})
+    if is_replacement(source):
+        return {"replace": _source(source["replace"], None)}
+    inline = {}
+    for name, column in load_data(source, Wanted()).columns.items():
+        if stored is not None and (column.values.size > MAX_INLINE_VALUES or not column.values.size):
+            stored[name] = column.values
+        else:
+            inline[name] = _plain(column.values)
+    return inline
+
+
+def _save_arrays(arrays: Mapping[str, NDArray[Any]], path: Path) -> None:
+    """As `numpy.savez`, which cannot store an array named `file`. A missing label is an empty string."""
+    with ZipFile(path, "w") as archive:
+        for name, values in arrays.items():
+            if values.dtype == object:
+                values = np.where(values.astype(bool), values, "").astype(str)
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, values, allow_pickle=False)
+
+
+def _sampler(sampler: Sampler) -> Any:
+    options = sampler.options.model_dump(exclude_unset=True)
+    return {sampler.name: options} if options else sampler.name
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, Path):
+        return str(value.resolve())
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+class _Representer(SafeRepresenter):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_text(self, text: str) -> ScalarNode:
+        style = None
+        if "\n" in text:
+            style = "|" if text.strip() and text.replace("\n", "").replace("\t", "").isprintable() else '"'
+        elif NUMBER.fullmatch(text):
+            style = '"'
+        return self.represent_scalar("tag:yaml.org,2002:str", text, style=style)
+
+
+_Representer.add_representer(str, _Representer.represent_text)

@@ -1,0 +1,110 @@
+"""Running an experiment: each sampler in turn, then the table and the report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+
+from workbench.errors import InputError, SamplingError, did_you_mean
+from workbench.experiments.config import read_experiment
+from workbench.experiments.folder import claim_folder, new_folder, writing
+from workbench.experiments.plan import Plan, failure, make_plan
+from workbench.experiments.progress import progress_bar, say
+from workbench.experiments.reporting import make_report
+from workbench.experiments.resolved import write_resolved
+from workbench.experiments.status import ExitStatus
+from workbench.files import locate
+from workbench.report.terminal import print_results
+from workbench.results.storage import save_run, save_summary
+from workbench.results.summary import Run, summarise
+from workbench.samplers.options import Sampler
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+
+@dataclass(frozen=True)
+class Results:
+    """A finished experiment. `results["nuts"]` is the DataTree of the run with that label."""
+
+    directory: Path
+    seed: int
+    runs: tuple[Run, ...]
+    report: Path | None = None
+
+    @property
+    def exit_status(self) -> ExitStatus:
+        statuses = {run.status for run in self.runs}
+        if "failed" in statuses:
+            return ExitStatus.FAILED
+        return ExitStatus.FINE if statuses == {"ok"} else ExitStatus.SUSPECT
+
+    def __getitem__(self, label: str) -> "DataTree":
+        runs = {run.label: run for run in self.runs}
+        if label not in runs:
+            raise KeyError(f"No run has the label `{label}`.{did_you_mean(str(label), runs)}")
+        tree = runs[label].tree
+        if tree is None:
+            raise SamplingError(f"`{label}` failed: {runs[label].problems[0]}")
+        return tree
+
+
+def run(
+    config: str | Path | Mapping[str, Any],
+    out: str | Path | None = None,
+    *,
+    overrides: Sequence[str] = (),
+    report: bool = True,
+    force: bool = False,
+    cores: int | None = None,
+    quiet: bool = False,
+) -> Results:
+    """Run a config, given as a path, a name in the library or a mapping, and store the results in `out`.
+
+    `overrides` are `KEY=VALUE` strings, as for `--set`. Bad input raises `InputError` before anything is
+    written. A sampler that fails is a run with the status `failed`, and the others go on.
+    """
+    if cores is not None and (isinstance(cores, bool) or not isinstance(cores, int) or cores < 1):
+        raise InputError(f"`cores` is a whole number from 1, not {cores!r}.")
+    console = Console(quiet=quiet)
+    experiment = read_experiment(config, overrides)
+    plan = make_plan(experiment)
+    if out is None:
+        directory = new_folder(experiment.name)
+    else:
+        directory = locate(out)
+        claim_folder(directory, plan.jobs, experiment.files, force)
+    with writing(directory):
+        write_resolved(experiment, directory)
+    say(console, *plan.describe(), f"Seed: {experiment.seed}")
+
+    runs: list[Run] = []
+    try:
+        for sampler in experiment.samplers:
+            finished = _run_sampler(plan, sampler, directory, cores, console)
+            with writing(directory):
+                save_summary(directory, experiment.seed, [*runs, finished])
+            runs.append(finished)
+        print_results(runs, console)
+        say(console, "", f"Results: {directory}")
+        page = make_report(directory, runs, experiment.name, console) if report else None
+    except KeyboardInterrupt:
+        kept = ", ".join(run.label for run in runs if run.tree is not None) or "none"
+        say(console, f"Runs that finished and are kept in {directory}: {kept}.")
+        raise
+    return Results(directory, experiment.seed, tuple(runs), page)
+
+
+def _run_sampler(plan: Plan, sampler: Sampler, directory: Path, cores: int | None, console: Console) -> Run:
+    job = plan.jobs[sampler.label]
+    if isinstance(job, Run):
+        return job
+    try:
+        with progress_bar(console, f"Running {sampler.label}") as progress:
+            finished = summarise(job.run(cores, progress))
+            save_run(directory, finished)
+    except Exception as error:
+        return failure(sampler, error)
+    return finished

@@ -1,0 +1,39 @@
+"""Copying an experiment out of the library, to edit it."""
+
+from pathlib import Path
+
+from workbench.data.sources import keyed_sources, names_file
+from workbench.errors import InputError
+from workbench.experiments.document import read_document
+from workbench.experiments.folder import writing
+from workbench.library import CONFIGS, MODELS
+
+
+def copy_experiment(name: str, folder: Path) -> list[Path]:
+    """Copy a config with its model and data files, or nothing if one would replace another file."""
+    originals = _needed(name.removesuffix(CONFIGS.suffix))
+    copies = {folder / original.name: original.read_bytes() for original in originals}
+    with writing(folder):
+        for path, content in copies.items():
+            if path.exists() and path.read_bytes() != content:
+                raise InputError(
+                    f"`{path}` exists already, so nothing was copied. Move it, or use another folder."
+                )
+        for path, content in copies.items():
+            if not path.exists():
+                path.write_bytes(content)
+    return list(copies)
+
+
+def _needed(name: str) -> list[Path]:
+    models = MODELS.files()
+    if name in models and name not in CONFIGS.files():
+        return [models[name]]
+    config = CONFIGS.entry(name)
+    values = read_document(config).values
+    data = [
+        config.with_name(source if isinstance(source, str) else source["file"])
+        for _, source in keyed_sources(values.get("data"))
+        if names_file(source)
+    ]
+    return [config, models[values["model"]], *filter(Path.is_file, data)]
