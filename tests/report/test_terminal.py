@@ -26,7 +26,7 @@ def test_the_widest_usual_table_fits_80_columns_with_each_run_on_one_line():
         "0.700",
         "1 of 3 runs failed and 1 of 3 runs is suspect.",
         "It broke.",
-        "Too few effective",
+        "bulk ESS",
     ):
         assert expected in text
 

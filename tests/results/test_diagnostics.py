@@ -35,6 +35,15 @@ def test_chains_of_different_spreads_have_not_converged():
     assert not has_converged({"a": autoregressive(5) * [[1], [1], [1], [2]]})
 
 
+def test_the_same_draws_are_diagnosed_once_and_changed_ones_anew():
+    draws = autoregressive(12)
+    first = convergence(draws)
+    assert convergence(draws.copy()) is first
+    assert convergence(draws.reshape(8, 500)) != first
+    draws[0] += 1
+    assert convergence(draws).r_hat > 1.05
+
+
 def test_one_chain_can_converge():
     assert has_converged({"a": autoregressive(6, (1, 2000))})
 

@@ -6,6 +6,7 @@ that takes longer than sampling a small model does.
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 from math import nan
 from typing import Any
 
@@ -67,9 +68,23 @@ def _is_measurable(draws: Draws) -> bool:
     return draws.shape[1] >= FEWEST_DRAWS and bool(np.isfinite(draws).all() and draws.min() < draws.max())
 
 
+# The draws that pass `has_converged` come back for their verdict; a digest is far cheaper than a diagnosis.
+_diagnosed: dict[tuple[int, bytes], Convergence] = {}
+_MOST_REMEMBERED = 50_000
+
+
 def convergence(draws: Draws) -> Convergence:
     """The halves of a single chain stand in for two chains."""
-    draws = np.ascontiguousarray(draws)
+    draws = np.ascontiguousarray(draws, dtype=float)
+    key = len(draws), sha256(draws.data).digest()
+    if (found := _diagnosed.get(key)) is None:
+        if len(_diagnosed) >= _MOST_REMEMBERED:
+            _diagnosed.clear()
+        found = _diagnosed[key] = _diagnose(draws)
+    return found
+
+
+def _diagnose(draws: Draws) -> Convergence:
     if not _is_measurable(draws):
         return Convergence()
     half = draws.shape[1] // 2
