@@ -73,21 +73,24 @@ class Cells:
         if mark is not None and mark in self.marks:
             return self._numbers(mark)
         if self.present and all(cell.lower() in _TRUTH for cell in self.present):
-            return self._spread({cell: _TRUTH[cell.lower()] for cell in self.present}, np.bool_)
+            return self._spread([_TRUTH[cell.lower()] for cell in self.present], np.bool_)
         return self._labels()
 
     def _numbers(self, mark: Mark) -> NDArray[Any]:
-        plain = [cell.translate(_TO_PYTHON[mark]) for cell in self.present]
+        # One long string is translated many times faster than its pieces.
+        plain = "\n".join(self.present).translate(_TO_PYTHON[mark]).splitlines()
         whole = all(map(_WHOLE.fullmatch, plain))
         # As numbers, 007 would lose its zeros and a long serial number its last digits.
         if whole and any(map(_IDENTIFIER.fullmatch, plain)):
             return self._labels()
-        numbers = dict(zip(self.present, map(float, plain), strict=True))
-        return self._spread(numbers, np.int64 if whole else np.float64)
+        return self._spread(list(map(float, plain)), np.int64 if whole else np.float64)
 
-    def _spread(self, numbers: dict[str, float], dtype: type) -> NDArray[Any]:
-        values = np.array([numbers.get(cell, np.nan) for cell in self.cells])
-        return values.astype(dtype, copy=False) if len(numbers) == len(self.distinct) else values
+    def _spread(self, numbers: list[float], dtype: type) -> NDArray[Any]:
+        """From a number for each spelling that is present to one for each cell."""
+        if len(numbers) < len(self.cells):
+            number_of = dict(zip(self.present, numbers, strict=True))
+            numbers = [number_of.get(cell, np.nan) for cell in self.cells]
+        return np.array(numbers, dtype if len(self.present) == len(self.distinct) else np.float64)
 
     def _labels(self) -> NDArray[Any]:
         labels = set(self._without(_MISSING))

@@ -43,7 +43,7 @@ def _header(lines: list[str], separator: str, wanted: Wanted) -> tuple[tuple[int
     return merit, starts[position] if starts else 0
 
 
-def _rows(lines: list[str], separator: str, start: int, file: str) -> Iterator[tuple[int, list[str]]]:
+def _rows(lines: list[str], separator: str, start: int, file: str) -> Iterator[tuple[int, tuple[str, ...]]]:
     """Each row after the first `start` lines, with the line on which it begins."""
     after_quote = re.compile(rf'" +(?=[{separator}]|$)')
     text = (after_quote.sub('"', line) + "\n" for line in islice(lines, start, None))
@@ -51,7 +51,7 @@ def _rows(lines: list[str], separator: str, start: int, file: str) -> Iterator[t
     number = start + 1
     try:
         for row in reader:
-            yield number, [cell.strip() for cell in row]
+            yield number, tuple(map(str.strip, row))
             number = start + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
