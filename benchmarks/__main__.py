@@ -1,0 +1,111 @@
+"""Run the comparisons. Tables go to standard output as Markdown, and progress to standard error."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks import machine
+from benchmarks.plan import Plan, Skipped
+from benchmarks.plugins import module_names, modules
+
+COMPARISONS = "benchmarks.comparisons"
+SAVED = """\
+**Not the same run.** The peers' figures were saved by an earlier run, whose date and machine are in `{}`. \
+Use these ratios for tuning only."""
+
+
+def main() -> int:
+    machine.use_one_core()
+    from benchmarks.saved import write_json
+
+    plan, chosen = _parse(sys.argv[1:])
+    print("# Benchmarks\n")
+    for name, description in machine.describe().items():
+        print(f"- {name}: {description}")
+    print(f"- Seeds: {plan.seeds}", flush=True)
+    if plan.peers == "saved":
+        print(f"\n{SAVED.format(plan.out / 'peers')}")
+    wrong = False
+    for comparison in modules(COMPARISONS):
+        name = comparison.__name__.rpartition(".")[2]
+        if name not in chosen:
+            continue
+        try:
+            section = comparison.run(plan)
+        except Skipped as reason:
+            text = f"Skipped: {reason}"
+        except ModuleNotFoundError as error:
+            sys.exit(f"`{error.name}` is not installed. `make bench` installs the peers.")
+        else:
+            write_json(plan.out / f"{name}.json", {"peers": plan.peers, "results": section.figures})
+            text, wrong = section.markdown, wrong or section.wrong
+        print(f"\n## {comparison.TITLE}\n\n{text}", flush=True)
+    return int(wrong)
+
+
+def _parse(words: Sequence[str]) -> tuple[Plan, list[str]]:
+    from benchmarks.problems import posterior_names  # imports NumPy, which must wait for `use_one_core`
+
+    comparisons, posteriors = module_names(COMPARISONS), posterior_names()
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks",
+        description=__doc__,
+        epilog="The exit status is 1 if the workbench gave a wrong answer. A missed target leaves it 0.",
+    )
+    add = parser.add_argument
+    add(
+        "--posteriordb",
+        type=Path,
+        default=os.environ.get("POSTERIORDB") or None,
+        metavar="DIR",
+        help="posteriordb's posterior_database folder (default: $POSTERIORDB)",
+    )
+    add(
+        "--only",
+        nargs="+",
+        action="extend",
+        default=[],
+        choices=[*comparisons, *posteriors],
+        metavar="NAME",
+        help=f"comparisons ({', '.join(comparisons)}) and posteriors ({', '.join(posteriors)}); "
+        "posteriors alone mean nuts",
+    )
+    add("--seeds", type=int, default=5, metavar="N", help="seeds for each median (default: 5)")
+    add(
+        "--cap",
+        type=float,
+        default=20,
+        metavar="SECONDS",
+        help="longest screening of a variant (default: 20)",
+    )
+    add("--cold", action="store_true", help="also time nutpie's compilation with an empty cache")
+    add(
+        "--out", type=Path, default=Path("build/bench"), metavar="DIR", help="for JSON (default: build/bench)"
+    )
+    sides = parser.add_mutually_exclusive_group().add_argument
+    sides("--saved-peers", action="store_true", help="run ours alone, against an earlier run's figures")
+    sides("--peers-only", action="store_true", help="measure and save the peers alone")
+    given = parser.parse_args(words)
+    if given.seeds < 1 or not 0 < given.cap < 1e6:
+        parser.error("--seeds must be at least 1, and --cap between 0 and a million")
+    plan = Plan(
+        posteriordb=given.posteriordb,
+        posteriors=tuple([name for name in posteriors if name in given.only] or posteriors),
+        seeds=given.seeds,
+        cap=given.cap,
+        peers="saved" if given.saved_peers else "measure",
+        ours=not given.peers_only,
+        cold=given.cold,
+        out=given.out,
+    )
+    chosen = [name for name in comparisons if name in given.only]
+    return plan, chosen or (["nuts"] if given.only else comparisons)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)

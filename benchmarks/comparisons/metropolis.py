@@ -1,0 +1,29 @@
+"""`metropolis` on a coin, against PyMC's Metropolis and emcee."""
+
+from benchmarks.matches import detail_table, notes, play, ratio_table
+from benchmarks.plan import Plan, Section
+from benchmarks.problems import COIN
+from benchmarks.tables import figure, table, verdict
+
+TITLE = "Metropolis on a coin"
+ORDER = 2
+TARGET = 100
+
+METHOD = """\
+4 chains of 25,000 draws, checked against Beta(16, 8). Warm-up is counted and compilation is not. \
+emcee is vectorised and shares the same 100,000 draws among its walkers, each a chain for ESS. \
+Its direct form is its default stretch move; `random_walk` is its Gaussian move, scaled from the burn-in."""
+
+
+def run(plan: Plan) -> Section:
+    match = play(plan, COIN, "metropolis", peers="metropolis")
+    rows = []
+    for against, direct in (("the best default move", True), ("the best of all moves", False)):
+        ratio = match.ratio(direct=direct)
+        rows.append(
+            [against, figure(ratio, "x"), f"{TARGET}x", verdict(None if ratio is None else ratio >= TARGET)]
+        )
+    matches = {COIN.name: match}
+    targets = table(["against", "measured", "target", "result"], rows)
+    parts = [METHOD, ratio_table(matches), targets, detail_table(matches, "evaluation"), notes(matches)]
+    return Section("\n\n".join(parts), matches, match.wrong)

@@ -1,0 +1,1 @@
+"""Peers on the coin, without gradients."""

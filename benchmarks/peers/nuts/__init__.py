@@ -1,0 +1,1 @@
+"""Peers on the posteriors of the suite. Their models are in `benchmarks.programs`."""

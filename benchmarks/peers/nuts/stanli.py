@@ -1,0 +1,45 @@
+"""stanli in fast mode, with Stan's default warm-up."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import stanli
+
+from benchmarks.checks import Draws
+from benchmarks.problems import PROGRAMS
+from benchmarks.trials import CHAINS, Output, Problem, Request, Variant, timed
+
+ORDER = 1
+METRICS = ("dense_e", "diag_e")
+
+
+def variants(problem: Problem) -> Iterator[Variant]:
+    for file in sorted((PROGRAMS / problem.name).glob("*.stan")):
+        options = {"data": problem.data, "include_paths": [str(PROGRAMS)], "fast_math": True}
+        model, seconds = timed(partial(stanli.Model, stan_file=str(file), **options))
+        for metric in METRICS:
+            yield Variant("stanli", file.stem, metric, partial(_sample, model, metric), _read, seconds)
+
+
+def _sample(model: Any, metric: str, request: Request) -> tuple[Any, Request]:
+    fit = model.sample(
+        chains=CHAINS,
+        parallel_chains=1,
+        samples=request.draws,
+        seed=request.seed,
+        metric=metric,
+        refresh=0,
+        save_warmup=request.count,
+        **({"warmup": 10, "max_depth": 3} if request.rehearsal else {}),
+    )
+    return fit, request
+
+
+def _read(result: tuple[Any, Request]) -> Output:
+    fit, request = result
+    kept = slice(-request.draws, None)
+    # A name that is a keyword of Stan's ends in an underscore.
+    draws: Draws = {name.removesuffix("_"): fit.draws(name)[:, kept] for name in fit.variables}
+    evaluations = int(fit["n_leapfrog__"].sum()) if request.count else None
+    return Output(draws, evaluations, int(fit["divergent__"].reshape(CHAINS, -1)[:, kept].sum()))

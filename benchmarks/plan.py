@@ -1,0 +1,32 @@
+"""What the command line asks for, and what a comparison gives back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`peers` says whether they are measured now or read from `out`; `ours`, whether the workbench runs."""
+
+    posteriordb: Path | None
+    posteriors: tuple[str, ...]
+    seeds: int
+    cap: float
+    peers: Literal["measure", "saved"]
+    ours: bool
+    cold: bool
+    out: Path
+
+
+@dataclass(frozen=True)
+class Section:
+    """`figures` is saved as JSON. `wrong` says that the workbench failed a check of its answers."""
+
+    markdown: str
+    figures: Any
+    wrong: bool = False
+
+
+class Skipped(Exception):
+    """A comparison cannot be made, for the reason given."""

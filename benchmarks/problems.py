@@ -1,0 +1,51 @@
+"""The coin, and the posteriors of the suite for which the peers have programs."""
+
+import re
+from pathlib import Path
+
+from benchmarks.plan import Plan, Skipped
+from benchmarks.posteriordb import load_data, reference, suite
+from benchmarks.trials import Problem
+
+PROGRAMS = Path(__file__).with_name("programs")
+
+COIN = Problem(
+    name="coin",
+    model="p ~ Beta(2, 2)\nheads ~ Binomial(n, p)\n",
+    data={"n": 20, "heads": 14},
+    parameters=("p",),
+    stored=("p",),
+    draws=25_000,
+    reference={"p": (16 / 24, 0.0, (16 * 17) / (24 * 25), 0.0)},  # Beta(16, 8)
+)
+
+
+def posterior_names() -> list[str]:
+    return [name for name in suite() if (PROGRAMS / name).is_dir()]
+
+
+def planned_problems(plan: Plan) -> list[Problem]:
+    if plan.posteriordb is None:
+        raise Skipped(
+            "it needs posteriordb's `posterior_database` folder. Pass --posteriordb or set POSTERIORDB."
+        )
+    try:
+        return [load_problem(plan.posteriordb, name) for name in plan.posteriors]
+    except FileNotFoundError as error:
+        raise Skipped(
+            f"{error.filename} does not exist. Is that posteriordb's `posterior_database` folder?"
+        ) from None
+
+
+def load_problem(directory: Path, name: str) -> Problem:
+    model, data, answer = suite()[name]["model"], load_data(directory, name), reference(directory, name)
+    parameters = parameter_names(model, set(data))
+    checked = [element.partition("[")[0] for element in answer]
+    return Problem(name, model, data, parameters, tuple(dict.fromkeys([*parameters, *checked])), 1000, answer)
+
+
+def parameter_names(model: str, data: set[str]) -> tuple[str, ...]:
+    """Read from the text, so that the engine under test has no say in what it is measured on."""
+    named = set(re.findall(r"^(\w+) *=", model, re.MULTILINE))
+    variables = re.findall(r"^(\w+)(?:\[.*\])? *~", model, re.MULTILINE)
+    return tuple(name for name in variables if name not in data | named)

@@ -1,0 +1,21 @@
+"""Figures as Markdown."""
+
+from collections.abc import Iterable, Sequence
+from math import floor, log10
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def figure(value: float | None, unit: str = "") -> str:
+    """Three significant digits; a dash for what was not measured."""
+    if value is None:
+        return "-"
+    places = 2 - floor(log10(abs(value))) if value else 0
+    return f"{round(value, places):,.{max(places, 0)}f}{unit}"
+
+
+def verdict(met: bool | None) -> str:
+    return {True: "met", False: "**missed**", None: "not measured"}[met]

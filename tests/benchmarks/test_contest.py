@@ -1,0 +1,61 @@
+import json
+import sys
+import time
+from dataclasses import asdict, replace
+
+import numpy as np
+import pytest
+
+from benchmarks.comparisons.memory import measure
+from benchmarks.contest import Field, run_field
+from benchmarks.posteriordb import suite
+from benchmarks.problems import parameter_names
+from benchmarks.trials import Output, Problem, Variant
+
+PROBLEM = Problem("normal", "", {}, ("x",), ("x",), 1000, {"x": (0.0, 0.0, 1.0, 0.0)})
+
+
+def variant(form, setting, seconds, shift=0.0):
+    def sample(request):
+        time.sleep(0 if request.rehearsal else seconds)
+        return np.random.default_rng(request.seed).normal(shift, size=(4, request.draws))
+
+    return Variant("peer", form, setting, sample, lambda x: Output({"x": x}))
+
+
+def test_the_best_is_the_fastest_that_is_right():
+    variants = [variant("direct", "wrong", 0, shift=1), variant("direct", "slow", 0.3), variant("qr", "", 0)]
+    field = run_field(PROBLEM, variants, seeds=1, cap=10)
+    assert field.best().name == "peer, qr"
+    assert field.best(direct=True).name == "peer, direct, slow"
+
+
+def test_a_hopeless_variant_is_stopped():
+    field = run_field(PROBLEM, [variant("direct", "", 60)], seeds=1, cap=0.05)
+    assert field.results[0].stopped_after == 0.05
+    assert field.best() is None
+
+
+def test_without_a_reference_peers_are_checked_against_each_other():
+    variants = [variant("direct", "", 0), variant("qr", "", 0, shift=1)]
+    field = run_field(replace(PROBLEM, reference={}), variants, seeds=1, cap=10)
+    assert sum(result.rate > 0 for result in field.results) == 1
+
+
+def test_saved_figures_give_the_same_rate():
+    field = run_field(PROBLEM, [variant("direct", "", 0)], seeds=3, cap=10)
+    assert Field.from_json(json.loads(json.dumps(asdict(field)))).best().rate == field.best().rate
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "parameters"),
+    [("arK", {"y", "K"}, ("alpha", "beta", "sigma")), ("eight_schools", {"y"}, ("mu", "tau", "offset"))],
+)
+def test_ess_is_taken_over_parameters_alone(name, data, parameters):
+    assert parameter_names(suite()[name]["model"], data) == parameters
+
+
+def test_peak_memory_is_the_commands_own(tmp_path):
+    ballast = np.ones(200 * 2**20, dtype=np.uint8)
+    usage = measure([sys.executable, "-c", "b'x' * (60 * 2**20)"], tmp_path)
+    assert 60 < usage.mebibytes < ballast.nbytes / 2**20 / 2
