@@ -1,0 +1,41 @@
+"""The one interface through which samplers see a model."""
+
+cimport numpy as cnp
+from libc.math cimport INFINITY
+
+import numpy as np
+
+from cython_kernels.maths.lanes cimport padded
+
+cnp.import_array()
+
+
+cdef class Density(Workspace):
+    """A log density on `size` unconstrained doubles.
+
+    Positions and gradients are padded with zeros to whole vectors. The result is finite, or minus
+    infinity to reject the point. One thread at a time may use an instance.
+    """
+
+    cdef double logp(self, const double* position) noexcept nogil:
+        return -INFINITY
+
+    cdef double logp_grad(self, const double* position, double* gradient) noexcept nogil:
+        return -INFINITY
+
+    def evaluate(self, positions, bint with_gradient=True):
+        """Log densities (rows,) and gradients (rows, size) at positions (rows, size)."""
+        cdef Py_ssize_t row, rows = len(positions), stride = padded(self.size)
+        cdef cnp.ndarray points = np.zeros((rows, stride)), slopes = np.zeros((rows, stride))
+        cdef cnp.ndarray values = np.empty(rows)
+        points[:, :self.size] = positions
+        cdef double* point = <double*>cnp.PyArray_DATA(points)
+        cdef double* slope = <double*>cnp.PyArray_DATA(slopes)
+        cdef double* value = <double*>cnp.PyArray_DATA(values)
+        with nogil:
+            for row in range(rows):
+                if with_gradient:
+                    value[row] = self.logp_grad(point + row * stride, slope + row * stride)
+                else:
+                    value[row] = self.logp(point + row * stride)
+        return values, slopes[:, :self.size]

@@ -1,0 +1,1 @@
+"""Inline arithmetic on SIMD vectors."""

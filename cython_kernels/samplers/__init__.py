@@ -1,0 +1,5 @@
+"""Transitions, their adaptation, and the chain that runs them."""
+
+from cython_kernels.dispatch import compiled_folder
+
+__path__.append(compiled_folder(__name__))

@@ -1,0 +1,18 @@
+from cython_kernels.random.stream cimport Stream
+from cython_kernels.samplers.transition cimport Adaptation, Transition
+from cython_kernels.tape.tape cimport Tape
+from cython_kernels.workspace cimport Workspace
+
+
+cdef class Chain(Workspace):
+    cdef readonly Transition transition
+    cdef Adaptation adaptation
+    cdef Tape recorder
+    cdef object bit_generator
+    cdef Stream* stream
+    cdef double* recorded
+    cdef bint is_recorded
+    cdef readonly Py_ssize_t warmup
+    cdef readonly Py_ssize_t thin
+    cdef readonly Py_ssize_t iteration
+    cdef void iterate(self) noexcept nogil

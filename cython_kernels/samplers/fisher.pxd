@@ -1,0 +1,17 @@
+from cython_kernels.samplers.metric cimport Metric
+from cython_kernels.samplers.moments cimport Moments
+from cython_kernels.workspace cimport Workspace
+
+
+cdef class FisherFit(Workspace):
+    cdef Metric metric
+    cdef Moments draws
+    cdef Moments gradients
+    cdef double dense_cost
+    cdef double* draw_factor
+    cdef double* gradient_factor
+    cdef void guess(self, const double* gradient) noexcept nogil
+    cdef void add(self, const double* position, const double* gradient) noexcept nogil
+    cdef void fit(self) noexcept nogil
+    cdef void fit_dense(self) noexcept nogil
+    cdef double whiten(self, double* out, Moments moments, bint is_gradient, double ridge) noexcept nogil

@@ -1,0 +1,4 @@
+from cython_kernels.samplers.metric import Metric
+
+class FisherFit:
+    def __init__(self, metric: Metric, dense_cost: float) -> None: ...

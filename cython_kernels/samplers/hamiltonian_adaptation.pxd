@@ -1,0 +1,26 @@
+from cython_kernels.random.stream cimport Stream
+from cython_kernels.samplers.fisher cimport FisherFit
+from cython_kernels.samplers.hamiltonian cimport Hamiltonian
+from cython_kernels.samplers.hmc cimport Hmc
+from cython_kernels.samplers.moments cimport Windows
+from cython_kernels.samplers.transition cimport Adaptation
+
+cdef struct DualAveraging:
+    double count
+    double centre
+    double shortfall
+    double average
+
+
+cdef class HamiltonianAdaptation(Adaptation):
+    cdef Hamiltonian transition
+    cdef FisherFit fisher
+    cdef Windows windows
+    cdef Py_ssize_t warmup
+    cdef double target
+    cdef DualAveraging averaging
+    cdef void restart_step_size(self, Stream* stream) noexcept nogil
+
+
+cdef class DurationAdaptation(HamiltonianAdaptation):
+    cdef Hmc hmc

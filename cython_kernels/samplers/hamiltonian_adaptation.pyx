@@ -1,0 +1,95 @@
+"""Warm-up for HMC and NUTS: the metric, the step size and the length of HMC's trajectory."""
+
+from libc.math cimport exp, fmax, fmin, log, pow, sqrt
+
+from cython_kernels.samplers.hamiltonian cimport ACCEPTANCE_RATE, Point
+
+
+cdef double average_in(DualAveraging* averaging, double shortfall) noexcept nogil:
+    """Nesterov's dual averaging (Hoffman and Gelman 2014). Returns the next log step size.
+
+    Its gain is a third of Stan's, since it starts from a step that a search has found to be near.
+    """
+    averaging.count += 1
+    averaging.shortfall += (shortfall - averaging.shortfall) / (averaging.count + 10)
+    cdef double proposal = averaging.centre - sqrt(averaging.count) / 0.15 * averaging.shortfall
+    proposal = fmin(fmax(proposal, -200), 200)
+    averaging.average += pow(averaging.count, -0.75) * (proposal - averaging.average)
+    return proposal
+
+
+cdef class HamiltonianAdaptation(Adaptation):
+    """Tunes the step size to an acceptance of `target`, unless that is 0, and the metric by `fisher`."""
+
+    def __init__(self, Hamiltonian transition, FisherFit fisher, double target, Py_ssize_t warmup):
+        self.transition = transition
+        self.fisher = fisher if warmup else None
+        self.target = target
+        self.warmup = warmup
+        self.windows = Windows(0, warmup - max(warmup * 3 // 20, 10) if fisher is not None else 0, 5)
+
+    cdef void restart_step_size(self, Stream* stream) noexcept nogil:
+        """Doubles or halves the step until the acceptance of a single one crosses a half."""
+        cdef Point* start = self.transition.current
+        cdef Point* end = self.transition.points
+        cdef double step_size = self.transition.step_size
+        cdef bint is_safe, was_safe = False
+        cdef int attempt
+        if not self.target:
+            return
+        self.transition.launch(stream)
+        for attempt in range(100):
+            self.transition.leapfrog(start, end, step_size)
+            is_safe = end.energy - start.energy < 0.7
+            if attempt and is_safe != was_safe:
+                break
+            was_safe = is_safe
+            step_size *= 2 if is_safe else 0.5
+        self.transition.step_size = step_size if is_safe else step_size / 2
+        self.averaging = DualAveraging(0, log(self.transition.step_size), 0, log(self.transition.step_size))
+
+    cdef void begin(self, Stream* stream) noexcept nogil:
+        if self.windows.is_open():
+            self.fisher.guess(self.transition.current.gradient)
+            self.transition.step_limit = 15
+        self.restart_step_size(stream)
+
+    cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil:
+        cdef double rate = self.transition.statistics[<int>ACCEPTANCE_RATE]
+        if self.target:
+            self.transition.step_size = exp(average_in(&self.averaging, self.target - rate))
+        if not self.windows.is_open():
+            return
+        # Long trajectories under a poor metric are wasted, so the limit on them rises with warm-up.
+        self.transition.step_limit = (16 << min(16 * iteration // self.warmup, 20)) - 1
+        if moved:
+            self.fisher.add(self.transition.position, self.transition.current.gradient)
+        if self.windows.closes(iteration):
+            self.fisher.fit()
+            self.restart_step_size(stream)
+            if not self.windows.is_open():
+                self.transition.step_limit = 1 << 30
+
+    cdef void finish(self) noexcept nogil:
+        if self.target:
+            self.transition.step_size = exp(self.averaging.average)
+
+
+cdef class DurationAdaptation(HamiltonianAdaptation):
+    """Also finds the duration after which half of HMC's trajectories are heading back.
+
+    On a normal posterior that is half a period, and half of it gives independent draws.
+    """
+
+    def __init__(self, Hmc transition, FisherFit fisher, double target, Py_ssize_t warmup):
+        super().__init__(transition, fisher, target, warmup)
+        self.hmc = transition
+
+    cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil:
+        HamiltonianAdaptation.learn(self, iteration, moved, stream)
+        self.hmc.duration *= exp(-self.hmc.turn * fmin(0.2, 10.0 / iteration))
+        self.hmc.duration = fmax(self.hmc.duration, self.hmc.step_size)
+
+    cdef void finish(self) noexcept nogil:
+        HamiltonianAdaptation.finish(self)
+        self.hmc.duration /= 2

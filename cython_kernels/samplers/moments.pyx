@@ -1,0 +1,58 @@
+"""Running means and covariances (Welford's update), and the windows of warm-up that they cover."""
+
+from libc.string cimport memset
+
+from cython_kernels.maths.lanes cimport LANES, load, padded, store, vec
+from cython_kernels.maths.linear cimport add_scaled
+
+
+cdef class Moments(Workspace):
+    def __init__(self, Py_ssize_t size, bint with_products):
+        self.size = size
+        self.stride = padded(size)
+        self.mean = self.take(size)
+        self.squares = self.take(size)
+        self.deviation = self.take(size)
+        if with_products:
+            self.products = self.take(size * self.stride)
+
+    cdef void add(self, const double* x) noexcept nogil:
+        cdef Py_ssize_t i
+        cdef vec deviation
+        self.count += 1
+        cdef double share = 1.0 / self.count
+        for i from 0 <= i < self.size by LANES:
+            deviation = load(x + i) - load(self.mean + i)
+            store(self.deviation + i, deviation)
+            store(self.mean + i, load(self.mean + i) + share * deviation)
+            store(self.squares + i, load(self.squares + i) + (1 - share) * deviation * deviation)
+        if self.products != NULL:
+            for i in range(self.size):
+                add_scaled(
+                    self.products + i * self.stride, (1 - share) * self.deviation[i], self.deviation, i + 1
+                )
+
+    cdef void clear(self) noexcept nogil:
+        self.count = 0
+        memset(self.mean, 0, self.size * sizeof(double))
+        memset(self.squares, 0, self.size * sizeof(double))
+        if self.products != NULL:
+            memset(self.products, 0, self.size * self.stride * sizeof(double))
+
+
+cdef class Windows:
+    """Stretches of warm-up from iteration `start` to `end`, each half as long again as the one before.
+
+    Each fit forgets the windows before its own, which were further from the posterior.
+    """
+
+    def __init__(self, Py_ssize_t start, Py_ssize_t end, Py_ssize_t shortest):
+        ends = []
+        while end - start >= shortest and len(ends) < 64:
+            ends.append(end)
+            end = start + (end - start) * 2 // 3
+            if ends[len(ends) - 1] - end < shortest:
+                end = ends[len(ends) - 1] - shortest
+        for end in reversed(ends):
+            self.ends[self.count] = end
+            self.count += 1

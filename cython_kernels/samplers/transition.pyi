@@ -1,0 +1,9 @@
+from cython_kernels.density import Density
+
+class Transition:
+    @property
+    def density(self) -> Density: ...
+    @property
+    def statistic_names(self) -> tuple[str, ...]: ...
+
+class Adaptation: ...

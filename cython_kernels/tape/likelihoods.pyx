@@ -1,0 +1,107 @@
+"""The part of each log density that ties an outcome to its parameters, fused into one pass.
+
+What depends on the parameters alone, such as log(sigma), stays in the graph. There it is computed
+once if it is a scalar, and never if it is data.
+"""
+
+from cython_kernels.maths.elementary cimport (
+    absolute, at_least, decay, exponential, logarithm_one_plus_fraction, logistic, split,
+)
+from cython_kernels.maths.lanes cimport below, differs, keep, select, splat, vec
+from cython_kernels.tape.instruction cimport Instruction
+from cython_kernels.tape.sweep cimport Element, sweep
+
+
+cdef inline vec times(vec count, vec x) noexcept nogil:
+    """count * x, where 0 times infinity is 0."""
+    return keep(differs(count, splat(0)), count * x)
+
+
+cdef inline void normal_rule(Element* e) noexcept nogil:
+    """-z^2 / 2, for z = (a - b) * c."""
+    cdef vec residual = e.a - e.b
+    cdef vec z = residual * e.c
+    e.value = -0.5 * z * z
+    e.db = z * e.c
+    e.da = -e.db
+    e.dc = -z * residual
+
+
+cdef double normal_kernel(Instruction* instruction) noexcept nogil:
+    return sweep(instruction, normal_rule, 3, False)
+
+
+cdef inline void student_rule(Element* e) noexcept nogil:
+    """log(1 + z^2), for z = (a - b) * c."""
+    cdef vec residual = e.a - e.b
+    cdef vec z = residual * e.c
+    cdef vec rounded = 1.0 + z * z
+    cdef vec reciprocal = splat(1) / rounded
+    # The second term restores what rounding took from a tiny z^2, as with many degrees of freedom.
+    e.value = split(rounded, &e.factor) + keep(below(rounded, splat(2)), z * z - (rounded - 1.0))
+    e.da = 2.0 * z * reciprocal * e.c
+    e.db = -e.da
+    e.dc = 2.0 * z * reciprocal * residual
+
+
+cdef double student_kernel(Instruction* instruction) noexcept nogil:
+    return sweep(instruction, student_rule, 3, True)
+
+
+cdef inline void bernoulli_logit_rule(Element* e) noexcept nogil:
+    """The log probability of outcome a, which is 0 or 1, at log odds b."""
+    cdef vec sign = 1.0 - 2.0 * e.a
+    cdef vec against = sign * e.b
+    e.factor = splat(1) / (1.0 + decay(absolute(against)))
+    e.value = -at_least(against, 0)
+    e.da = splat(0)
+    e.db = -sign * e.factor * select(below(against, splat(0)), decay(absolute(against)), splat(1))
+
+
+cdef double bernoulli_logit_kernel(Instruction* instruction) noexcept nogil:
+    return sweep(instruction, bernoulli_logit_rule, 2, True)
+
+
+cdef inline void binomial_logit_rule(Element* e) noexcept nogil:
+    """a log(p) + b log(1 - p), at log odds c."""
+    cdef vec shared = logarithm_one_plus_fraction(decay(absolute(e.c)))
+    e.da = -shared - at_least(-e.c, 0)
+    e.db = -shared - at_least(e.c, 0)
+    e.value = times(e.a, e.da) + times(e.b, e.db)
+    e.dc = e.a - (e.a + e.b) * logistic(e.c)
+
+
+cdef double binomial_logit_kernel(Instruction* instruction) noexcept nogil:
+    return sweep(instruction, binomial_logit_rule, 3, False)
+
+
+cdef inline void poisson_log_rule(Element* e) noexcept nogil:
+    """a b - exp(b), for count a and log rate b."""
+    cdef vec rate = exponential(e.b)
+    e.value = times(e.a, e.b) - rate
+    e.da = e.b
+    e.db = e.a - rate
+
+
+cdef double poisson_log_kernel(Instruction* instruction) noexcept nogil:
+    return sweep(instruction, poisson_log_rule, 2, False)
+
+
+cdef inline void times_rule(Element* e) noexcept nogil:
+    e.value = times(e.a, e.b)
+    e.da = e.b
+    e.db = e.a
+
+
+cdef double times_kernel(Instruction* instruction) noexcept nogil:
+    return sweep(instruction, times_rule, 2, False)
+
+
+KERNELS = {
+    "normal": <size_t>normal_kernel,
+    "student": <size_t>student_kernel,
+    "bernoulli_logit": <size_t>bernoulli_logit_kernel,
+    "binomial_logit": <size_t>binomial_logit_kernel,
+    "poisson_log": <size_t>poisson_log_kernel,
+    "times": <size_t>times_kernel,
+}

@@ -1,0 +1,11 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from cython_kernels.density import Density
+from cython_kernels.tape.code import Program
+
+class Tape(Density):
+    def __init__(self, program: Program) -> None: ...
+    @property
+    def output_size(self) -> int: ...
+    def apply(self, inputs: NDArray[np.float64]) -> NDArray[np.float64]: ...

@@ -1,0 +1,171 @@
+"""Runs a program in an arena of its own. After set-up it allocates nothing and needs no GIL."""
+
+cimport numpy as cnp
+from libc.math cimport INFINITY, isfinite
+from libc.string cimport memcpy
+
+from itertools import groupby
+
+import numpy as np
+
+from cython_kernels.maths.lanes cimport LANES, keep, differs, load, padded, splat, store, total, vec
+from cython_kernels.tape.instruction cimport Kernel, Mode
+
+from cython_kernels.tape import code
+
+cnp.import_array()
+
+cdef Py_ssize_t TILE = code.TILE
+
+
+cdef inline double run_once(Stretch* stretch) noexcept nogil:
+    cdef double result = 0
+    cdef Py_ssize_t i
+    for i in range(stretch.length):
+        result += stretch.instructions[i].kernel(&stretch.instructions[i])
+    return result
+
+
+cdef double run_tiles(Stretch* stretch) noexcept nogil:
+    cdef double result = 0
+    cdef Py_ssize_t row, column, i
+    cdef Cursor* cursor
+    for row in range(stretch.rows):
+        column = 0
+        while column < stretch.columns:
+            for i in range(stretch.cursor_count):
+                cursor = &stretch.cursors[i]
+                cursor.pointer[0] = cursor.base + row * cursor.row_step + column * cursor.column_step
+            for i in range(stretch.length):
+                stretch.instructions[i].size = min(TILE, stretch.columns - column)
+            result += run_once(stretch)
+            column += TILE
+    return result
+
+
+cdef inline double run(Routine* routine) noexcept nogil:
+    cdef double result = 0
+    cdef Stretch* stretch
+    cdef Py_ssize_t i
+    for i in range(routine.length):
+        stretch = &routine.stretches[i]
+        result += run_tiles(stretch) if stretch.rows else run_once(stretch)
+    return result
+
+
+cdef void follow(Stretch* stretch, double** pointer, Py_ssize_t row_step, Py_ssize_t column_step) noexcept:
+    if pointer[0] != NULL and (row_step or column_step):
+        stretch.cursors[stretch.cursor_count] = Cursor(pointer, pointer[0], row_step, column_step)
+        stretch.cursor_count += 1
+
+
+cdef class Tape(Density):
+    """Between runs every adjoint is zero, because each reverse step clears what it consumes."""
+
+    def __init__(self, program):
+        self.program = program
+        self.size = program.input_size
+        self.arena = self.take(program.arena_size)
+        self.adjoints = self.take(program.arena_size if program.gradient_steps else self.size)
+        self.linear = self.take(self.size)
+        self.constant = program.constant
+        cdef cnp.ndarray linear = program.linear
+        if linear is not None:
+            memcpy(self.linear, cnp.PyArray_DATA(linear), self.size * sizeof(double))
+        self.link(&self.value_routine, program.value_steps)
+        self.link(&self.gradient_routine, program.gradient_steps)
+        self.outputs = <Output*>self.take_bytes(len(program.outputs) * sizeof(Output))
+        for operand, size in program.outputs:
+            self.outputs[self.output_count] = Output(self.locate(operand), size)
+            self.output_count += 1
+            self.output_size += size
+
+    cdef double* locate(self, object operand) except NULL:
+        cdef Py_ssize_t slot = operand[0], offset = operand[1]
+        if slot < 0:
+            return self.arena + offset
+        return <double*>cnp.PyArray_DATA(self.program.slots[slot]) + offset
+
+    cdef int link(self, Routine* routine, object steps) except -1:
+        cdef Stretch* stretch
+        cdef Instruction* linked
+        cdef Py_ssize_t i
+        loops = []
+        for kind, group in groupby(steps, type):
+            loops += group if kind is code.Loop else [(0, 0, list(group))]
+        routine.stretches = <Stretch*>self.take_bytes(len(loops) * sizeof(Stretch))
+        for rows, columns, body in loops:
+            stretch = &routine.stretches[routine.length]
+            routine.length += 1
+            stretch.rows, stretch.columns = rows, columns
+            stretch.instructions = <Instruction*>self.take_bytes(len(body) * sizeof(Instruction))
+            if rows:
+                stretch.cursors = <Cursor*>self.take_bytes(8 * len(body) * sizeof(Cursor))
+            for kernel, mode, size, operands, shape, weight in body:
+                linked = &stretch.instructions[stretch.length]
+                stretch.length += 1
+                linked.kernel = <Kernel><size_t>code.kernel_address(kernel)
+                linked.mode, linked.size, linked.weight = <Mode><int>mode, size, weight
+                for i in range(len(shape)):
+                    linked.shape[i] = shape[i]
+                for i in range(len(operands)):
+                    self.link_operand(&linked.out + i, operands[i], stretch)
+        return 0
+
+    cdef int link_operand(self, Operand* linked, object operand, Stretch* stretch) except -1:
+        _, offset, is_vector, has_adjoint, row_step, column_step = operand
+        linked.value = self.locate(operand)
+        linked.adjoint = self.adjoints + <Py_ssize_t>offset if has_adjoint else NULL
+        linked.is_vector = is_vector
+        if stretch.rows:
+            follow(stretch, &linked.value, row_step, column_step)
+            follow(stretch, &linked.adjoint, row_step, column_step)
+        return 0
+
+    cdef double begin(self, const double* position) noexcept nogil:
+        """Takes in the position, and returns the part of the log density that needs no steps."""
+        cdef vec x, slope, running = splat(0)
+        cdef Py_ssize_t i
+        for i from 0 <= i < self.size by LANES:
+            x, slope = load(position + i), load(self.linear + i)
+            store(self.arena + i, x)
+            running += keep(differs(slope, splat(0)), slope * x)
+        return self.constant + total(running)
+
+    cdef double logp(self, const double* position) noexcept nogil:
+        cdef double result = Tape.begin(self, position)
+        result += run(&self.value_routine)
+        self.evaluations += 1
+        return result if isfinite(result) else -INFINITY
+
+    cdef double logp_grad(self, const double* position, double* gradient) noexcept nogil:
+        cdef double result = Tape.begin(self, position)
+        cdef Py_ssize_t i
+        result += run(&self.gradient_routine)
+        for i from 0 <= i < self.size by LANES:
+            store(gradient + i, load(self.adjoints + i) + load(self.linear + i))
+            store(self.adjoints + i, splat(0))
+        self.evaluations += 1
+        return result if isfinite(result) else -INFINITY
+
+    cdef void record(self, const double* position, double* out) noexcept nogil:
+        """Writes the program's outputs, one after another."""
+        cdef Py_ssize_t i, j
+        Tape.begin(self, position)
+        run(&self.value_routine)
+        for i in range(self.output_count):
+            for j in range(self.outputs[i].size):
+                out[j] = self.outputs[i].value[j]
+            out += self.outputs[i].size
+
+    def apply(self, inputs):
+        """The outputs (rows, output_size) for inputs (rows, size)."""
+        cdef Py_ssize_t row, rows = len(inputs), stride = padded(self.size)
+        cdef cnp.ndarray points = np.zeros((rows, stride)), results = np.empty((rows, self.output_size))
+        points[:, :self.size] = inputs
+        cdef double* point = <double*>cnp.PyArray_DATA(points)
+        cdef double* result = <double*>cnp.PyArray_DATA(results)
+        with nogil:
+            for row in range(rows):
+                self.record(point + row * stride, result + row * self.output_size)
+        return results

@@ -1,0 +1,81 @@
+"""Builds each kernel once for each CPU level. The rest of the packaging is in pyproject.toml."""
+
+import os
+import platform
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+KERNELS = Path("cython_kernels")
+GENERATED = Path("build/cython")
+
+AVX2 = ["-mavx2", "-mfma"]
+LEVELS: dict[str, list[str]] = {"baseline": []}
+if platform.machine().lower() in ("x86_64", "amd64"):
+    LEVELS |= {"avx2": AVX2, "avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw"]}
+
+# Never -ffast-math: NaN and infinity carry meaning.
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-semantic-interposition", "-Wno-psabi"]
+MACROS = [
+    ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
+    # Rules reach their loops as function pointers, and are only fast if inlined there.
+    ("CYTHON_INLINE", "inline __attribute__((always_inline))"),
+]
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "auto_pickle": False,
+    "binding": False,
+}
+
+
+def extensions() -> list[Extension]:
+    """`a/b.pyx` becomes `levels/<level>/a/b.so`, where `cython_kernels.dispatch` finds it."""
+    sources = sorted(KERNELS.rglob("*.pyx"))
+    modules = cythonize(
+        [Extension(".".join(source.with_suffix("").parts), [str(source)]) for source in sources],
+        build_dir=str(GENERATED),
+        compiler_directives=DIRECTIVES,
+    )
+    built = []
+    for module in modules:
+        generated = Path(module.sources[0])
+        inner = module.name.removeprefix("cython_kernels.")
+        for level in ["baseline"] if inner == "cpu" else LEVELS:
+            # A source of its own gives each level an object file of its own.
+            source = generated.with_suffix(f".{level}.c")
+            if not source.exists():
+                source.write_text(f'#include "{generated.name}"\n')
+            built.append(
+                Extension(
+                    module.name if inner == "cpu" else f"cython_kernels.levels.{level}.{inner}",
+                    [str(source)],
+                    depends=[str(generated), str(KERNELS / "maths/lanes.h")],
+                    include_dirs=[numpy.get_include(), str(KERNELS / "maths")],
+                    library_dirs=[str(Path(numpy.__file__).parent / "random/lib")],
+                    libraries=["npyrandom", "m"],
+                    define_macros=MACROS,
+                    extra_compile_args=FLAGS + LEVELS[level],
+                )
+            )
+            # A build in place expects the folder to exist.
+            Path(*built[-1].name.split(".")[:-1]).mkdir(parents=True, exist_ok=True)
+    return built
+
+
+setup(
+    packages=[
+        *find_packages(include=["workbench*", "cython_kernels*"]),
+        "workbench.models",
+        "workbench.configs",
+    ],
+    package_dir={"workbench.models": "models", "workbench.configs": "configs"},
+    package_data={"": ["*.model", "*.yaml", "*.csv", "*.html", "*.css", "*.pyi", "py.typed"]},
+    include_package_data=False,
+    ext_modules=extensions(),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)
