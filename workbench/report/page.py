@@ -30,7 +30,7 @@ COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#3
 def write_report(directory: Path, runs: Sequence[Run], title: str) -> Path:
     """Write `report.html` in the directory, and return its path."""
     environment = Environment(
-        loader=PackageLoader("workbench.report", "templates"),
+        loader=PackageLoader("workbench.report", ""),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
