@@ -76,9 +76,9 @@ def _parse(words: Sequence[str]) -> tuple[Plan, list[str]]:
     add(
         "--cap",
         type=float,
-        default=20,
+        default=15,
         metavar="SECONDS",
-        help="longest screening of a variant (default: 20)",
+        help="longest screening of a variant (default: 15)",
     )
     add("--cold", action="store_true", help="also time nutpie's compilation with an empty cache")
     add(

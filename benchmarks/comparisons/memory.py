@@ -26,12 +26,14 @@ and save the draws. The script runs PyMC's NUTS and draws no figure; the workben
 
 SAMPLERS = ["exact", "metropolis", "hmc", "nuts"]
 COMMANDS = {"workbench run --no-report": ["--no-report"], "workbench run": []}
+FINISHED = (0, 3)  # a run with suspect diagnostics has still done all of its work
 
 # On Linux a child's peak starts at the size of its parent, so a small process stands between it and this one.
 LAUNCHER = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+status = subprocess.run(sys.argv[1:], stdout=sys.stderr).returncode
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+sys.exit(status)
 """
 
 
@@ -59,7 +61,7 @@ def run(plan: Plan) -> Section:
 def measure(command: Sequence[str], directory: str | Path) -> Usage:
     launch = [sys.executable, "-c", LAUNCHER, *command]
     process, seconds = timed(lambda: subprocess.run(launch, cwd=directory, capture_output=True, text=True))
-    if process.returncode:
+    if process.returncode not in FINISHED:
         raise RuntimeError(f"{' '.join(command)} failed:\n{process.stderr}")
     return Usage(int(process.stdout) / 2**20, seconds)
 
