@@ -1,1 +1,28 @@
-"""The MCMC workbench."""
+"""The MCMC workbench: write a model, sample it fast, and learn whether to trust the result.
+
+Each name is imported on first use, so that the command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from workbench.errors import InputError, SamplingError
+
+if TYPE_CHECKING:
+    from workbench.experiments.run import run
+    from workbench.model import Model
+    from workbench.sampling import SuspectRunWarning, sample
+
+__all__ = ["InputError", "Model", "SamplingError", "SuspectRunWarning", "run", "sample"]
+
+_HOMES = {"Model": "model", "SuspectRunWarning": "sampling", "run": "experiments.run", "sample": "sampling"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'workbench' has no attribute '{name}'")
+    return getattr(import_module(f"workbench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -3,6 +3,8 @@ from cython_kernels.samplers.hamiltonian import Hamiltonian
 from cython_kernels.samplers.transition import Adaptation
 
 class HamiltonianAdaptation(Adaptation):
-    def __init__(self, transition: Hamiltonian, fisher: FisherFit | None, target: float, warmup: int) -> None: ...
+    def __init__(
+        self, transition: Hamiltonian, fisher: FisherFit | None, target: float, warmup: int
+    ) -> None: ...
 
 class DurationAdaptation(HamiltonianAdaptation): ...

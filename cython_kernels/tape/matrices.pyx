@@ -34,6 +34,23 @@ cdef double combine_kernel(Instruction* instruction) noexcept nogil:
     return 0
 
 
+cdef double row_products_kernel(Instruction* instruction) noexcept nogil:
+    """out = a @ b, for a matrix a of shape[0] rows and a vector b."""
+    cdef Py_ssize_t row, size = instruction.size
+    cdef double weight
+    for row in range(instruction.shape[0]):
+        if instruction.mode == FORWARD:
+            instruction.out.value[row] = dot(instruction.a.value + row * size, instruction.b.value, size)
+            continue
+        weight = instruction.out.adjoint[row]
+        instruction.out.adjoint[row] = 0
+        if instruction.a.adjoint != NULL:
+            add_scaled(instruction.a.adjoint + row * size, weight, instruction.b.value, size)
+        if instruction.b.adjoint != NULL:
+            add_scaled(instruction.b.adjoint, weight, instruction.a.value + row * size, size)
+    return 0
+
+
 cdef double matmul_kernel(Instruction* instruction) noexcept nogil:
     """out = a @ b, where a is shape[1] by shape[2], and b is shape[2] by `size`."""
     cdef Py_ssize_t rows = instruction.shape[1], inner = instruction.shape[2], size = instruction.size
@@ -118,6 +135,7 @@ cdef double solve_kernel(Instruction* instruction) noexcept nogil:
 
 KERNELS = {
     "combine": <size_t>combine_kernel,
+    "row_products": <size_t>row_products_kernel,
     "matmul": <size_t>matmul_kernel,
     "cholesky": <size_t>cholesky_kernel,
     "solve": <size_t>solve_kernel,

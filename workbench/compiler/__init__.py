@@ -1,0 +1,1 @@
+"""From a checked graph to a tape, or to a PyMC model."""

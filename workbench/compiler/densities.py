@@ -1,0 +1,137 @@
+"""A graph's log density, on unconstrained values for samplers or on the user's own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from math import prod
+
+import numpy as np
+
+from cython_kernels.tape.code import Loop, Program
+from workbench.compiler.functions import Function
+from workbench.compiler.lowering import lower_density
+from workbench.compiler.rewrites.least_squares import least_squares
+from workbench.compiler.rewrites.merge_rows import merge_rows
+from workbench.compiler.rewrites.noncentre import Centring, partly_centred
+from workbench.compiler.rewrites.predictors import fuse_predictors
+from workbench.compiler.rewrites.share import share
+from workbench.compiler.rewrites.trials import fuse_trials
+from workbench.compiler.summands import Sum, collect
+from workbench.compiler.transforms import Transform, transform_for
+from workbench.language import arrays
+from workbench.language.folding import Shape
+from workbench.language.graph import Graph, Role, Term, Variable
+from workbench.language.laws import Law, total
+from workbench.language.nodes import Node, constant
+from workbench.language.traversal import Substitution
+
+_SHRINKING = {"least squares": least_squares, "merge rows": merge_rows}
+
+
+class Posterior:
+    """The log density as a function of one vector, `position`, with the Jacobian of its transforms.
+
+    Without `is_unconstrained` the position is the parameters themselves, and there is no Jacobian.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        rewrites: bool = True,
+        centrings: Mapping[str, Centring] | None = None,
+        is_unconstrained: bool = True,
+    ) -> None:
+        self.graph = graph
+        self.rewrites = rewrites
+        self.centrings = centrings or {}
+        self.is_unconstrained = is_unconstrained
+        shapes = [self._transform(variable, variable.law).shape for variable in graph.parameters]
+        ends = np.cumsum([0, *(np.prod(shape, dtype=int) for shape in shapes)]).tolist()
+        self.position = Node("variable", (), (ends[-1],), detail="position")
+        self.blocks = {v.name: slice(*ends[number : number + 2]) for number, v in enumerate(graph.parameters)}
+        self.at_position = Substitution()
+        self.jacobian: list[Node] = []
+        for variable, shape, start in zip(graph.parameters, shapes, ends, strict=False):
+            transform = self._transform(variable, variable.law.map(self.at_position))
+            value, jacobian = transform.constrain(arrays.take(self.position, arrays.positions(shape) + start))
+            self.at_position.done[variable.node] = value
+            self.jacobian += jacobian
+        self.fired: list[str] = []
+        self.program = self.lower(
+            [*(part for term in graph.terms for part in self.parts(term)), *self.jacobian]
+        )
+
+    @property
+    def size(self) -> int:
+        return self.position.size
+
+    @cached_property
+    def cost(self) -> float:
+        """About how many nanoseconds a gradient takes: counted and not timed, so that a seed fixes the draws."""
+        cost = 10.0
+        for step in self.program.gradient_steps:
+            rows, body = (step.rows, step.body) if isinstance(step, Loop) else (1, [step])
+            for instruction in body:
+                size = step.columns if isinstance(step, Loop) else instruction.size
+                repeats = instruction.shape[:1] if instruction.kernel == "combine" else instruction.shape
+                depth = size if instruction.kernel in ("cholesky", "solve") else 1
+                cost += rows * (6 + 0.3 * size * depth * prod(repeats))
+        return cost
+
+    def _transform(self, variable: Variable, law: Law) -> Transform:
+        shape: Shape = variable.node.shape
+        if not self.is_unconstrained:
+            return Transform(shape, lambda x: (x, []), lambda x: x)
+        if variable.name in self.centrings:
+            return partly_centred(law, shape, self.centrings[variable.name])
+        return transform_for(law, shape)
+
+    def parts(self, term: Term) -> list[Node]:
+        """Nodes whose elements sum to a term."""
+        value = self.at_position(term.value)
+        if term.law is None:
+            return [value]
+        is_in_support = self.is_unconstrained and term.role is Role.PRIOR
+        return term.law.map(self.at_position).log_density(value, is_in_support)
+
+    def lower(self, parts: Sequence[Node]) -> Program:
+        """The program for the sum of some parts."""
+        density = collect(share(parts), self.position)
+        if self.rewrites:
+            density = self._rewrite(density)
+        return lower_density(replace(density, summands=fuse_trials(density.summands)), self.position)
+
+    def _rewrite(self, density: Sum) -> Sum:
+        summands, shrunk = [], []
+        for summand in density.summands:
+            for name, rewrite in _SHRINKING.items():
+                if summand.factor is None and (node := rewrite(summand.node)) is not None:
+                    self.fired.append(f"{name} ({summand.node.size:,} rows to {node.size:,})")
+                    shrunk.append(node * summand.weight)
+                    break
+            else:
+                summands.append(summand)
+        extra = collect(shrunk, self.position)
+        summands += extra.summands
+        if predictors := fuse_predictors([summand.node for summand in summands]):
+            self.fired.append("linear predictor")
+            fused = Substitution(predictors)
+            summands = [replace(summand, node=fused(summand.node)) for summand in summands]
+        return Sum(summands, density.linear + extra.linear, density.constant + extra.constant)
+
+    def function(self, nodes: Sequence[Node]) -> Function:
+        """Nodes of the graph, as a function of the position."""
+        return Function([self.position], share([self.at_position(node) for node in nodes]))
+
+    @cached_property
+    def unconstrain(self) -> Function:
+        """From the parameters' values, in order, to the position."""
+        parameters = self.graph.parameters
+        outputs = [
+            self._transform(variable, variable.law).unconstrain(variable.node) for variable in parameters
+        ]
+        return Function([variable.node for variable in parameters], outputs)
+
+    @cached_property
+    def log_jacobian(self) -> Function:
+        return Function([self.position], [total([constant(0.0), *self.jacobian])])

@@ -1,0 +1,35 @@
+"""Evaluates nodes of the graph for many values of their variables at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cython_kernels.tape.tape import Tape
+from workbench.compiler.lowering import lower_function
+from workbench.language.folding import Array, Shape
+from workbench.language.nodes import Node
+
+
+def split(rows: Array, shapes: Sequence[Shape]) -> list[Array]:
+    """Views of the consecutive arrays that the last axis of `rows` holds."""
+    views, start = [], 0
+    for shape in shapes:
+        size = int(np.prod(shape))
+        views.append(rows[..., start : start + size].reshape(*rows.shape[:-1], *shape))
+        start += size
+    return views
+
+
+class Function:
+    """`inputs` are `variable` nodes."""
+
+    def __init__(self, inputs: Sequence[Node], outputs: Sequence[Node]) -> None:
+        self.program = lower_function(inputs, outputs)
+        self.shapes = [output.shape for output in outputs]
+
+    def flat(self, rows: Array) -> Array:
+        """From rows of all the inputs' elements to rows of all the outputs'."""
+        return Tape(self.program).apply(rows)
+
+    def __call__(self, rows: Array) -> list[Array]:
+        return split(self.flat(rows), self.shapes)

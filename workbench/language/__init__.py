@@ -1,0 +1,1 @@
+"""From model text and data to a checked graph. Knows no sampler."""

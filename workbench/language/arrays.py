@@ -1,0 +1,164 @@
+"""Operations that rearrange, reduce or multiply arrays, in terms of a few primitives."""
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from workbench.errors import InputError
+from workbench.language.folding import Array, Shape
+from workbench.language.nodes import Node, Operand, as_node, broadcast_shapes, checked, constant, exp, make
+
+
+def positions(shape: Shape) -> Array:
+    """Each element's flat position. Whatever NumPy does to this array, `take` does to a node."""
+    return np.arange(prod(shape)).reshape(shape)
+
+
+def is_run(places: Array) -> bool:
+    """Whether flat positions are consecutive."""
+    if places.size < 2:
+        return places.size == 1
+    flat = places.ravel()
+    return bool(flat[-1] - flat[0] == flat.size - 1 and (flat[1:] > flat[:-1]).all())
+
+
+def take(x: Node, places: Array) -> Node:
+    """The elements of `x` at flat positions `places`, in their shape."""
+    places = np.asarray(places)
+    if x.op == "take":
+        x, places = x.args[0], np.asarray(x.detail.ravel()[places])
+    if places.shape == x.shape and is_run(places):
+        return x
+    value = None if x.value is None else np.asarray(x.value.ravel()[places], x.value.dtype)
+    return Node("take", (x,), places.shape, value, places)
+
+
+def source_of(x: Node) -> tuple[Node, Array]:
+    """The node that `x` rearranges, and where in it each element of `x` is."""
+    return (x.args[0], x.detail) if x.op == "take" else (x, positions(x.shape))
+
+
+def index(x: Node, key: Any) -> Node:
+    """`x[key]`, in time that goes with the result's size."""
+    places: Array = np.broadcast_to(0, x.shape)[key]
+    checked(places.shape)
+    for axis, length in enumerate(x.shape):
+        offsets = np.arange(length).reshape(length, *[1] * (x.ndim - axis - 1)) * prod(x.shape[axis + 1 :])
+        places = places + np.broadcast_to(offsets, x.shape)[key]
+    return take(x, places)
+
+
+def reshape(x: Node, shape: Shape) -> Node:
+    return x if shape == x.shape else take(x, positions(x.shape).reshape(shape))
+
+
+def unsqueeze(x: Node) -> Node:
+    """`x[..., None]`."""
+    return reshape(x, (*x.shape, 1)) if x.shape else x
+
+
+def broadcast_to(x: Node, shape: Shape) -> Node:
+    return x if shape == x.shape else take(x, np.broadcast_to(positions(x.shape), checked(shape)))
+
+
+def move_axis(x: Node, source: int, destination: int) -> Node:
+    if source % x.ndim == destination % x.ndim:
+        return x
+    return take(x, np.moveaxis(positions(x.shape), source, destination))
+
+
+def transpose(x: Node) -> Node:
+    """Swaps the last two axes."""
+    return move_axis(x, -1, -2)
+
+
+def diagonal(x: Node) -> Node:
+    steps = np.arange(x.shape[-1])
+    return index(x, (..., steps, steps))
+
+
+def join(pieces: Sequence[Node]) -> Node:
+    """All the pieces' elements, in one flat array."""
+    pieces = [piece for piece in pieces if piece.size] or pieces[:1]
+    sources = [source_of(piece) for piece in pieces]
+    if all(source is sources[0][0] for source, _ in sources):
+        return take(sources[0][0], np.concatenate([places.ravel() for _, places in sources]))
+    return make("concat", tuple(pieces), (sum(piece.size for piece in pieces),))
+
+
+def concatenate(operands: Sequence[Operand], axis: int = -1) -> Node:
+    """As NumPy's, but a scalar is repeated to fill one place along the axis."""
+    pieces = [as_node(operand) for operand in operands]
+    shape = list(max((piece.shape for piece in pieces), key=len) or (1,))
+    shape[axis] = 1
+    pieces = [piece if piece.shape else broadcast_to(piece, tuple(shape)) for piece in pieces]
+    starts = np.cumsum([0, *(piece.size for piece in pieces)])
+    checked((int(starts[-1]),))
+    try:
+        places = np.concatenate([positions(p.shape) + s for p, s in zip(pieces, starts, strict=False)], axis)
+    except ValueError:
+        listed = " and ".join(dict.fromkeys(str(piece.shape) for piece in pieces))
+        raise InputError(f"Arrays of shapes {listed} cannot be joined.") from None
+    return take(join(pieces), places)
+
+
+def reduce(op: str, x: Node) -> Node:
+    """One of `folding.REDUCTIONS`, over the last axis."""
+    if x.shape[-1] == 0:
+        return constant(np.full(x.shape[:-1], 0.0 if op == "sum" else -np.inf))
+    return reshape(x, x.shape[:-1]) if x.shape[-1] == 1 else make(op, (x,), x.shape[:-1])
+
+
+def softmax(x: Node) -> Node:
+    return exp(x - unsqueeze(make("logsumexp", (x,), x.shape[:-1])))
+
+
+def scan(gain: Operand, shock: Node) -> Node:
+    """`h[t] = gain[t] * h[t - 1] + shock[t]` along the last axis, from `h[0] = shock[0]`."""
+    gain = as_node(gain)
+    return make("scan", (gain if gain.size == 1 else broadcast_to(gain, shock.shape), shock), shock.shape)
+
+
+def cumsum(x: Node) -> Node:
+    return scan(1.0, x)
+
+
+def matmul(a: Node, b: Node) -> Node:
+    """As NumPy's. The primitive is a matrix times a vector, or two batches of matrices."""
+    if not a.shape or not b.shape or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise InputError(f"The shapes {a.shape} and {b.shape} do not fit `@`.")
+    if b.ndim == 1:
+        if a.ndim == 1:
+            return reduce("sum", a * b)
+        rows = reshape(a, (prod(a.shape[:-1]), b.size))
+        return reshape(make("matmul", (rows, b), rows.shape[:1]), a.shape[:-1])
+    if a.ndim == 1:
+        return matmul(transpose(b), a)
+    batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    a, b = broadcast_to(a, batch + a.shape[-2:]), broadcast_to(b, batch + b.shape[-2:])
+    return make("matmul", (a, b), (*a.shape[:-1], b.shape[-1]))
+
+
+def cholesky(x: Node) -> Node:
+    """NaN unless `x` is symmetric and positive definite."""
+    if x.ndim < 2 or x.shape[-1] != x.shape[-2]:
+        raise InputError(f"A square matrix is needed here, not shape {x.shape}.")
+    return make("cholesky", (x,), x.shape)
+
+
+def solve(factor: Node, vectors: Node) -> Node:
+    """`inverse(factor) @ v` for each `v` along the last axis of `vectors`. Factors are lower triangles."""
+    size = factor.shape[-1]
+    shape = (*broadcast_shapes(factor.shape[:-2], vectors.shape[:-1]), size)
+    vectors = broadcast_to(vectors, shape)
+    if factor.size > size * size:
+        rows = reshape(vectors, (*shape[:-1], 1, size))
+        return reshape(make("solve", (broadcast_to(factor, (*shape, size)), rows), rows.shape), shape)
+    factor, rows = reshape(factor, (size, size)), reshape(vectors, (vectors.size // size, size))
+    if len(shape) == 1 or rows.shape[0] <= 4 * size:
+        return reshape(make("solve", (factor, rows), rows.shape), shape)
+    # Many short rows: one inverse, and then a product that runs along the long axis.
+    inverse = transpose(make("solve", (factor, constant(np.eye(size))), factor.shape))
+    return reshape(transpose(matmul(inverse, transpose(rows))), shape)

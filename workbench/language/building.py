@@ -1,0 +1,152 @@
+"""Builds the graph, one statement at a time, and checks it as a whole."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+
+from workbench.data.columns import Column
+from workbench.errors import InputError
+from workbench.language import missing, observations, roles
+from workbench.language.declarations import Declaration, declare
+from workbench.language.expressions import Evaluator
+from workbench.language.graph import Graph, Role, Term, Variable
+from workbench.language.labels import Value
+from workbench.language.nodes import Node
+from workbench.language.scope import Scope, data_value
+from workbench.language.syntax import Kind, Statement
+from workbench.language.traversal import varies, walk
+
+
+class Builder:
+    """`captured` are the random variables that take their values from `columns`.
+
+    `replaced` holds new data for named values. `define` gives a value to any other random variable.
+    """
+
+    def __init__(
+        self,
+        outline: roles.Outline,
+        columns: Mapping[str, Column],
+        captured: Collection[str],
+        replaced: Mapping[str, Column],
+        define: Callable[[Statement, Declaration], Value],
+    ) -> None:
+        self.scope = Scope(columns, frozenset([*outline.random, *outline.named]))
+        self.variables: list[Variable] = []
+        self.targets: list[Term] = []
+        self.named: dict[str, Value] = {}
+        self._outline = outline
+        self._captured = captured
+        self._replaced = replaced
+        self._define = define
+        for statement in outline.order(captured):
+            try:
+                self._add(statement)
+            except RecursionError:
+                raise InputError(
+                    "This statement is nested too deeply. Name its parts.", statement.place
+                ) from None
+
+    def _add(self, statement: Statement) -> None:
+        name, scope = statement.name, self.scope
+        evaluator = Evaluator(scope, statement)
+        if statement.kind is Kind.TARGET:
+            self.targets.append(
+                Term("target", Role.TARGET, evaluator.number(statement.body).node, None, statement.place)
+            )
+        elif statement.kind is Kind.RANDOM:
+            self._add_variable(statement, evaluator)
+        elif not roles.overrides(statement, scope.columns):
+            value = evaluator.value(statement.body)
+            if name in self._replaced:
+                value = replace(value, node=data_value(name, self._replaced[name]).node)
+            scope.values[name] = self.named[name] = value
+
+    def _add_variable(self, statement: Statement, evaluator: Evaluator) -> None:
+        name = statement.name
+        data = self.scope.look_up(name) if name in self._captured or name in self._outline.named else None
+        if data is not None and not data.node.is_constant:
+            raise InputError(
+                f"`{name}` is defined twice: on line {self._outline.named[name].place.line} it is computed from "
+                f"parameters, so it cannot also be drawn. To put a density on it, add that with `target +=`.",
+                statement.place,
+            )
+        declared = declare(evaluator, data)
+        self.scope.values[name] = data or self._define(statement, declared)
+        self.variables.append(Variable(name, declared.law, self.scope.values[name], statement.place))
+
+
+def parameter(statement: Statement, declared: Declaration) -> Value:
+    if declared.law.distribution.is_discrete:
+        raise InputError(
+            f"`{statement.name}` is discrete and is not in the data. The samplers take continuous parameters "
+            "only: supply it as data, or sum it out with `target +=` and `logsumexp`.",
+            statement.place,
+        )
+    return Value(Node("variable", (), declared.shape, detail=statement.name), declared.axes)
+
+
+def build(
+    outline: roles.Outline,
+    columns: Mapping[str, Column],
+    observed: Sequence[str] | None = None,
+    replaced: Mapping[str, Column] | None = None,
+) -> Graph:
+    captured = roles.captured(outline, columns, observed)
+    if observed is None:
+        roles.check_for_misspelt_outcomes(outline, columns, captured)
+    builder = Builder(outline, columns, captured, replaced or {}, parameter)
+    terms = [_term(variable) for variable in builder.variables] + builder.targets
+    graph = Graph(
+        parameters=tuple(variable for variable in builder.variables if not variable.node.is_constant),
+        observed=tuple(variable for variable in builder.variables if variable.node.is_constant),
+        terms=tuple(terms),
+        named=builder.named,
+        notices=tuple(builder.scope.notices),
+    )
+    if observed is None and not graph.observed:
+        _check_data_is_used(outline, columns, builder.targets)
+    graph = missing.resolve(graph)
+    named = {name: value for name, value in graph.named.items() if not value.node.is_constant}
+    return replace(graph, parameters=_in_order(graph.parameters), named=named)
+
+
+def _term(variable: Variable) -> Term:
+    value, role = variable.node, Role.PRIOR
+    if value.is_constant:
+        if not variable.law.distribution.is_proper:
+            raise InputError(
+                f"`{variable.name}` is data, and `Flat` is no distribution for data.", variable.place
+            )
+        value, role = observations.outcome(variable), Role.LIKELIHOOD
+        if not value.size:
+            raise InputError(f"`{variable.name}` has no values.", variable.place)
+        observations.check_support(variable, value)
+        observations.check_feedback(variable)
+    observations.check_conditions(variable, value)
+    return Term(variable.name, role, value, variable.law, variable.place)
+
+
+def _check_data_is_used(outline: roles.Outline, columns: Mapping[str, Column], targets: list[Term]) -> None:
+    defaults = {name for name, statement in outline.named.items() if roles.overrides(statement, columns)}
+    if columns.keys() <= defaults or any(node.op == "data" for node in walk(term.value for term in targets)):
+        return
+    listed = ", ".join(f"`{name}`" for name in list(columns)[:12])
+    raise InputError(
+        f"Data is given ({listed}), but nothing in the model is observed, so the result would be the prior. "
+        "Name a `~` variable as the data does. To sample the prior, write `observed: []`.",
+        [*outline.statements, *outline.random.values()][-1].place,
+    )
+
+
+def _in_order(parameters: Sequence[Variable]) -> tuple[Variable, ...]:
+    """Only imputed cells can be out of order, since they were data when the statements were sorted."""
+    if not any(variable.is_imputed for variable in parameters):
+        return tuple(parameters)
+    by_node = {variable.node: variable for variable in parameters}
+    needs = {v: [by_node[node] for node in walk(v.law.nodes, varies) if node in by_node] for v in parameters}
+    try:
+        return tuple(TopologicalSorter(needs).static_order())
+    except CycleError as error:
+        variable = next(variable for variable in error.args[1] if variable.is_imputed)
+        raise InputError("The bounds of the missing values depend on those values.", variable.place) from None

@@ -1,0 +1,173 @@
+"""Distributions on whole numbers. Their outcomes are always data here."""
+
+from functools import partial
+from math import inf
+
+import numpy as np
+
+from workbench.language.arrays import concatenate, index, positions, softmax, take
+from workbench.language.distributions.positive import from_survival, gamma_tails
+from workbench.language.distributions.real import Tails
+from workbench.language.distributions.record import Distribution, Spelling
+from workbench.language.domains import (
+    COUNT,
+    INCREASING,
+    INTEGER,
+    NONNEGATIVE,
+    POSITIVE,
+    POSITIVE_PROBABILITY,
+    PROBABILITY,
+    REAL,
+    REAL_VECTOR,
+    SIMPLEX,
+)
+from workbench.language.folding import Array, Shape
+from workbench.language.identities import (
+    log,
+    log_gamma,
+    log_one_minus,
+    log_one_minus_exp,
+    log_rising,
+    log_trials,
+    softplus,
+    times,
+)
+from workbench.language.nodes import Node, apply
+
+_discrete = partial(Distribution, is_discrete=True)
+
+
+def _log_choose(n: Node, k: Node) -> Node:
+    return log_rising(n - k + 1, k) - log_gamma(k + 1)
+
+
+def pick(table: Node, outcome: Node) -> Node:
+    """For each outcome, its entry along the table's last axis."""
+    length = table.shape[-1]
+    return take(table, positions(table.shape[:-1]) * length + outcome.numbers.astype(np.intp))
+
+
+def draw_category(rng: np.random.Generator, shape: Shape, p: Array) -> Array:
+    cumulative = np.cumsum(p, axis=-1)
+    level = rng.random(shape) * cumulative[..., -1]
+    return np.asarray((cumulative[..., :-1] <= level[..., None]).sum(axis=-1))
+
+
+def _binomial_tails(k: Node, n: Node, p: Node) -> Tails:
+    return apply("log_beta_below", n - k, k + 1, 1 - p), apply("log_beta_below", k + 1, n - k, p)
+
+
+def _beta_binomial(k: Node, n: Node, alpha: Node, beta: Node) -> Node:
+    return log_rising(alpha, k) + log_rising(beta, n - k) - log_rising(alpha + beta, n) + _log_choose(n, k)
+
+
+def _poisson(k: Node, mu: Node) -> Node:
+    is_fused = mu.op == "exp" and mu.size >= k.size
+    kernel = apply("poisson_log", k, mu.args[0]) if is_fused else times(k, log(mu)) - mu
+    return kernel - log_gamma(k + 1)
+
+
+def _negative_binomial(k: Node, mu: Node, alpha: Node) -> Node:
+    return apply("binomial_logit", k, alpha, log(mu) - log(alpha)) + log_rising(alpha, k) - log_gamma(k + 1)
+
+
+def _negative_binomial_tails(k: Node, mu: Node, alpha: Node) -> Tails:
+    below = apply("log_beta_below", alpha, k + 1, alpha / (mu + alpha))
+    return below, apply("log_beta_below", k + 1, alpha, mu / (mu + alpha))
+
+
+def _ordered_logistic(k: Node, eta: Node, cutpoints: Node) -> Node:
+    """The difference of two sigmoids, as a product that cannot cancel."""
+    edges = concatenate([-inf, cutpoints, inf])
+    left, right = index(edges, (..., slice(-1))), index(edges, (..., slice(1, None)))
+    width = pick(log_one_minus_exp(left - right), k)
+    return width - softplus(pick(left, k) - eta) - softplus(eta - pick(right, k))
+
+
+def _draw_ordered_logistic(rng: np.random.Generator, shape: Shape, eta: Array, cutpoints: Array) -> Array:
+    return np.asarray((cutpoints < np.asarray(eta + rng.logistic(size=shape))[..., None]).sum(axis=-1))
+
+
+DISTRIBUTIONS = [
+    _discrete(
+        "Bernoulli",
+        {"p": PROBABILITY},
+        lambda k, p: log_trials(k, 1 - k, p),
+        lambda rng, shape, p: np.asarray(rng.random(shape) < p, np.int64),
+        bounds=lambda p: (0.0, 1.0),
+        spellings=(
+            Spelling({"p": PROBABILITY}),
+            Spelling({"logit_p": REAL}, lambda x: (apply("sigmoid", x),)),
+        ),
+    ),
+    _discrete(
+        "Binomial",
+        {"n": COUNT, "p": PROBABILITY},
+        lambda k, n, p: log_trials(k, n - k, p) + _log_choose(n, k),
+        lambda rng, shape, n, p: rng.binomial(n.astype(np.int64), p, shape),
+        bounds=lambda n, p: (0.0, n),
+        tails=_binomial_tails,
+        spellings=(
+            Spelling({"n": COUNT, "p": PROBABILITY}),
+            Spelling({"n": COUNT, "logit_p": REAL}, lambda n, x: (n, apply("sigmoid", x))),
+        ),
+    ),
+    _discrete(
+        "Categorical",
+        {"p": SIMPLEX},
+        lambda k, p: pick(log(p), k),
+        draw_category,
+        bounds=lambda p: (0.0, p.shape[-1] - 1.0),
+        takes_levels=True,
+        spellings=(
+            Spelling({"p": SIMPLEX}),
+            Spelling({"logit_p": REAL_VECTOR}, lambda x: (softmax(x),)),
+        ),
+    ),
+    _discrete(
+        "BetaBinomial",
+        {"n": COUNT, "alpha": POSITIVE, "beta": POSITIVE},
+        _beta_binomial,
+        lambda rng, shape, n, alpha, beta: rng.binomial(n.astype(np.int64), rng.beta(alpha, beta, shape)),
+        bounds=lambda n, alpha, beta: (0.0, n),
+    ),
+    _discrete(
+        "Poisson",
+        {"mu": NONNEGATIVE},
+        _poisson,
+        lambda rng, shape, mu: rng.poisson(mu, shape),
+        bounds=lambda mu: (0.0, None),
+        tails=lambda k, mu: gamma_tails(mu, k + 1, 1.0)[::-1],
+    ),
+    _discrete(
+        "NegativeBinomial",
+        {"mu": NONNEGATIVE, "alpha": POSITIVE},
+        _negative_binomial,
+        lambda rng, shape, mu, alpha: rng.poisson(rng.standard_gamma(alpha, shape) * mu / alpha),
+        bounds=lambda mu, alpha: (0.0, None),
+        tails=_negative_binomial_tails,
+    ),
+    _discrete(
+        "Geometric",
+        {"p": POSITIVE_PROBABILITY},
+        lambda k, p: log_trials(1.0, k - 1, p),
+        lambda rng, shape, p: rng.geometric(p, shape),
+        bounds=lambda p: (1.0, None),
+        tails=from_survival(lambda k, p: times(k, log_one_minus(p))),
+    ),
+    _discrete(
+        "DiscreteUniform",
+        {"lower": INTEGER, "upper": INTEGER},
+        lambda k, lower, upper: -log(upper - lower + 1),
+        lambda rng, shape, lower, upper: rng.integers(lower, upper, shape, endpoint=True),
+        bounds=lambda lower, upper: (lower, upper),
+    ),
+    _discrete(
+        "OrderedLogistic",
+        {"eta": REAL, "cutpoints": INCREASING},
+        _ordered_logistic,
+        _draw_ordered_logistic,
+        bounds=lambda eta, cutpoints: (0.0, float(cutpoints.shape[-1])),
+        takes_levels=True,
+    ),
+]

@@ -1,0 +1,240 @@
+"""Distributions on vectors and matrices. They batch over leading axes."""
+
+from dataclasses import replace
+from math import pi
+
+import numpy as np
+
+from workbench.errors import InputError
+from workbench.language.arrays import (
+    broadcast_to,
+    cholesky,
+    diagonal,
+    move_axis,
+    reduce,
+    reshape,
+    solve,
+    source_of,
+    take,
+    transpose,
+    unsqueeze,
+)
+from workbench.language.distributions.counts import draw_category, pick
+from workbench.language.distributions.real import LOG_ROOT_TWO_PI, LOG_TWO
+from workbench.language.distributions.record import Distribution, Spelling
+from workbench.language.domains import (
+    CORRELATION_FACTOR,
+    COUNT,
+    COVARIANCE,
+    FACTOR,
+    INTEGER,
+    POSITIVE,
+    POSITIVE_VECTOR,
+    REAL_VECTOR,
+    SIMPLEX,
+    SIZE,
+    Domain,
+    everywhere,
+)
+from workbench.language.folding import Array, Shape
+from workbench.language.identities import log, log_gamma, times
+from workbench.language.nodes import Node, apply, constant
+
+
+def _sum(x: Node) -> Node:
+    return reduce("sum", x)
+
+
+def _dirichlet(x: Node, a: Node) -> Node:
+    return _sum(times(a - 1, log(x))) + (log_gamma(_sum(a)) - _sum(log_gamma(a)))
+
+
+def _draw_dirichlet(rng: np.random.Generator, shape: Shape, a: Array) -> Array:
+    """In logs, since a gamma variate with a small shape underflows."""
+    logs = np.log(rng.standard_gamma(a + 1, shape)) - rng.standard_exponential(shape) / a
+    weights = np.exp(logs - logs.max(axis=-1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def _multinomial(k: Node, n: Node, p: Node) -> Node:
+    return _sum(times(k, log(p))) + (log_gamma(n + 1) - _sum(log_gamma(k + 1)))
+
+
+def _log_determinant(factor: Node) -> Node:
+    return _sum(log(diagonal(factor)))
+
+
+def _mv_normal(x: Node, mu: Node, chol: Node) -> Node:
+    kernel = apply("normal", solve(chol, x - mu), 0.0, 1.0)
+    return _sum(kernel) - _log_determinant(chol) - chol.shape[-1] * LOG_ROOT_TWO_PI
+
+
+def _draw_mv_normal(rng: np.random.Generator, shape: Shape, mu: Array, chol: Array) -> Array:
+    return np.asarray(mu + (chol @ rng.standard_normal(shape)[..., None])[..., 0])
+
+
+def _scales_columns(chol: Node) -> bool:
+    if chol.op == "multiply":
+        return any(arg.shape[-1:] != (1,) and arg.size > 1 and (1, *arg.shape)[-2] == 1 for arg in chol.args)
+    if chol.op != "matmul" or chol.args[1].ndim != 2:
+        return False
+    # `L @ diag(tau)`, whose zeros are all one element.
+    source, places = source_of(chol.args[1])
+    return source.op == "concat" and len(places) > 1 and np.unique(places).size == len(places) + 1
+
+
+def _as_factor(mu: Node, chol: Node) -> tuple[Node, ...]:
+    if _scales_columns(chol):
+        raise InputError(
+            "This scales the columns of the factor, but it is the rows that belong to the variables. "
+            "Write `MvNormal(mu, chol=L, sigma=tau)`."
+        )
+    return broadcast_to(
+        mu, mu.shape if mu.shape[-1:] not in ((), (1,)) else mu.shape[:-1] + chol.shape[-1:]
+    ), chol
+
+
+def _as_scaled_factor(mu: Node, chol: Node, sigma: Node) -> tuple[Node, ...]:
+    return _as_factor(mu, chol)[0], unsqueeze(sigma) * chol
+
+
+def _log_multivariate_gamma(x: Node, size: int) -> Node:
+    return _sum(log_gamma(unsqueeze(x) - np.arange(size) / 2)) + size * (size - 1) / 4 * np.log(pi)
+
+
+def _inverse_wishart(x: Node, nu: Node, scale: Node) -> Node:
+    size = x.shape[-1]
+    factor, scale_factor = cholesky(x), cholesky(scale)
+    # The trace of inverse(x) @ scale is the squared norm of inverse(factor) @ scale_factor.
+    whitened = solve(reshape(factor, (*factor.shape[:-2], 1, size, size)), transpose(scale_factor))
+    normaliser = nu * (_log_determinant(scale_factor) - size / 2 * LOG_TWO) - _log_multivariate_gamma(
+        nu / 2, size
+    )
+    trace = _sum(_sum(apply("normal", whitened, 0.0, 1.0)))
+    return trace - (nu + size + 1) * _log_determinant(factor) + normaliser
+
+
+def _draw_inverse_wishart(rng: np.random.Generator, shape: Shape, nu: Array, scale: Array) -> Array:
+    """By Bartlett's decomposition."""
+    steps = np.arange(shape[-1])
+    bartlett = np.tril(rng.standard_normal(shape), -1)
+    bartlett[..., steps, steps] = np.sqrt(rng.chisquare(nu[..., None] - steps, shape[:-1]))
+    root = np.linalg.cholesky(scale) @ np.linalg.inv(bartlett).mT
+    return np.asarray(root @ root.mT)
+
+
+def _lkj(x: Node, n: Node, eta: Node) -> Node:
+    """The density of the elements below the diagonal (Lewandowski, Kurowicka and Joe 2009)."""
+    size = x.shape[-1]
+    k, eta = np.arange(1.0, size), unsqueeze(eta)
+    below_first = take(diagonal(x), np.arange(x.size // size).reshape(x.shape[:-1])[..., 1:])
+    normaliser = k / 2 * np.log(pi) + log_gamma(eta + (size - 1 - k) / 2) - log_gamma(eta + (size - 1) / 2)
+    return _sum((2 * eta + (size - k - 3)) * log(below_first)) - _sum(normaliser)
+
+
+def _draw_lkj(rng: np.random.Generator, shape: Shape, n: Array, eta: Array) -> Array:
+    """Each row is a direction: normals below the diagonal, and a chi variate on it."""
+    steps = np.arange(shape[-1])
+    rows = np.tril(rng.standard_normal(shape), -1)
+    rows[..., steps, steps] = np.sqrt(rng.chisquare(2 * eta[..., None] + shape[-1] - 1 - steps, shape[:-1]))
+    return np.asarray(rows / np.linalg.norm(rows, axis=-1, keepdims=True))
+
+
+def _lkj_shape(n: Node, eta: Node) -> Shape:
+    if n.shape:
+        raise InputError("`n` is the size of the matrix, so it must be one number.")
+    return (int(n.numbers),) * 2
+
+
+def _markov_chain(z: Node, transitions: Node, init: Node, previous: Node) -> Node:
+    """`transitions` is K by K, or has a leading axis with the matrix that leads into each step."""
+    states, before = z.numbers.astype(np.intp), previous.numbers.astype(np.intp)
+    count = init.shape[-1]
+    starts, later = np.flatnonzero(before < 0), np.flatnonzero(before >= 0)
+    step = later * count * count if transitions.ndim == 3 else 0
+    moves = take(log(transitions), step + states[..., before[later]] * count + states[..., later])
+    # The starts go first, where they do not meet the batch axes of `init`.
+    first = pick(log(init), constant(np.moveaxis(states[..., starts], -1, 0)))
+    return _sum(moves) + _sum(move_axis(first, 0, -1))
+
+
+def _draw_markov_chain(
+    rng: np.random.Generator, shape: Shape, transitions: Array, init: Array, previous: Array
+) -> Array:
+    states = np.empty(shape, np.int64)
+    for step, before in enumerate(previous.astype(np.intp)):
+        matrix = transitions[step] if transitions.ndim == 3 else transitions
+        states[..., step] = draw_category(
+            rng, shape[:-1], init if before < 0 else matrix[states[..., before]]
+        )
+    return states
+
+
+_COUNTS = Domain("whole numbers, at least 0", lambda x: everywhere(COUNT.holds(x)), ndim=1)
+
+MARKOV_CHAIN = Distribution(
+    "MarkovChain",
+    {"P": replace(SIMPLEX, ndim=3), "init": SIMPLEX, "previous": replace(INTEGER, ndim=1)},
+    _markov_chain,
+    _draw_markov_chain,
+    bounds=lambda transitions, init, previous: (0.0, init.shape[-1] - 1.0),
+    is_discrete=True,
+    event_shape=lambda transitions, init, previous: previous.shape,
+    domain=_COUNTS,
+)
+
+DISTRIBUTIONS = [
+    Distribution(
+        "Dirichlet",
+        {"a": POSITIVE_VECTOR},
+        _dirichlet,
+        _draw_dirichlet,
+        event_shape=lambda a: a.shape[-1:],
+        domain=SIMPLEX,
+        bounds=lambda a: (0.0, None),
+        is_open=True,
+    ),
+    Distribution(
+        "Multinomial",
+        {"n": COUNT, "p": SIMPLEX},
+        _multinomial,
+        lambda rng, shape, n, p: rng.multinomial(
+            n.astype(np.int64), p / p.sum(-1, keepdims=True), shape[:-1]
+        ),
+        is_discrete=True,
+        event_shape=lambda n, p: p.shape[-1:],
+        domain=_COUNTS,
+        conditions=lambda k, n, p: {"the counts must sum to `n`": apply("equal", _sum(k), n)},
+    ),
+    Distribution(
+        "MvNormal",
+        {"mu": REAL_VECTOR, "chol": FACTOR},
+        _mv_normal,
+        _draw_mv_normal,
+        event_shape=lambda mu, chol: chol.shape[-1:],
+        domain=REAL_VECTOR,
+        spellings=(
+            Spelling({"mu": REAL_VECTOR, "cov": COVARIANCE}, lambda mu, cov: _as_factor(mu, cholesky(cov))),
+            Spelling({"mu": REAL_VECTOR, "chol": FACTOR}, _as_factor),
+            Spelling({"mu": REAL_VECTOR, "chol": FACTOR, "sigma": POSITIVE_VECTOR}, _as_scaled_factor),
+        ),
+    ),
+    Distribution(
+        "InverseWishart",
+        {"nu": POSITIVE, "scale": COVARIANCE},
+        _inverse_wishart,
+        _draw_inverse_wishart,
+        event_shape=lambda nu, scale: scale.shape[-2:],
+        domain=COVARIANCE,
+        conditions=lambda x, nu, scale: {"`nu` must exceed the size less 1": nu > scale.shape[-1] - 1.0},
+    ),
+    Distribution(
+        "LKJCholesky",
+        {"n": SIZE, "eta": POSITIVE},
+        _lkj,
+        _draw_lkj,
+        event_shape=_lkj_shape,
+        domain=CORRELATION_FACTOR,
+    ),
+    MARKOV_CHAIN,
+]

@@ -1,0 +1,141 @@
+"""Distributions on the real line, and on an interval."""
+
+from math import pi
+
+import numpy as np
+
+from workbench.language.distributions.record import Distribution
+from workbench.language.domains import POSITIVE, REAL
+from workbench.language.identities import (
+    log,
+    log_gamma,
+    log_one_minus,
+    log_one_minus_exp,
+    log_rising,
+    log_trials,
+    softplus,
+)
+from workbench.language.nodes import Node, Operand, apply, constant, sqrt, where
+
+LOG_TWO = float(np.log(2))
+LOG_ROOT_PI = float(np.log(pi) / 2)
+LOG_ROOT_TWO_PI = float(np.log(2 * pi) / 2)
+
+type Tails = tuple[Node, Node]
+
+
+def normal(x: Node, mu: Operand, sigma: Node) -> Node:
+    return apply("normal", x, mu, 1 / sigma) - log(sigma) - LOG_ROOT_TWO_PI
+
+
+def normal_tails(x: Node, mu: Operand, sigma: Node) -> Tails:
+    z = (x - mu) / sigma
+    return apply("log_Phi", z), apply("log_Phi", -z)
+
+
+def student(x: Node, nu: Node, mu: Operand, sigma: Node) -> Node:
+    kernel = apply("student", x, mu, 1 / (sigma * sqrt(nu)))
+    return -0.5 * (nu + 1) * kernel - log(sigma) + (log_rising(0.5 * nu, 0.5) - 0.5 * log(nu) - LOG_ROOT_PI)
+
+
+def student_beyond(z: Node, nu: Node) -> Node:
+    """log P(|T| > |z|). Near 0 the beta function has no slope, so its series takes over."""
+    linear = apply("exp", log_rising(0.5 * nu, 0.5) - 0.5 * log(nu) - LOG_ROOT_PI) * where(
+        z < 0, -2 * z, 2 * z
+    )
+    beta = apply("log_beta_below", 0.5 * nu, 0.5, nu / (nu + z * z))
+    return where(apply("abs", z) < 1e-4, log_one_minus(linear), beta)
+
+
+def _symmetric_tails(z: Node, log_beyond: Node) -> Tails:
+    """From log P(|Z| > |z|)."""
+    small = log_beyond - LOG_TWO
+    large = log_one_minus_exp(small)
+    return where(z < 0, small, large), where(z < 0, large, small)
+
+
+def _student_tails(x: Node, nu: Node, mu: Node, sigma: Node) -> Tails:
+    z = (x - mu) / sigma
+    return _symmetric_tails(z, student_beyond(z, nu))
+
+
+def cauchy(x: Node, alpha: Operand, beta: Node) -> Node:
+    return -apply("student", x, alpha, 1 / beta) - log(beta) - 2 * LOG_ROOT_PI
+
+
+def cauchy_tails(x: Node, alpha: Operand, beta: Node) -> Tails:
+    z = (x - alpha) / beta
+    return log(apply("arccot", -z) / pi), log(apply("arccot", z) / pi)
+
+
+def _laplace_tails(x: Node, mu: Node, b: Node) -> Tails:
+    z = (x - mu) / b
+    return _symmetric_tails(z, where(z < 0, z, -z))
+
+
+def _logistic(x: Node, mu: Node, s: Node) -> Node:
+    return apply("binomial_logit", 1.0, 1.0, (x - mu) / s) - log(s)
+
+
+def log_beta(alpha: Node, beta: Node) -> Node:
+    return log_gamma(alpha) - log_rising(beta, alpha)
+
+
+def _beta_tails(x: Node, alpha: Node, beta: Node) -> Tails:
+    return apply("log_beta_below", alpha, beta, x), apply("log_beta_below", beta, alpha, 1 - x)
+
+
+DISTRIBUTIONS = [
+    Distribution(
+        "Normal",
+        {"mu": REAL, "sigma": POSITIVE},
+        normal,
+        lambda rng, shape, mu, sigma: mu + sigma * rng.standard_normal(shape),
+        tails=normal_tails,
+    ),
+    Distribution(
+        "StudentT",
+        {"nu": POSITIVE, "mu": REAL, "sigma": POSITIVE},
+        student,
+        lambda rng, shape, nu, mu, sigma: mu + sigma * rng.standard_t(nu, shape),
+        tails=_student_tails,
+    ),
+    Distribution(
+        "Cauchy",
+        {"alpha": REAL, "beta": POSITIVE},
+        cauchy,
+        lambda rng, shape, alpha, beta: alpha + beta * rng.standard_cauchy(shape),
+        tails=cauchy_tails,
+    ),
+    Distribution(
+        "Laplace",
+        {"mu": REAL, "b": POSITIVE},
+        lambda x, mu, b: -(1 / b * apply("abs", x - mu)) - log(b) - LOG_TWO,
+        lambda rng, shape, mu, b: mu + b * rng.laplace(size=shape),
+        tails=_laplace_tails,
+    ),
+    Distribution(
+        "Logistic",
+        {"mu": REAL, "s": POSITIVE},
+        _logistic,
+        lambda rng, shape, mu, s: mu + s * rng.logistic(size=shape),
+        tails=lambda x, mu, s: (-softplus((mu - x) / s), -softplus((x - mu) / s)),
+    ),
+    Distribution("Flat", {}, lambda x: constant(0.0), None),
+    Distribution(
+        "Uniform",
+        {"lower": REAL, "upper": REAL},
+        lambda x, lower, upper: -log(upper - lower),
+        lambda rng, shape, lower, upper: lower + (upper - lower) * rng.random(shape),
+        bounds=lambda lower, upper: (lower, upper),
+    ),
+    Distribution(
+        "Beta",
+        {"alpha": POSITIVE, "beta": POSITIVE},
+        lambda x, alpha, beta: log_trials(alpha - 1, beta - 1, x) - log_beta(alpha, beta),
+        lambda rng, shape, alpha, beta: rng.beta(alpha, beta, shape),
+        bounds=lambda *_: (0.0, 1.0),
+        tails=_beta_tails,
+        is_open=True,
+    ),
+]

@@ -1,0 +1,105 @@
+"""The sets that a distribution's parameters, and the values of joint distributions, must lie in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from workbench.language.arrays import cholesky, diagonal, index, reduce, reshape, source_of
+from workbench.language.identities import interval
+from workbench.language.nodes import Node, apply, where
+
+TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Domain:
+    """`holds` is 1 wherever a node is in the domain, which has `ndim` axes of its own.
+
+    Data is tested once. Anything else is tested at each point, unless `is_certain` of it.
+    """
+
+    description: str
+    holds: Callable[[Node], Node]
+    is_certain: Callable[[Node], bool] = lambda _: False
+    ndim: int = 0
+    needs_data: bool = False
+
+    def penalty(self, x: Node) -> Node | None:
+        """The log of `holds`, or None if nothing need be tested at each point."""
+        return None if x.is_constant or self.is_certain(x) else log_indicator(self.holds(x))
+
+
+def log_indicator(holds: Node) -> Node:
+    return where(holds, 0.0, -inf)
+
+
+def everywhere(holds: Node, axes: int = 1) -> Node:
+    """Whether `holds` is true all along its last `axes` axes."""
+    flat = reshape(holds, (*holds.shape[:-axes], int(np.prod(holds.shape[-axes:]))))
+    return reduce("sum", 1 - flat) < 0.5
+
+
+def is_close(x: Node, y: Node | float) -> Node:
+    return apply("abs", x - y) <= TOLERANCE
+
+
+def is_whole(x: Node) -> Node:
+    return apply("equal", apply("floor", x), x) * is_finite(x)
+
+
+def is_finite(x: Node) -> Node:
+    return apply("abs", x) < inf
+
+
+def is_increasing(x: Node) -> Node:
+    return everywhere(index(x, (..., slice(-1))) <= index(x, (..., slice(1, None))))
+
+
+def _is_softmax(x: Node) -> bool:
+    source, places = source_of(x)
+    if source.op != "exp" or source.args[0].op != "subtract" or source.shape[-1:] != x.shape[-1:]:
+        return False
+    logits, normaliser = source.args[0].args
+    normaliser = source_of(normaliser)[0]
+    length = x.shape[-1]
+    whole_rows = (places - places[..., :1] // length * length == np.arange(length)).all()
+    return normaliser.op == "logsumexp" and normaliser.args[0] is logits and bool(whole_rows)
+
+
+def _is_factor(x: Node) -> Node:
+    above = index(x, (..., *np.triu_indices(x.shape[-1], 1)))
+    return everywhere(diagonal(x) > 0) * everywhere(apply("equal", above, 0.0))
+
+
+REAL = Domain("finite", is_finite, lambda _: True)
+POSITIVE = Domain("positive and finite", lambda x: (x > 0) * is_finite(x), lambda x: interval(x)[0] >= 0)
+NONNEGATIVE = Domain("finite and at least 0", lambda x: (x >= 0) * is_finite(x), POSITIVE.is_certain)
+PROBABILITY = Domain(
+    "between 0 and 1", lambda x: (x >= 0) * (x <= 1), lambda x: 0 <= interval(x)[0] <= interval(x)[1] <= 1
+)
+POSITIVE_PROBABILITY = Domain("above 0 and at most 1", lambda x: (x > 0) * (x <= 1), PROBABILITY.is_certain)
+INTEGER = Domain("a whole number", is_whole, needs_data=True)
+COUNT = Domain("a whole number, at least 0", lambda x: is_whole(x) * (x >= 0), needs_data=True)
+SIZE = Domain("a whole number, at least 1", lambda x: is_whole(x) * (x >= 1), needs_data=True)
+
+REAL_VECTOR = Domain("finite", is_finite, REAL.is_certain, ndim=1)
+POSITIVE_VECTOR = Domain(POSITIVE.description, POSITIVE.holds, POSITIVE.is_certain, ndim=1)
+INCREASING = Domain("increasing", is_increasing, ndim=1)
+SIMPLEX = Domain(
+    "probabilities that sum to 1",
+    lambda x: everywhere(x >= 0) * is_close(reduce("sum", x), 1),
+    _is_softmax,
+    ndim=1,
+)
+FACTOR = Domain("a lower triangle with a positive diagonal", _is_factor, lambda x: x.op == "cholesky", ndim=2)
+CORRELATION_FACTOR = Domain(
+    "the lower Cholesky factor of a correlation matrix",
+    lambda x: _is_factor(x) * everywhere(is_close(reduce("sum", x * x), 1)),
+    ndim=2,
+)
+# A density that factorises its argument is NaN outside this domain, and so needs no test.
+COVARIANCE = Domain(
+    "symmetric and positive definite", lambda x: everywhere(diagonal(cholesky(x)) > 0), lambda _: True, ndim=2
+)

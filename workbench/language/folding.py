@@ -1,0 +1,94 @@
+"""What each operation of the graph means, on plain arrays. NaN is a missing value, and spreads."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cython_kernels.tape.code import ARENA, PADDING, Instruction, Mode, Operand, Program, as_slot
+from cython_kernels.tape.tape import Tape
+
+type Array = NDArray[Any]
+type Shape = tuple[int, ...]
+
+
+def _run(kernel: str, arrays: Sequence[Array], shape: Shape, size: int, rows: Shape = ()) -> Array:
+    """Runs one of the tape's kernels, so that a function is written once for data and parameters."""
+    total = prod(shape)
+    if total == 0:
+        return np.empty(shape)
+    out = Operand(ARENA, 0)
+    operands = [out, *(Operand(slot, 0, array.size > 1) for slot, array in enumerate(arrays))]
+    step = Instruction(kernel, Mode.FORWARD, size, operands, rows)
+    slots = [as_slot(array) for array in arrays]
+    return (
+        Tape(Program(0, total + PADDING, slots, [step], outputs=[(out, total)]))
+        .apply(np.empty((1, 0)))
+        .reshape(shape)
+    )
+
+
+def _elementwise(kernel: str, *arrays: Array) -> Array:
+    shape = np.broadcast(*arrays).shape
+    return _run(kernel, [a if a.size == 1 else np.broadcast_to(a, shape) for a in arrays], shape, prod(shape))
+
+
+def _comparison(holds: Callable[[Array, Array], Array], a: Array, b: Array) -> Array:
+    return np.where(np.isnan(a) | np.isnan(b), np.nan, holds(a, b))
+
+
+def _scan(gain: Array, shock: Array) -> Array:
+    return _run("scan", [gain, shock], shock.shape, shock.shape[-1], (prod(shock.shape[:-1]),))
+
+
+def _cholesky(matrix: Array) -> Array:
+    return _run("cholesky", [matrix], matrix.shape, matrix.shape[-1], (prod(matrix.shape[:-2]),))
+
+
+def _solve(factor: Array, rows: Array) -> Array:
+    return _run("solve", [factor, rows], rows.shape, rows.shape[-1], (prod(rows.shape[:-2]), rows.shape[-2]))
+
+
+COMPARISONS = {"less": np.less, "less_equal": np.less_equal, "equal": np.equal}
+
+# The tape cannot total these as it goes, since they have no vector form.
+SCALAR_KERNELS = frozenset(
+    "sin cos arccot floor power Phi log_Phi log_gamma_below log_gamma_above log_beta_below".split()  # noqa: SIM905
+)
+
+_VECTOR_KERNELS = (
+    "sigmoid softplus log_gamma log_rising normal student bernoulli_logit binomial_logit poisson_log times"
+)
+
+ELEMENTWISE: dict[str, Callable[..., Array]] = {
+    **{name: partial(_elementwise, name) for name in (*SCALAR_KERNELS, *_VECTOR_KERNELS.split())},
+    **{name: partial(_comparison, holds) for name, holds in COMPARISONS.items()},
+    **{
+        name: getattr(np, name)
+        for name in "add subtract multiply divide square sqrt abs minimum maximum".split()  # noqa: SIM905
+    },
+    **{name: getattr(np, name) for name in ("exp", "expm1", "log", "log1p", "tanh", "floor")},
+    "power": lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, a**b),
+    "multiply_add": lambda a, b, c: a * b + c,
+    "where": lambda chosen, a, b: np.where(np.isnan(chosen), np.nan, np.where(chosen, a, b)),
+}
+
+# Over the last axis.
+REDUCTIONS: dict[str, Callable[..., Array]] = {
+    "sum": partial(np.sum, axis=-1),
+    "max": partial(np.max, axis=-1),
+    "logsumexp": partial(np.logaddexp.reduce, axis=-1),
+}
+
+MEANINGS: dict[str, Callable[..., Array]] = {
+    **ELEMENTWISE,
+    **REDUCTIONS,
+    "concat": lambda *pieces: np.concatenate([piece.ravel() for piece in pieces]),
+    "matmul": np.matmul,
+    "scan": _scan,
+    "cholesky": _cholesky,
+    "solve": _solve,
+}

@@ -1,0 +1,195 @@
+"""The table of the functions that a model may call.
+
+The evaluator reads each signature: an `int` is a whole number made of data, a `Shape` is one or
+several, a `Grouping` is a column of labels, and a `Value` is numbers.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from workbench.errors import InputError
+from workbench.language import arrays, identities, series
+from workbench.language.folding import Shape
+from workbench.language.labels import Grouping, LabelMismatchError, Value, align, complete, plain
+from workbench.language.nodes import Node, apply, checked, constant
+from workbench.language.reductions import REDUCTIONS, chosen_axis
+
+
+def elementwise(operation: Callable[..., Node], *values: Value) -> Value:
+    _, axes = align(*((value.shape, value.axes) for value in values))
+    return Value(operation(*(value.node for value in values)), axes)
+
+
+def _along(name: str, operation: Callable[[Node], Node], x: Value, axis: int | None) -> Node:
+    axis = chosen_axis(name, x, axis)
+    return arrays.move_axis(operation(arrays.move_axis(x.node, axis, -1)), -1, axis)
+
+
+def softmax(x: Value, axis: int | None = None) -> Value:
+    return Value(_along("softmax", arrays.softmax, x, axis), x.axes)
+
+
+def cumsum(x: Value, axis: int | None = None, by: Grouping | None = None) -> Value:
+    if by is not None:
+        return series.cumsum_by(x, by)
+    return Value(_along("cumsum", arrays.cumsum, x, axis) if x.node.size else x.node, x.axes)
+
+
+def diff(x: Value, axis: int | None = None) -> Value:
+    axes = list(x.axes)
+    axes[chosen_axis("diff", x, axis)] = None
+
+    def steps(node: Node) -> Node:
+        return arrays.index(node, (..., slice(1, None))) - arrays.index(node, (..., slice(-1)))
+
+    return Value(_along("diff", steps, x, axis), tuple(axes))
+
+
+def length(x: Value) -> Value:
+    if not x.shape:
+        raise InputError("A single number has no length.")
+    return plain(constant(float(x.shape[0])))
+
+
+def ones(shape: Shape) -> Value:
+    return plain(constant(np.ones(checked(shape))))
+
+
+def zeros(shape: Shape) -> Value:
+    return plain(constant(np.zeros(checked(shape))))
+
+
+def eye(n: int) -> Value:
+    return diag(ones((max(n, 0),)))
+
+
+def diag(x: Value) -> Value:
+    if x.node.ndim == 2 and x.shape[0] == x.shape[1]:
+        return Value(arrays.diagonal(x.node), x.axes[:1])
+    if x.node.ndim != 1:
+        raise InputError(f"`diag` takes a vector or a square matrix, not shape {x.shape}.")
+    checked(x.shape * 2)
+    places = np.diag(np.arange(1, x.node.size + 1))
+    return Value(arrays.take(arrays.concatenate([0.0, x.node]), places), x.axes * 2)
+
+
+def arange(start: Value, stop: Value | None = None, step: Value | None = None) -> Value:
+    given = [complete(value.node) for value in (start, stop, step) if value is not None]
+    if any(number.ndim or not np.isfinite(number) for number in given) or (step and step.node.equals(0)):
+        raise InputError("`arange` takes finite single numbers, and a step that is not 0.")
+    first, last, stride = (0, given[0], 1) if stop is None else (*given, 1)[:3]
+    checked((int(min(max((last - first) / stride, 0), 1e18)),))
+    return plain(constant(np.arange(float(first), float(last), float(stride))))
+
+
+def stack(items: Sequence[Value], axis: int = 0) -> Value:
+    """Scalars are repeated to match the other items."""
+    shapes = list(dict.fromkeys(item.shape for item in items if item.shape))
+    if len(shapes) > 1:
+        raise InputError(f"The items must have one shape, but have {shapes[0]} and {shapes[1]}.")
+    if not items:
+        return zeros((0,))
+    shape, axes = align(*((item.shape, item.axes) for item in items))
+    if not -len(shape) - 1 <= axis <= len(shape):
+        raise InputError(f"Items of shape {shape} cannot be stacked along axis {axis}.")
+    axis %= len(shape) + 1
+    checked((len(items), *shape))
+    pieces = [arrays.broadcast_to(item.node, shape) for item in items]
+    if any(item.is_text for item in items):
+        if not all(item.is_text for item in items):
+            raise InputError("A list holds either numbers or text, not both.")
+        node = constant(np.stack([complete(piece) for piece in pieces]))
+    else:
+        node = arrays.reshape(arrays.join(pieces), (len(items), *shape))
+    is_boolean = all(item.is_boolean for item in items)
+    return Value(arrays.move_axis(node, 0, axis), (*axes[:axis], None, *axes[axis:]), is_boolean)
+
+
+def columns(items: Sequence[Value]) -> Value:
+    if max((item.node.ndim for item in items), default=0) != 1:
+        raise InputError("`columns` takes columns, and single numbers to repeat beside them.")
+    return stack(items, 1)
+
+
+def concat(items: Sequence[Value], axis: int = 0) -> Value:
+    ndim = max((item.node.ndim for item in items), default=0) or 1
+    if not items or not -ndim <= axis < ndim or any(item.node.ndim not in (0, ndim) for item in items):
+        raise InputError(
+            f"Shapes {', '.join(str(item.shape) for item in items)} cannot be joined on axis {axis}."
+        )
+    axis %= ndim
+    node = arrays.concatenate([item.node for item in items], axis)
+    parts = [
+        ((*item.shape[:axis], 1, *item.shape[axis + 1 :]), (*item.axes[:axis], None, *item.axes[axis + 1 :]))
+        for item in items
+    ]
+    return Value(node, align(*parts)[1])
+
+
+def cholesky(x: Value) -> Value:
+    return Value(arrays.cholesky(x.node), x.axes)
+
+
+def transpose(x: Value) -> Value:
+    return Value(arrays.take(x.node, arrays.positions(x.shape).T), x.axes[::-1], x.is_boolean)
+
+
+def matmul(a: Value, b: Value) -> Value:
+    if a.shape and b.shape:
+        left, right = a.axes[-1], b.axes[-min(b.node.ndim, 2)]
+        if left is not right:
+            raise LabelMismatchError(left, right) if left else LabelMismatchError(right, left)  # type: ignore[arg-type]
+    node = arrays.matmul(a.node, b.node)
+    batch = align((a.shape[:-2], a.axes[:-2]), (b.shape[:-2], b.axes[:-2]))[1]
+    return Value(node, batch + a.axes[-2:-1] + (b.axes[-1:] if b.node.ndim > 1 else ()))
+
+
+def per(column: Grouping, x: Value) -> Value:
+    if not x.shape or not column.has_rows(x, -x.node.ndim):
+        raise InputError(
+            f"`per` needs one value for each row of `{column.labels.name}`; this has shape {x.shape}."
+        )
+    return column.reduce(x, 0)
+
+
+# Each with the number of its arguments.
+ELEMENTWISE: dict[str, tuple[Callable[..., Node], int]] = {
+    **{
+        name: (partial(apply, name), 1)
+        for name in "exp log1p expm1 sqrt abs sin cos tanh sigmoid softplus Phi".split()  # noqa: SIM905
+    },
+    "log": (identities.log, 1),
+    "logit": (identities.logit, 1),
+    "lgamma": (identities.log_abs_gamma, 1),
+    "minimum": (partial(apply, "minimum"), 2),
+    "maximum": (partial(apply, "maximum"), 2),
+    "where": (partial(apply, "where"), 3),
+}
+
+FUNCTIONS: dict[str, Callable[..., Value]] = {
+    **{reduction.name: reduction for reduction in REDUCTIONS},
+    **{
+        function.__name__: function
+        for function in (
+            softmax,
+            cumsum,
+            diff,
+            ones,
+            zeros,
+            eye,
+            diag,
+            arange,
+            stack,
+            columns,
+            concat,
+            cholesky,
+            per,
+        )
+    },
+    "len": length,
+    "lags": series.lags,
+    "after": series.after,
+    "recur": series.recur,
+}

@@ -1,0 +1,147 @@
+"""Functions that look inside their argument for a form that is cheaper, and exact in the tails."""
+
+from collections.abc import Callable
+from math import inf, pi
+
+import numpy as np
+
+from workbench.language.arrays import take
+from workbench.language.nodes import Node, Operand, apply, as_node, exp, sqrt, where
+
+type Interval = tuple[float, float]
+
+
+def inside(x: Node, op: str) -> Node | None:
+    """The `u` for which `x` is `op(u)`, even if it was indexed afterwards."""
+    if x.op == op:
+        return x.args[0]
+    if x.op == "take" and x.args[0].op == op:
+        return take(x.args[0].args[0], x.detail)
+    return None
+
+
+def softplus(x: Operand) -> Node:
+    return apply("softplus", x)
+
+
+def times(count: Operand, x: Operand) -> Node:
+    """A product in which 0 times infinity is 0."""
+    return apply("times", count, x)
+
+
+_LOGS: dict[str, Callable[[Node], Node]] = {
+    "exp": lambda u: u,
+    "sigmoid": lambda u: -softplus(-u),
+    "Phi": lambda u: apply("log_Phi", u),
+    "sqrt": lambda u: 0.5 * log(u),
+}
+_COMPLEMENT_LOGS: dict[str, Callable[[Node], Node]] = {
+    "sigmoid": lambda u: -softplus(u),
+    "Phi": lambda u: apply("log_Phi", -u),
+    "exp": lambda u: log_one_minus_exp(u),
+}
+
+
+def _through(x: Node, forms: dict[str, Callable[[Node], Node]]) -> Node | None:
+    source = x.args[0] if x.op == "take" else x
+    if source.op not in forms:
+        return None
+    result = forms[source.op](source.args[0])
+    return result if source is x else take(result, x.detail)
+
+
+def log(operand: Operand) -> Node:
+    x = as_node(operand)
+    return _through(x, _LOGS) or apply("log", x)
+
+
+def log_one_minus(p: Node) -> Node:
+    return _through(p, _COMPLEMENT_LOGS) or apply("log1p", -p)
+
+
+def log_one_minus_exp(x: Node) -> Node:
+    return apply("log", -apply("expm1", x))
+
+
+def logit(p: Node) -> Node:
+    return inside(p, "sigmoid") or log(p) - log_one_minus(p)
+
+
+def log_trials(successes: Operand, failures: Operand, p: Node) -> Node:
+    """successes * log(p) + failures * log(1 - p)."""
+    if (log_odds := inside(p, "sigmoid")) is not None:
+        return apply("binomial_logit", successes, failures, log_odds)
+    return times(successes, log(p)) + times(failures, log_one_minus(p))
+
+
+def log_gamma(x: Operand) -> Node:
+    """For positive arguments."""
+    return apply("log_gamma", x)
+
+
+def log_rising(x: Operand, steps: Operand) -> Node:
+    """log Gamma(x + steps) - log Gamma(x)."""
+    return apply("log_rising", x, steps)
+
+
+def log_abs_gamma(x: Node) -> Node:
+    """For any argument, by the reflection formula."""
+    if interval(x)[0] >= 0:
+        return log_gamma(x)
+    reflected = log(pi / apply("abs", apply("sin", pi * (x - apply("floor", x))))) - log_gamma(1 - x)
+    return where(x > 0, log_gamma(x), reflected)
+
+
+_POWERS: dict[float, Callable[[Node], Node]] = {
+    -2: lambda x: 1 / apply("square", x),
+    -1: lambda x: 1 / x,
+    0.5: sqrt,
+    1: lambda x: x,
+    2: lambda x: apply("square", x),
+    3: lambda x: apply("square", x) * x,
+    4: lambda x: apply("square", apply("square", x)),
+}
+
+
+def power(base: Node, exponent: Node) -> Node:
+    if not exponent.shape and exponent.is_constant and (form := _POWERS.get(float(exponent.numbers))):
+        return form(base)
+    if base.is_constant and not exponent.is_constant and 0 < interval(base)[0] <= interval(base)[1] < inf:
+        return exp(exponent * log(base))
+    return apply("power", base, exponent)
+
+
+def _product(a: Interval, b: Interval) -> Interval:
+    corners = [x * y if x and y else 0.0 for x in a for y in b]
+    return min(corners), max(corners)
+
+
+_INTERVALS: dict[str, Callable[..., Interval]] = {
+    "take": lambda a: a,
+    "concat": lambda *pieces: (min(low for low, _ in pieces), max(high for _, high in pieces)),
+    "add": lambda a, b: (a[0] + b[0], a[1] + b[1]),
+    "subtract": lambda a, b: (a[0] - b[1], a[1] - b[0]),
+    "multiply": _product,
+    "divide": lambda a, b: (0, inf) if a[0] >= 0 and b[0] >= 0 else (-inf, inf),
+    "where": lambda _, a, b: (min(a[0], b[0]), max(a[1], b[1])),
+    "maximum": lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
+    "minimum": lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
+}
+_RANGES: dict[str, Interval] = {
+    **dict.fromkeys(("exp", "square", "sqrt", "abs", "softplus"), (0, inf)),
+    **dict.fromkeys(("sigmoid", "Phi", "less", "less_equal", "equal"), (0, 1)),
+    **dict.fromkeys(("tanh", "sin", "cos"), (-1, 1)),
+}
+
+
+def interval(x: Node, depth: int = 6) -> Interval:
+    """Bounds that every element of `x` keeps to, unless it is NaN. They need not be tight."""
+    if x.is_constant:
+        if x.size == 1:
+            return float(x.numbers.item()), float(x.numbers.item())
+        return float(np.fmin.reduce(x.numbers, None, initial=inf)), float(
+            np.fmax.reduce(x.numbers, None, initial=-inf)
+        )
+    if x.op in _INTERVALS and depth:
+        return _INTERVALS[x.op](*(interval(arg, depth - 1) for arg in x.args))
+    return _RANGES.get(x.op, (-inf, inf))

@@ -1,0 +1,126 @@
+"""`x[...]`: by position as in NumPy, but by label on a labelled axis."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from types import EllipsisType
+from typing import Any
+
+import numpy as np
+
+from workbench.errors import InputError
+from workbench.language.arrays import index
+from workbench.language.cells import describe, first_where
+from workbench.language.folding import Array, Shape
+from workbench.language.labels import Axes, LabelMismatchError, Labels, Value, align, complete
+from workbench.language.traversal import walk
+
+
+@dataclass(frozen=True)
+class Subscript:
+    """An array that is used as an index, and how it was written."""
+
+    value: Value
+    text: str
+
+
+type Item = Subscript | slice | EllipsisType | None
+
+
+def _consumed(item: Item, labels: Labels | None = None) -> int:
+    """How many axes an item stands for."""
+    if isinstance(item, Subscript):
+        return item.value.node.ndim if _is_mask(item.value, labels) else 1
+    return int(isinstance(item, slice))
+
+
+def _is_mask(value: Value, labels: Labels | None) -> bool:
+    are_labels = labels is not None and value.axes != (labels,)
+    return value.is_boolean and value.node.ndim > 0 and not are_labels
+
+
+def subscript(name: str, array: Value, items: Sequence[Item], notify: Callable[[str], None]) -> Value:
+    """`name` is how `array` was written."""
+    spare = array.node.ndim - sum(map(_consumed, items))
+    if spare < 0 or items.count(...) > 1:
+        raise InputError(f"Too many indices: `{name}` has shape {array.shape}.")
+    key: list[Any] = []
+    axes: list[Labels | None] = []
+    advanced: list[tuple[Shape, Axes]] = []
+    insertions: set[int] = set()
+    axis = 0
+    for item in items if ... in items else [*items, ...]:
+        if item is None:
+            axes.append(None)
+        elif item is ...:
+            axes += array.axes[axis : axis + spare]
+            axis += spare
+        elif isinstance(item, slice):
+            if (labels := array.axes[axis]) is not None and item != slice(None):
+                raise InputError(
+                    f"`{name}` is labelled by `{labels.name}`, so it is indexed by label, not sliced."
+                )
+            axes.append(labels)
+            axis += 1
+        else:
+            count = _consumed(item, array.axes[axis])
+            places, own_axes = _places(name, array, axis, item, notify)
+            advanced.append(((int(places.sum()),) if places.dtype == bool else places.shape, own_axes))
+            insertions.add(len(axes))
+            axis += count
+            key.append(places)
+            continue
+        key.append(item)
+    if advanced:
+        # As in NumPy, the indices' axes stay in place if the indices are neighbours, and else go first.
+        places_of_arrays = [number for number, part in enumerate(key) if isinstance(part, np.ndarray)]
+        are_neighbours = places_of_arrays[-1] - places_of_arrays[0] < len(advanced)
+        start = min(insertions) if are_neighbours else 0
+        axes[start:start] = align(*advanced)[1]
+    return Value(index(array.node, tuple(key)), tuple(axes), array.is_boolean)
+
+
+def _places(
+    name: str, array: Value, axis: int, item: Subscript, notify: Callable[[str], None]
+) -> tuple[Array, Axes]:
+    """NumPy's index for one item, and the labels of the axes that it makes."""
+    value, labels = item.value, array.axes[axis]
+    if not value.node.is_constant:
+        raise InputError(f"An index must be data, but `{item.text}` depends on a parameter.")
+    if _is_mask(value, labels):
+        mask = complete(value.node).astype(bool)
+        if mask.shape != array.shape[axis : axis + mask.ndim]:
+            raise InputError(
+                f"The mask `{item.text}` has shape {mask.shape}, but `{name}` has shape {array.shape}. "
+                f"To use false and true as the positions 0 and 1, write `{name}[1 * ({item.text})]`."
+            )
+        if value.axes[0] is not None and value.axes[0] is not labels:
+            raise LabelMismatchError(value.axes[0], labels)
+        return mask, (None if labels is None or mask.ndim > 1 else Labels(labels.name, labels.values[mask]),)
+    if labels is not None:
+        return np.asarray(labels.find(value.node)), value.axes
+    return _positions(name, array.shape[axis], item, notify), value.axes
+
+
+def _positions(name: str, length: int, item: Subscript, notify: Callable[[str], None]) -> Array:
+    node = item.value.node
+    is_column = node.op == "data" or any(part.op == "data" and part.ndim for part in walk([node]))
+    advice = (
+        f" To use `{item.text}` as labels, declare `{name}[{item.text}] ~ ...`."
+        if is_column and node.ndim
+        else ""
+    )
+    complete(node)
+    if item.value.is_text:
+        raise InputError(f"`{name}` has no labels, so {describe(node, 0)} cannot index it.{advice}")
+    values = node.numbers
+    is_valid = (values == np.floor(values)) & (values >= (0 if is_column else -length)) & (values < length)
+    if (wrong := first_where(~is_valid)) is not None:
+        raise InputError(
+            f"{describe(node, wrong)} is not a position in `{name}`, whose {length} positions are "
+            f"0 to {length - 1}.{advice}"
+        )
+    if node.op == "data" and node.ndim and node.size and values.min() > 0:
+        notify(
+            f"`{item.text}` never holds 0, and positions count from 0, so `{name}[0]` gets no rows.{advice}"
+        )
+    return values.astype(np.intp)

@@ -1,0 +1,228 @@
+"""Values whose axes may carry labels, and the rules for combining them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.errors import InputError, did_you_mean
+from workbench.language.arrays import broadcast_to, positions, reshape
+from workbench.language.cells import describe, first_where, is_missing, locate, show
+from workbench.language.folding import Array, Shape
+from workbench.language.nodes import Node, broadcast_shapes, constant
+from workbench.language.traversal import Substitution, select, varies, walk
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The distinct labels of the column `name`, in order. Two axes match only if they share the object."""
+
+    name: str
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def find(self, column: Node) -> Array:
+        """The position of each of a constant's elements."""
+        places = find_labels(self.values, complete(column))
+        if (unknown := first_where(places < 0)) is not None:
+            assert column.value is not None
+            label = column.value.item(unknown)
+            hint = (
+                did_you_mean(label, self.values)
+                if isinstance(label, str) and self.values.dtype == object
+                else ""
+            )
+            known = ", ".join(map(show, self.values[:5].tolist())) + (", ..." if len(self) > 5 else "")
+            raise InputError(
+                f"{describe(column, unknown)} is not a label of `{self.name}`, whose labels are {known}.{hint}"
+            )
+        return places
+
+
+type Axes = tuple[Labels | None, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    """What an expression stands for. `plate` is set where its labels, or their order, are given."""
+
+    node: Node
+    axes: Axes
+    is_boolean: bool = False
+    plate: Labels | None = None
+
+    @property
+    def shape(self) -> Shape:
+        return self.node.shape
+
+    @property
+    def is_text(self) -> bool:
+        return self.node.value is not None and self.node.value.dtype == object
+
+
+def plain(node: Node) -> Value:
+    return Value(node, (None,) * node.ndim, node.value is not None and node.value.dtype == bool)
+
+
+class LabelMismatchError(InputError):
+    """An axis with `labels` met one without them. Whoever knows the names involved words the message."""
+
+    def __init__(self, labels: Labels, other: Labels | None) -> None:
+        super().__init__(f"Values for each `{labels.name}` do not line up with the others.")
+        self.labels = labels
+        self.other = other
+
+
+def align(*parts: tuple[Shape, Axes]) -> tuple[Shape, Axes]:
+    """The shape and the labels that arrays broadcast to."""
+    axes: list[Labels | None] = []
+    for back in range(max(len(shape) for shape, _ in parts), 0, -1):
+        met = [own[-back] for shape, own in parts if len(shape) >= back and (own[-back] or shape[-back] != 1)]
+        labels = next((axis for axis in met if axis is not None), None)
+        for axis in met:
+            if labels is not None and axis is not labels:
+                raise LabelMismatchError(labels, axis)
+        axes.append(labels)
+    return broadcast_shapes(*(shape for shape, _ in parts)), tuple(axes)
+
+
+def complete(column: Node) -> Array:
+    """The values of data that is used as labels, positions or a mask."""
+    if column.value is None:
+        raise InputError("This must be data, but it depends on a parameter.")
+    if (gap := first_where(is_missing(column.value))) is not None:
+        raise InputError(f"A value is missing{locate(column, gap, only_missing=True)}, and is needed here.")
+    return column.value
+
+
+def distinct(values: Array) -> Array:
+    """Sorted. Numbers that are all whole become integers."""
+    if values.dtype == object:
+        return np.array(sorted(set(values.flat)), object)
+    found = np.unique(values)
+    is_whole = found.dtype.kind == "f" and (abs(found) < 2**53).all() and (found == np.floor(found)).all()
+    return found.astype(np.int64) if is_whole else found
+
+
+def find_labels(labels: Array, values: Array) -> Array:
+    """The position of each value among the labels, or -1."""
+    if object in (labels.dtype, values.dtype) or not labels.size:
+        table = {label: place for place, label in enumerate(labels.tolist())}
+        return np.array([table.get(value, -1) for value in values.ravel().tolist()], int).reshape(
+            values.shape
+        )
+    order = np.argsort(labels)
+    places = order[np.minimum(np.searchsorted(labels, values, sorter=order), len(labels) - 1)]
+    return np.where(labels[places] == values, places, -1)
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A column, as its labels and the position of each row's. `column` is None for labels alone."""
+
+    labels: Labels
+    column: Value | None = None
+    codes: Array | None = None
+
+    def has_rows(self, value: Value, axis: int) -> bool:
+        """Whether an axis of `value` runs along the column's rows."""
+        if self.column is None or value.node.ndim < -axis or value.axes[axis] is not self.column.axes[0]:
+            return False
+        return value.shape[axis] == self.column.node.size
+
+    def reduce(self, value: Value, axis: int) -> Value:
+        """One value for each label, from one for each row."""
+        assert self.column is not None
+        assert self.codes is not None
+        firsts = np.unique(self.codes, return_index=True)[1]
+        rows = np.moveaxis(_fingerprint(value.node), axis, 0)
+        same = (rows == rows[firsts[self.codes]]) | is_missing(rows)
+        if not value.node.is_constant:
+            same |= np.isclose(rows, rows[firsts[self.codes]], rtol=1e-12, atol=0)
+        if (row := first_where(~same.reshape(len(rows), -1).all(axis=1))) is not None:
+            label = show(self.labels.values.item(self.codes[row]))
+            one, other = (locate(self.column.node, at) for at in (int(firsts[self.codes[row]]), row))
+            raise InputError(
+                f"This must have one value for each `{self.labels.name}`, but for {label} it differs "
+                f"between the rows{one} and{other}."
+            )
+        axes = list(value.axes)
+        axes[axis] = self.labels
+        places = np.take(positions(value.shape), firsts, axis)
+        node = broadcast_to(select(value.node, value.shape, places), places.shape)
+        return Value(node, tuple(axes), value.is_boolean)
+
+
+def _fingerprint(node: Node) -> Array:
+    """Its value at arbitrary parameters: elements that are equal there are equal everywhere."""
+    generator = np.random.default_rng(0)
+    leaves = walk([node], varies)
+    for leaf in leaves:
+        if leaf.value is not None:
+            complete(leaf)
+    values = {v: constant(generator.uniform(0.1, 0.9, v.shape)) for v in leaves if v.op == "variable"}
+    value = Substitution(values)(node).value
+    assert value is not None
+    return value
+
+
+class Groupings:
+    """Each column's labels are made once, so that all its plates share them."""
+
+    def __init__(self) -> None:
+        self._known: dict[Node, Grouping] = {}
+
+    def of(self, value: Value, name: str) -> Grouping:
+        if value.node not in self._known:
+            if value.node.ndim != 1:
+                raise InputError(f"Labels come from a column, but `{name}` has shape {value.shape}.")
+            labels = value.plate or Labels(name, distinct(complete(value.node)))
+            if not len(labels):
+                raise InputError(f"`{name}` has no rows.")
+            has_rows = value.axes != (labels,)
+            self._known[value.node] = (
+                Grouping(labels, value, labels.find(value.node)) if has_rows else Grouping(labels)
+            )
+        return self._known[value.node]
+
+
+def union(name: str, columns: Sequence[Value]) -> Value:
+    """All the labels that occur in any of the columns."""
+    if len({column.is_text for column in columns}) > 1:
+        raise InputError(
+            "Some of these columns hold text and others numbers, so their labels cannot be matched."
+        )
+    labels = Labels(name, distinct(np.concatenate([complete(column.node).ravel() for column in columns])))
+    return Value(constant(labels.values), (labels,), plate=labels)
+
+
+def nest(name: str, groupings: Sequence[Grouping]) -> Value:
+    """A column with a label, such as `a/1`, for each combination that occurs."""
+    columns = [grouping.column for grouping in groupings if grouping.column is not None]
+    if len(columns) < len(groupings) or len({(column.shape, column.axes) for column in columns}) > 1:
+        raise InputError("`nest` takes columns with the same rows.")
+    pairs, codes = np.unique([g.codes for g in groupings if g.codes is not None], axis=1, return_inverse=True)
+    parts = [g.labels.values[row].tolist() for g, row in zip(groupings, pairs, strict=True)]
+    # A slash inside a label is escaped, or `a/b` in `c` would be `a` in `b/c`.
+    spelled = [
+        "/".join(str(p).replace("\\", "\\\\").replace("/", "\\/") for p in pair)
+        for pair in zip(*parts, strict=True)
+    ]
+    labels = Labels(name, np.array(spelled, object))
+    rows = row_by_row(columns[0].node, labels.values[codes])
+    return Value(rows, columns[0].axes, plate=labels)
+
+
+def recode(value: Value, labels: Array) -> Value:
+    """Each cell's position among `labels`: NaN where it is missing, and -1 where it is not one of them."""
+    cells = value.node.value
+    assert cells is not None
+    codes = np.where(is_missing(cells), np.nan, find_labels(labels, cells))
+    return Value(row_by_row(value.node, codes), value.axes)
+
+
+def row_by_row(column: Node, values: Array) -> Node:
+    """New values for a column's cells, which errors can still trace to its rows."""
+    return Node("statistic", (reshape(column, (*column.shape, 1)),), column.shape, values)

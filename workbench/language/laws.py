@@ -1,0 +1,180 @@
+"""A distribution with its arguments, perhaps truncated or ordered: the right side of a `~`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from math import inf, lgamma
+from operator import add
+
+import numpy as np
+
+from workbench.language import arrays
+from workbench.language.distributions.real import LOG_TWO
+from workbench.language.distributions.record import Distribution
+from workbench.language.domains import is_increasing, log_indicator
+from workbench.language.folding import ELEMENTWISE, Array, Shape
+from workbench.language.identities import interval, log_one_minus_exp
+from workbench.language.nodes import Node, Operand, apply, as_node, broadcast_shapes, constant, where
+from workbench.language.traversal import walk
+
+
+@dataclass(frozen=True, eq=False)
+class Law:
+    """`arguments` are in the order of the distribution's parameters. `levels` names the outcomes 0, 1, ..."""
+
+    distribution: Distribution
+    arguments: tuple[Node, ...]
+    lower: Node | None = None
+    upper: Node | None = None
+    is_ordered: bool = False
+    levels: Array | None = None
+
+    @property
+    def is_truncated(self) -> bool:
+        return self.lower is not None or self.upper is not None
+
+    @property
+    def nodes(self) -> list[Node]:
+        """Everything that it depends on."""
+        return [*self.arguments, *(bound for bound in (self.lower, self.upper) if bound is not None)]
+
+    @property
+    def own_ndims(self) -> list[int]:
+        """For each of `nodes`, how many of its last axes are not batch axes."""
+        ndims = [domain.ndim for domain in self.distribution.parameters.values()]
+        return ndims + [0] * (len(self.nodes) - len(ndims))
+
+    def with_nodes(self, nodes: list[Node]) -> "Law":
+        count = len(self.arguments)
+        bounds = iter(nodes[count:])
+        lower, upper = (None if bound is None else next(bounds) for bound in (self.lower, self.upper))
+        return replace(self, arguments=tuple(nodes[:count]), lower=lower, upper=upper)
+
+    def map(self, change: Callable[[Node], Node]) -> "Law":
+        return self.with_nodes([change(node) for node in self.nodes])
+
+    @cached_property
+    def bounds(self) -> tuple[Node | None, Node | None]:
+        """The ends of the support, after truncation."""
+        low, high = self.distribution.bounds(*self.arguments)
+        lower, upper = self.lower, self.upper
+        if self.distribution.is_discrete:
+            lower = None if lower is None else -apply("floor", -lower)
+            upper = None if upper is None else apply("floor", upper)
+        return _tighter("maximum", low, lower), _tighter("minimum", high, upper)
+
+    def log_density(self, x: Node, is_in_support: bool = False) -> list[Node]:
+        """Nodes whose elements all sum to the normalised log density of `x`."""
+        distribution = self.distribution
+        batch = x.shape[: x.ndim - distribution.event_ndim]
+        density = distribution.log_density(x, *self.arguments)
+        if self.is_truncated and distribution.is_proper:
+            density = density - self._log_mass(x.ndim)
+        parts = [arrays.broadcast_to(density, batch)]
+        if self.is_ordered and self.is_exchangeable:
+            parts.append(constant(lgamma(x.shape[-1] + 1) * (x.size // x.shape[-1])))
+        for domain, argument in zip(distribution.parameters.values(), self.arguments, strict=True):
+            if (penalty := domain.penalty(argument)) is not None:
+                parts.append(penalty)
+        tests = list(distribution.conditions(x, *self.arguments).values())
+        if not is_in_support:
+            tests += self.support_tests(x)
+        return parts + [log_indicator(test) for test in tests if not test.equals(1)]
+
+    def support_tests(self, x: Node) -> list[Node]:
+        lower, upper = self.bounds
+        low, high = interval(x)
+        tests = []
+        if lower is not None and not interval(lower)[1] <= low:
+            tests.append(lower <= x)
+        if upper is not None and not high <= interval(upper)[0]:
+            tests.append(x <= upper)
+        if self.distribution.domain is not None:
+            tests.append(self.distribution.domain.holds(x))
+        if self.is_ordered:
+            tests.append(is_increasing(x))
+        return tests
+
+    @property
+    def is_exchangeable(self) -> bool:
+        """Whether the elements along the last axis are identically distributed."""
+        if self.distribution.event_ndim:
+            return self.distribution.name == "Dirichlet" and is_level(self.arguments[0])
+        return all(is_level(node, -1 - ndim) for node, ndim in zip(self.nodes, self.own_ndims, strict=True))
+
+    def tails(self, x: Node) -> tuple[Node, Node]:
+        """log P(X <= x) and log P(X > x) before truncation, for any `x`."""
+        assert self.distribution.tails is not None
+        below, above = self.distribution.tails(x, *self.arguments)
+        low, high = self.distribution.bounds(*self.arguments)
+        is_before = (
+            x < low
+            if self.distribution.is_discrete and low is not None
+            else x <= (-inf if low is None else low)
+        )
+        is_after = x >= (inf if high is None else high)
+        for is_outside, (left, right) in ((is_before, (-inf, 0.0)), (is_after, (0.0, -inf))):
+            if not is_outside.equals(0):
+                below, above = where(is_outside, left, below), where(is_outside, right, above)
+        return below, above
+
+    def _log_mass(self, ndim: int) -> Node:
+        """Of the part that truncation keeps."""
+        lower, upper = self.bounds
+        if self.distribution.tails is None:
+            return arrays.reduce("logsumexp", self.enumerated(ndim)[1])
+        if lower is not None and self.distribution.is_discrete:
+            lower = lower - 1
+        if self.upper is None or upper is None:
+            assert lower is not None
+            return self.tails(lower)[1]
+        if self.lower is None or lower is None:
+            return self.tails(upper)[0]
+        (below_lower, above_lower), (below_upper, above_upper) = self.tails(lower), self.tails(upper)
+        # Subtract in whichever tail is small.
+        return where(
+            below_lower < -LOG_TWO,
+            below_upper + log_one_minus_exp(below_lower - below_upper),
+            above_lower + log_one_minus_exp(above_upper - above_lower),
+        )
+
+    def enumerated(self, ndim: int) -> tuple[Array, Node]:
+        """A finite support's values, and their log probabilities along a last axis, -inf where truncated."""
+        low, high = (as_node(end) for end in self.distribution.bounds(*self.arguments) if end is not None)
+        lower, upper = (end for end in self.bounds if end is not None)
+        values = np.arange(low.numbers.min(), high.numbers.max() + 1)
+        outcomes = constant(values.reshape(-1, *[1] * ndim))
+        possible = apply("minimum", outcomes, high)
+        kept = (lower <= outcomes) * (outcomes <= upper)
+        table = where(kept, self.distribution.log_density(possible, *self.arguments), -inf)
+        return values, arrays.move_axis(table, 0, -1)
+
+    def batch_shape(self) -> Shape:
+        """What the arguments broadcast to."""
+        pairs = zip(self.nodes, self.own_ndims, strict=True)
+        return broadcast_shapes(*(node.shape[: max(0, node.ndim - ndim)] for node, ndim in pairs))
+
+
+def _tighter(op: str, natural: Operand | None, given: Node | None) -> Node | None:
+    if natural is None or given is None:
+        return given if natural is None else as_node(natural)
+    low, high = interval(given)
+    natural_low, natural_high = interval(as_node(natural))
+    is_within = low >= natural_high if op == "maximum" else high <= natural_low
+    return given if is_within else apply(op, natural, given)
+
+
+def is_level(x: Node, axis: int = -1) -> bool:
+    """Whether `x`, by construction, does not change along an axis."""
+    for node in walk([x], lambda node: node.op in ELEMENTWISE and not node.is_constant):
+        if node.ndim < -axis or node.shape[axis] == 1 or (node.op in ELEMENTWISE and not node.is_constant):
+            continue
+        pattern = node.value if node.is_constant else node.detail if node.op == "take" else None
+        if pattern is None or np.diff(pattern.astype(float), axis=axis).any():
+            return False
+    return True
+
+
+def total(parts: list[Node]) -> Node:
+    """The sum of all their elements."""
+    return reduce(add, (arrays.reduce("sum", arrays.reshape(part, (part.size,))) for part in parts))

@@ -1,0 +1,177 @@
+"""Missing cells: dropped from an outcome, latent where others need them, and an error in a predictor."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.errors import InputError, Place
+from workbench.language import arrays
+from workbench.language.cells import NOTHING, first_where, is_missing, locate, spread
+from workbench.language.distributions import DISTRIBUTIONS
+from workbench.language.folding import Array, Shape
+from workbench.language.graph import Graph, Term, Variable
+from workbench.language.labels import Labels, Value
+from workbench.language.laws import Law
+from workbench.language.nodes import Node
+from workbench.language.observations import has_gaps
+from workbench.language.traversal import Substitution, select, varies, walk
+
+
+def _inputs(term: Term) -> list[Node]:
+    return term.law.nodes if term.law else [term.value]
+
+
+def _gap_marks(node: Node) -> Array:
+    assert node.value is not None
+    return np.where(is_missing(node.value), arrays.positions(node.shape), NOTHING)
+
+
+def first_gap(root: Node) -> str | None:
+    """Words for where a missing cell that reaches `root` is, if one does."""
+    for leaf in filter(has_gaps, walk([root], varies)):
+        if (position := spread(root, {leaf: _gap_marks(leaf)}, varies).max(initial=NOTHING)) != NOTHING:
+            return locate(leaf, int(position), only_missing=True)
+    return None
+
+
+def check_predictors(nodes: Sequence[Node], place: Place) -> None:
+    for node in nodes:
+        if (gap := first_gap(node)) is not None:
+            raise InputError(
+                f"A value is missing{gap}, and this statement needs it. Fill it in, drop the row, or give "
+                "the column a distribution of its own and list it in `observed:`.",
+                place,
+            )
+
+
+def resolve(graph: Graph) -> Graph:
+    """A graph in whose terms no cell is missing."""
+    if not any(map(has_gaps, walk([node for term in graph.terms for node in term.nodes], varies))):
+        return graph
+    graph = _impute(graph)
+    for term in graph.terms:
+        check_predictors(_inputs(term), term.place)
+    terms: list[Term] = []
+    notices = list(graph.notices)
+    for term in graph.terms:
+        if term.law is not None and has_gaps(term.value):
+            count = int(np.isnan(term.value.numbers).sum())
+            notices.append(
+                f"`{term.name}` has {count} missing of {term.value.size}; they add nothing to the likelihood."
+            )
+            terms += _present_parts(term, term.law)
+        else:
+            terms.append(term)
+    return replace(graph, terms=tuple(terms), notices=tuple(notices))
+
+
+def _is_needed(variable: Variable, graph: Graph) -> bool:
+    source, places = arrays.source_of(variable.node)
+    marks = np.full(source.shape, NOTHING)
+    marks.flat[places] = _gap_marks(variable.node)
+    return any(
+        spread(node, {source: marks}, lambda part: part.op != "statistic").max(initial=NOTHING) != NOTHING
+        for term in graph.terms
+        for node in _inputs(term)
+    )
+
+
+def _impute(graph: Graph) -> Graph:
+    latents: list[Variable] = []
+    filled: dict[Node, Node] = {}
+    notices = list(graph.notices)
+    taken = {variable.name for variable in (*graph.parameters, *graph.observed)} | graph.named.keys()
+    for variable in graph.observed:
+        if not has_gaps(variable.node) or not _is_needed(variable, graph):
+            continue
+        latent = _latent(variable, taken)
+        source, places = arrays.source_of(variable.node)
+        choices = arrays.positions(source.shape)
+        choices.flat[places[np.isnan(variable.node.numbers)]] = source.size + np.arange(latent.node.size)
+        filled[source] = arrays.take(arrays.join([filled.get(source, source), latent.node]), choices)
+        latents.append(latent)
+        notices.append(
+            f"`{variable.name}` has {latent.node.size} missing, which are sampled as `{latent.name}`."
+        )
+    if not latents:
+        return graph
+    fill = Substitution(filled)
+    return replace(
+        graph,
+        parameters=tuple(replace(v, law=v.law.map(fill)) for v in (*graph.parameters, *latents)),
+        terms=tuple(replace(t, value=fill(t.value), law=t.law and t.law.map(fill)) for t in graph.terms),
+        named={name: replace(value, node=fill(value.node)) for name, value in graph.named.items()},
+        notices=tuple(notices),
+    )
+
+
+def _latent(variable: Variable, taken: set[str]) -> Variable:
+    law, node = variable.law, variable.node
+    assert node.value is not None
+    gaps = np.flatnonzero(is_missing(node.value))
+    if law.distribution.is_discrete or law.is_ordered or law.distribution.name not in _IMPUTABLE:
+        raise InputError(
+            f"A value is missing{locate(node, int(gaps[0]), only_missing=True)}, and other variables need it. "
+            f"Missing cells of `{law.distribution.name}` cannot be sampled: fill it in, or drop the row.",
+            variable.place,
+        )
+    name = f"{variable.name}_missing"
+    while name in taken:
+        name += "_"
+    lower, upper = (bound and select(bound, node.shape, gaps) for bound in law.bounds)
+    value = Value(Node("variable", (), gaps.shape, detail=name), (Labels(f"{variable.name}_position", gaps),))
+    return Variable(
+        name, Law(DISTRIBUTIONS["Flat"], (), lower, upper), value, variable.place, is_imputed=True
+    )
+
+
+_IMPUTABLE = {name for name, distribution in DISTRIBUTIONS.items() if not distribution.event_ndim} | {
+    "MvNormal"
+}
+
+
+def _rows(law: Law, batch: Shape, rows: Array) -> Law:
+    """The law of the elements at flat positions `rows` of the batch."""
+    nodes = []
+    for node, ndim in zip(law.nodes, law.own_ndims, strict=True):
+        own = node.shape[node.ndim - ndim :]
+        cells = arrays.positions(own)
+        is_shared = node.size == cells.size
+        places = rows.reshape(-1, *[1] * ndim) * cells.size + cells
+        nodes.append(arrays.reshape(node, own) if is_shared else select(node, batch + own, places))
+    return law.with_nodes(nodes)
+
+
+def _present_parts(term: Term, law: Law) -> Iterator[Term]:
+    split = term.value.ndim - law.distribution.event_ndim
+    batch, event = term.value.shape[:split], term.value.shape[split:]
+    cells = arrays.positions(term.value.shape).reshape(-1, *event)
+    present = ~np.isnan(term.value.numbers).reshape(len(cells), -1)
+    is_whole = present.all(axis=1)
+    partial = first_where(present.any(axis=1) & ~is_whole)
+    if (
+        law.is_ordered
+        or law.distribution.name == "MarkovChain"
+        or (partial is not None and law.distribution.name != "MvNormal")
+    ):
+        gap = locate(term.value, int(np.argmin(present)), only_missing=True)
+        raise InputError(
+            f"A value is missing{gap}, and the rest of its vector cannot be used without it.", term.place
+        )
+    if (rows := np.flatnonzero(is_whole)).size:
+        yield replace(term, value=arrays.take(term.value, cells[rows]), law=_rows(law, batch, rows))
+    if partial is None:
+        return
+    patterns, members = np.unique(present, axis=0, return_inverse=True)
+    for number, pattern in enumerate(patterns):
+        if pattern.any() and not pattern.all():
+            rows, kept = np.flatnonzero(members == number), np.flatnonzero(pattern)
+            mu, factor = _rows(law, batch, rows).arguments
+            factor = arrays.index(factor, (..., kept, slice(None)))
+            marginal = (
+                arrays.index(mu, (..., kept)),
+                arrays.cholesky(arrays.matmul(factor, arrays.transpose(factor))),
+            )
+            value = arrays.take(term.value, cells[rows][:, kept])
+            yield replace(term, value=value, law=replace(law, arguments=marginal))

@@ -1,0 +1,72 @@
+"""`sum`, `mean` and their kin. On data they skip missing cells."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.errors import InputError
+from workbench.language import arrays
+from workbench.language.folding import Array
+from workbench.language.labels import Value
+from workbench.language.nodes import Node, apply, constant, sqrt
+
+
+def _mean(x: Node) -> Node:
+    return arrays.reduce("sum", x) / x.shape[-1]
+
+
+def _product(x: Node) -> Node:
+    """As a running product, whose derivative is right at zeros too."""
+    starts = x * constant(np.arange(x.shape[-1]) == 0)
+    return arrays.index(arrays.scan(x, starts), (..., -1))
+
+
+def _logsumexp_of_present(x: Array, axis: int) -> Array:
+    return np.asarray(np.logaddexp.reduce(np.where(np.isnan(x), -np.inf, x), axis))
+
+
+@dataclass(frozen=True)
+class Reduction:
+    """Both forms reduce the last axis."""
+
+    name: str
+    of_parameters: Callable[[Node], Node]
+    of_data: Callable[..., Array]
+
+    def __call__(self, x: Value, axis: int | None = None) -> Value:
+        if axis is None and (self.name == "sum" or not x.shape):
+            node, axes = arrays.reshape(x.node, (x.node.size,)), x.axes[:0]
+        else:
+            axis = chosen_axis(self.name, x, axis)
+            node, axes = arrays.move_axis(x.node, axis, -1), x.axes[:axis] + x.axes[axis + 1 :]
+        if node.shape[-1] == 0 and self.name != "sum":
+            raise InputError(f"`{self.name}` was given no elements.")
+        if not node.is_constant:
+            return Value(self.of_parameters(node), axes)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            value = np.asarray(self.of_data(node.numbers, axis=-1))
+        return Value(Node("statistic", (node,), value.shape, value), axes)
+
+
+def chosen_axis(function: str, x: Value, axis: int | None) -> int:
+    ndim = x.node.ndim
+    if axis is None and ndim > 1:
+        raise InputError(
+            f"This has shape {x.shape}, so `{function}` needs `axis=`: 0 runs down the rows, and -1 along each row."
+        )
+    if not -ndim <= (axis or 0) < ndim:
+        raise InputError(f"`{function}` cannot run along axis {axis or 0} of shape {x.shape}.")
+    return (axis or 0) % ndim
+
+
+REDUCTIONS = [
+    Reduction("sum", lambda x: arrays.reduce("sum", x), np.nansum),
+    Reduction("prod", _product, np.nanprod),
+    Reduction("mean", _mean, np.nanmean),
+    Reduction("std", lambda x: sqrt(_mean(apply("square", x - arrays.unsqueeze(_mean(x))))), np.nanstd),
+    Reduction("max", lambda x: arrays.reduce("max", x), np.nanmax),
+    Reduction("min", lambda x: -arrays.reduce("max", -x), np.nanmin),
+    Reduction("logsumexp", lambda x: arrays.reduce("logsumexp", x), _logsumexp_of_present),
+]

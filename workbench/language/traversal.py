@@ -1,0 +1,98 @@
+"""Walking and rebuilding graphs. Nothing here recurses, so a graph may be of any depth."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from workbench.language.arrays import join, positions, reshape, take
+from workbench.language.folding import ELEMENTWISE, Array, Shape
+from workbench.language.nodes import Node, make
+
+
+def walk(roots: Iterable[Node], enters: Callable[[Node], bool] | None = None) -> list[Node]:
+    """Every node under `roots`, each after its arguments. A node that fails `enters` is a leaf."""
+    order: list[Node] = []
+    seen: set[Node] = set()
+    pending = [(root, False) for root in reversed(list(roots))]
+    while pending:
+        node, is_ready = pending.pop()
+        if is_ready:
+            order.append(node)
+        elif node not in seen:
+            seen.add(node)
+            pending.append((node, True))
+            if enters is None or enters(node):
+                pending += [(arg, False) for arg in reversed(node.args)]
+    return order
+
+
+def varies(node: Node) -> bool:
+    return node.value is None
+
+
+def with_args(node: Node, args: Sequence[Node]) -> Node:
+    """`node` on other arguments of the same shapes."""
+    if all(new is old for new, old in zip(args, node.args, strict=True)):
+        return node
+    if node.op == "take":
+        return take(args[0], node.detail)
+    if node.op == "concat":
+        return join(args)
+    if node.op in ("total", "data", "statistic"):
+        return Node(node.op, tuple(args), node.shape, node.value, node.detail)
+    return make(node.op, tuple(args), node.shape)
+
+
+def rebuild(roots: Sequence[Node], rule: Callable[[Node], Node]) -> list[Node]:
+    """Applies `rule` to each node that varies, once its arguments have been rebuilt."""
+    rebuilt: dict[Node, Node] = {}
+    for node in walk(roots, varies):
+        is_leaf = node.is_constant
+        rebuilt[node] = rule(node if is_leaf else with_args(node, [rebuilt[arg] for arg in node.args]))
+    return [rebuilt[root] for root in roots]
+
+
+class Substitution:
+    """Replaces some nodes by others. It remembers its work, so that shared nodes stay shared."""
+
+    def __init__(self, replacements: Mapping[Node, Node] | None = None) -> None:
+        self.done = dict(replacements or {})
+        self._replaces_data = any(node.is_constant for node in self.done)
+
+    def _enters(self, node: Node) -> bool:
+        return (
+            node not in self.done and node.op != "statistic" and (self._replaces_data or node.value is None)
+        )
+
+    def __call__(self, root: Node) -> Node:
+        for node in walk([root], self._enters):
+            if self._enters(node):
+                self.done[node] = with_args(node, [self.done.get(arg, arg) for arg in node.args])
+        return self.done.get(root, root)
+
+
+def select(x: Node, shape: Shape, places: Array) -> Node:
+    """The elements at flat `places` of `x` broadcast to `shape`, computing no others where it can.
+
+    Scalars stay scalars, and links and linear predictors stay in sight of the compiler.
+    """
+
+    def enters(node: Node) -> bool:
+        return node.op in ELEMENTWISE and node.value is None and node.size > 1
+
+    selected: dict[Node, Node] = {}
+    for node in walk([x], enters):
+        if node.size == 1:
+            selected[node] = reshape(node, ())
+        elif enters(node):
+            selected[node] = make(node.op, tuple(selected[arg] for arg in node.args), places.shape)
+        elif node.op == "matmul" and node.shape == shape and node.ndim == 1 == places.ndim:
+            matrix, vector = node.args
+            rows = take(matrix, places[:, None] * vector.size + np.arange(vector.size))
+            selected[node] = make("matmul", (rows, vector), places.shape)
+        elif node.shape == shape:
+            selected[node] = take(node, places)
+        else:
+            spread = np.broadcast_to(positions(node.shape), shape)
+            selected[node] = take(node, spread[np.unravel_index(places, shape)])
+    return selected[x]

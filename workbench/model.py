@@ -1,0 +1,130 @@
+"""A model with its data: read, checked and lowered to a tape."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from cython_kernels.dispatch import LEVEL
+from cython_kernels.tape.code import Loop
+from cython_kernels.tape.tape import Tape
+from workbench.compiler.densities import Posterior
+from workbench.compiler.priors import PriorDraws
+from workbench.data.load import load_data
+from workbench.errors import InputError, Source, did_you_mean
+from workbench.language.building import build
+from workbench.language.folding import Array, Shape
+from workbench.language.labels import Value
+from workbench.language.roles import Outline
+from workbench.language.simulation import simulate as simulate_graph
+from workbench.language.syntax import parse
+from workbench.library import model_source
+
+
+class Model:
+    """`text` is model text, a path or a name from the library. Relative paths start at `base`.
+
+    `data` is a dict, a DataFrame, a path, or a list of these. The keywords are the config's keys.
+    """
+
+    def __init__(
+        self,
+        text: str | Path | Source,
+        data: Any = None,
+        *,
+        observed: Sequence[str] | None = None,
+        simulate: Mapping[str, Any] | None = None,
+        rewrites: bool = True,
+        base: Path | None = None,
+    ) -> None:
+        started = perf_counter()
+        observed = [observed] if isinstance(observed, str) else observed
+        self.source = model_source(text, base)
+        self.outline = Outline(parse(self.source))
+        dataset = load_data(data, self.outline.wanted(observed), base)
+        if simulate is None:
+            self.graph = build(self.outline, dataset.columns, observed)
+        else:
+            self.graph = simulate_graph(self.outline, dataset.columns, observed, simulate)
+        self.notices = dataset.notices + self.graph.notices
+        self.posterior = Posterior(self.graph, rewrites)
+        self.prior_draws = PriorDraws(self.posterior)
+        self.load_seconds = perf_counter() - started
+
+    @property
+    def parameters(self) -> dict[str, Shape]:
+        return {variable.name: variable.node.shape for variable in self.graph.parameters}
+
+    @property
+    def observed(self) -> dict[str, Shape]:
+        return {variable.name: variable.node.shape for variable in self.graph.observed}
+
+    @property
+    def named(self) -> dict[str, Shape]:
+        """The named values that depend on parameters."""
+        return {name: value.shape for name, value in self.graph.named.items()}
+
+    @property
+    def truth(self) -> dict[str, Array]:
+        """The values from which `simulate` drew the data."""
+        return self.graph.truth
+
+    def logp(self, values: Mapping[str, Any]) -> float:
+        """The normalised log joint density at these values of all the parameters."""
+        for name in values.keys() - self.parameters.keys():
+            raise InputError(f"`{name}` is not a parameter.{did_you_mean(str(name), self.parameters)}")
+        point = [np.empty(0)]
+        for name, shape in self.parameters.items():
+            if name not in values:
+                raise InputError(f"A value is needed for the parameter `{name}`.")
+            try:
+                point.append(np.broadcast_to(np.asarray(values[name], np.float64), shape).ravel())
+            except (TypeError, ValueError):
+                raise InputError(f"`{name}` needs numbers of shape {shape}.") from None
+        return float(
+            Tape(self._joint.program).evaluate(np.concatenate(point)[None], with_gradient=False)[0][0]
+        )
+
+    @cached_property
+    def _joint(self) -> Posterior:
+        return Posterior(self.graph, self.posterior.rewrites, is_unconstrained=False)
+
+    def to_pymc(self) -> Any:
+        """The same model as a `pymc.Model`."""
+        from workbench.compiler.pymc.model import to_pymc
+
+        return to_pymc(self.graph)
+
+    def describe(self) -> list[str]:
+        """What is observed, and what is a parameter."""
+        groups = {
+            "Observed": {variable.name: variable.value for variable in self.graph.observed},
+            "Parameters": {variable.name: variable.value for variable in self.graph.parameters},
+            **({"Named values": self.graph.named} if self.graph.named else {}),
+        }
+        return [
+            f"{title}: {', '.join(name + _size(value) for name, value in values.items()) or 'none'}"
+            for title, values in groups.items()
+        ]
+
+    def explain(self) -> list[str]:
+        """How the density is computed."""
+        steps = self.posterior.program.gradient_steps
+        count = sum(len(step.body) if isinstance(step, Loop) else 1 for step in steps)
+        return [
+            f"Rewrites: {', '.join(self.posterior.fired) or 'none'}",
+            f"Tape: {count} vectorised operations for a gradient in {self.posterior.size:,} dimensions ({LEVEL} build)",
+        ]
+
+    def __repr__(self) -> str:
+        return f"<Model. {'. '.join(self.describe())}>"
+
+
+def _size(value: Value) -> str:
+    sizes = [
+        f"{labels.name}: {n}" if labels else str(n) for n, labels in zip(value.shape, value.axes, strict=True)
+    ]
+    return f"[{', '.join(sizes)}]" if sizes else ""

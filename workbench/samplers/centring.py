@@ -1,0 +1,79 @@
+"""Measures, in a short pilot chain, how far to centre each hierarchical effect."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cython_kernels.density import Density
+from cython_kernels.samplers.chain import Chain
+from cython_kernels.samplers.transition import Adaptation, Transition
+from cython_kernels.tape.tape import Tape
+from workbench.compiler.densities import Posterior
+from workbench.compiler.functions import Function
+from workbench.compiler.rewrites.noncentre import Centring, is_hierarchical
+from workbench.language.arrays import broadcast_to
+from workbench.language.folding import Array
+from workbench.samplers.driver import Stage
+
+PILOT_WARMUP = 80
+PILOT_DRAWS = 16
+PILOT_THIN = 3
+PROBE = 1e-4
+"""The finite difference, in units of the effect's scale."""
+
+
+def recentre(
+    stage: Stage,
+    generator: np.random.Generator,
+    make: Callable[[Density, int], tuple[Transition, Adaptation]],
+) -> Stage:
+    """`make` gives the pilot's transition and adaptation, for a density and a length of warm-up."""
+    posterior = stage.posterior
+    effects = [variable for variable in posterior.graph.parameters if is_hierarchical(variable.law)]
+    if not effects:
+        return stage
+    tape = Tape(posterior.program)
+    identity = Tape(Function([posterior.position], [posterior.position]).program)
+    chain = Chain(*make(tape, PILOT_WARMUP), identity, generator.bit_generator, PILOT_WARMUP, PILOT_THIN)
+    chain.position = stage.starts[0]
+    points = np.empty((PILOT_DRAWS, posterior.size))
+    statistics = np.empty((1 + len(chain.transition.statistic_names), PILOT_DRAWS))
+    while not chain.advance(points, statistics, 0, max(1, int(1e8 / posterior.cost))):
+        pass
+
+    gradients = tape.evaluate(points)[1]
+    scales = posterior.function([broadcast_to(v.law.arguments[-1], v.node.shape) for v in effects])(points)
+    centrings = {}
+    for effect, scale in zip(effects, scales, strict=True):
+        block, sigma = posterior.blocks[effect.name], scale.reshape(PILOT_DRAWS, -1)
+        # Random signs average out the other elements' part in each one's curvature.
+        steps = PROBE * sigma * generator.choice([-1.0, 1.0], sigma.shape)
+        moved = points.copy()
+        moved[:, block] += steps
+        with np.errstate(all="ignore"):
+            curvature = (gradients - tape.evaluate(moved)[1])[:, block] / steps
+            weights, log_scale = _centring(curvature - sigma**-2, sigma)
+        if weights.min() < 1:
+            centrings[effect.name] = Centring(
+                weights.reshape(effect.node.shape), log_scale.reshape(effect.node.shape)
+            )
+    if not centrings:
+        return Stage(posterior, stage.starts, tape.evaluations)
+
+    recentred = Posterior(posterior.graph, centrings=centrings)
+    values = posterior.function([variable.node for variable in posterior.graph.parameters]).flat(stage.starts)
+    starts = recentred.unconstrain.flat(values)
+    if not np.isfinite(Tape(recentred.program).evaluate(starts)[0]).all():
+        return Stage(posterior, stage.starts, tape.evaluations)
+    remarks = [f"`{name}` {'partly ' * bool(c.weights.any())}non-centred" for name, c in centrings.items()]
+    return Stage(recentred, starts, tape.evaluations, remarks)
+
+
+def _centring(data_precision: Array, sigma: Array) -> tuple[Array, Array]:
+    """From (draws, elements). A scale from the low end leans to the form that is safe in a funnel's neck."""
+    low_scale = np.sort(sigma, axis=0)[len(sigma) // 4]
+    ratio = np.nan_to_num(np.maximum(data_precision.mean(axis=0), 0) * low_scale**2, nan=1e9, posinf=1e9)
+    weights = ratio / (1 + ratio)
+    if weights.min() > 0.85 or weights.max() < 0.15:
+        weights = np.round(weights)
+    return weights, np.log(low_scale)

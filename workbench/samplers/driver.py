@@ -1,0 +1,140 @@
+"""The one driver of our chains: starts, threads, progress and interruption."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from threading import Event
+from time import perf_counter
+
+import numpy as np
+
+from cython_kernels.density import Density
+from cython_kernels.samplers.chain import Chain
+from cython_kernels.samplers.transition import Adaptation, Transition
+from cython_kernels.tape.tape import Tape
+from workbench.compiler.densities import Posterior
+from workbench.compiler.functions import split
+from workbench.language.folding import Array
+from workbench.samplers.propriety import ProprietyCheck
+from workbench.samplers.runner import Draws, Progress, Request
+from workbench.samplers.starts import find_starts
+
+CHUNK_SECONDS = 0.1
+"""How often a chain reports. The clock sizes the chunks, which cannot change the draws."""
+
+_TYPES = {"diverging": bool, "reached_max_treedepth": bool, "n_steps": np.int64, "tree_depth": np.int64}
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The density that chains run on, their starts in it, and the evaluations spent to choose it."""
+
+    posterior: Posterior
+    starts: Array
+    evaluations: int = 0
+    remarks: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to run one of our samplers.
+
+    `make` is given a chain's density, generator and start, which it may move. `stage` may
+    reparametrise the model first. `remarks` says what warm-up made of the chains' transitions.
+    """
+
+    method: str
+    description: str
+    warmup: int
+    make: Callable[[Density, np.random.Generator, Array], tuple[Transition, Adaptation]]
+    stage: Callable[[Stage, np.random.Generator], Stage] = lambda stage, _: stage
+    remarks: Callable[[Sequence[Transition]], list[str]] = lambda _: []
+    attributes: dict[str, int] = field(default_factory=dict)
+
+
+class Driver:
+    def __init__(self, request: Request, recipe: Recipe) -> None:
+        self.description = recipe.description
+        self._request = request
+        self._recipe = recipe
+        self._generator = np.random.Generator(request.bit_generator(0))
+        self._stage = Stage(
+            request.model.posterior, find_starts(request.model, request.settings.chains, self._generator)
+        )
+        self._chains: list[Chain] = []
+        self._drawn = 0
+
+    def compile(self) -> None:
+        """Nothing is compiled."""
+
+    def _begin(self) -> None:
+        request, recipe = self._request, self._recipe
+        self._stage = recipe.stage(self._stage, self._generator)
+        posterior = self._stage.posterior
+        recorder = posterior.function([value.node for value in request.kept.values()]).program
+        for number, start in enumerate(self._stage.starts):
+            bits = request.bit_generator(number + 1)
+            transition, adaptation = recipe.make(Tape(posterior.program), np.random.Generator(bits), start)
+            chain = Chain(transition, adaptation, Tape(recorder), bits, recipe.warmup, request.settings.thin)
+            chain.position = start
+            self._chains.append(chain)
+
+    def draw(self, count: int, cores: int, progress: Progress) -> Draws:
+        if not self._chains:
+            self._begin()
+        chains, kept = self._chains, self._request.kept
+        names = ("lp", *chains[0].transition.statistic_names)
+        values = np.empty((len(chains), count, sum(value.node.size for value in kept.values())))
+        statistics = np.empty((len(chains), len(names), count))
+        planned = len(chains) * (chains[0].warmup + (self._drawn + count) * chains[0].thin)
+        check_propriety = ProprietyCheck(self._stage.posterior)
+        first_budget = max(1, int(1e7 / self._stage.posterior.cost))
+        stop = Event()
+
+        def advance(number: int) -> None:
+            chain, budget, is_done = chains[number], first_budget, False
+            while not (is_done or stop.is_set()):
+                started = perf_counter()
+                is_done = chain.advance(values[number], statistics[number], self._drawn, budget)
+                budget = 1 + int(budget * min(10, CHUNK_SECONDS / (perf_counter() - started + 1e-6)))
+                if is_done or chain.iteration < chain.warmup:
+                    check_propriety(chain.position)
+                progress(sum(each.iteration for each in chains), planned)
+
+        _for_each(advance, len(chains), cores, stop)
+        self._drawn += count
+        return Draws(
+            dict(zip(kept, split(values, [value.shape for value in kept.values()]), strict=True)),
+            {
+                name: statistics[:, row].astype(_TYPES.get(name, float), copy=False)
+                for row, name in enumerate(names)
+            },
+        )
+
+    def attributes(self) -> dict[str, str | int | float]:
+        recipe, transitions = self._recipe, [chain.transition for chain in self._chains]
+        return {
+            "method": recipe.method,
+            "description": "; ".join(
+                [recipe.description, *recipe.remarks(transitions), *self._stage.remarks]
+            ),
+            "warmup": recipe.warmup,
+            "evaluations": self._stage.evaluations + sum(each.density.evaluations for each in transitions),
+            **recipe.attributes,
+        }
+
+
+def _for_each(task: Callable[[int], None], count: int, cores: int, stop: Event) -> None:
+    """An error in one task, or Ctrl-C, sets `stop` for the others."""
+    if min(cores, count) == 1:
+        for number in range(count):
+            task(number)
+        return
+    with ThreadPoolExecutor(min(cores, count)) as pool:
+        try:
+            futures = [pool.submit(task, number) for number in range(count)]
+            wait(futures, return_when=FIRST_EXCEPTION)
+        finally:
+            stop.set()
+    for future in futures:
+        future.result()

@@ -1,0 +1,78 @@
+"""Where chains start: apart, at finite densities, and if possible where the prior is."""
+
+import numpy as np
+
+from cython_kernels.tape.tape import Tape
+from workbench.compiler.densities import Posterior
+from workbench.errors import InputError
+from workbench.language.folding import Array
+from workbench.model import Model
+
+CANDIDATES = 4
+SEARCH_RADII = (2, 0.1, 5, 20, 1e3, 1e6)
+
+
+def find_starts(model: Model, chains: int, generator: np.random.Generator) -> Array:
+    """(chains, size). Each is the best of a few candidates of its own."""
+    posterior = model.posterior
+    tape = Tape(posterior.program)
+    count = max(CANDIDATES, 16 // chains)
+    candidates = model.prior_draws(generator, chains * count)
+    scores = _scores(tape, candidates).reshape(chains, count)
+    starts = candidates[np.arange(chains) * count + scores.argmax(axis=1)]
+    is_found = scores.max(axis=1) > -np.inf
+    if not is_found.all():
+        anchor = starts[is_found][0] if is_found.any() else _search(model, tape, generator)
+        for chain in np.flatnonzero(~is_found):
+            starts[chain] = _near(anchor, tape, generator)
+    return starts
+
+
+def _scores(tape: Tape, points: Array) -> Array:
+    """Log densities, and minus infinity where the gradient is not finite."""
+    values, gradients = tape.evaluate(points)
+    return np.where(np.isfinite(gradients).all(axis=1), values, -np.inf)
+
+
+def _search(model: Model, tape: Tape, generator: np.random.Generator) -> Array:
+    """One finite point. Elements also move together, since one bound often holds them all."""
+    posterior = model.posterior
+    count = int(np.clip(1_000_000 // posterior.size, 8, 200))
+    tried = []
+    for radius in (None, *SEARCH_RADII):
+        if radius is None:
+            points = model.prior_draws(generator, count)
+        else:
+            points = generator.uniform(-1, 1, (count, posterior.size)) * min(radius, 2)
+            for block in posterior.blocks.values():
+                points[:, block] += radius ** generator.random((count, 1)) * generator.choice(
+                    [-1, 0, 1], (count, 1)
+                )
+        scores = _scores(tape, points)
+        if scores.max() > -np.inf:
+            return np.asarray(points[scores.argmax()])
+        tried.append(points)
+    raise _no_start(posterior, np.concatenate(tried[:3]), count * len(tried))
+
+
+def _near(anchor: Array, tape: Tape, generator: np.random.Generator) -> Array:
+    for radius in 0.25 ** np.arange(20):
+        points = anchor + generator.uniform(-radius, radius, (CANDIDATES, len(anchor)))
+        scores = _scores(tape, points)
+        if scores.max() > -np.inf:
+            return np.asarray(points[scores.argmax()])
+    return anchor
+
+
+def _no_start(posterior: Posterior, points: Array, attempts: int) -> InputError:
+    """Blames the term that is finite least often."""
+    terms = posterior.graph.terms
+    finite = [
+        np.isfinite(_scores(Tape(posterior.lower(posterior.parts(term))), points)).sum() for term in terms
+    ]
+    how_often = "was not finite at any" if min(finite) == 0 else "was most often at fault, at"
+    return InputError(
+        f"No finite starting point was found: this statement's log density or its gradient {how_often} of "
+        f"{attempts:,} points. Check that its arguments can be valid, and that the data is possible under it.",
+        terms[int(np.argmin(finite))].place,
+    )
