@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.plan import Plan, Section
+from benchmarks.plan import Plan, Section, Skipped
 from benchmarks.problems import COIN, PROGRAMS
 from benchmarks.saved import peer_figures
 from benchmarks.tables import figure, table, verdict
@@ -24,6 +24,7 @@ Peak resident memory of the whole process, with warm caches. Both draw 4 chains 
 and save the draws. The script runs PyMC's NUTS and draws no figure; the workbench runs `exact`, \
 `metropolis`, `hmc` and `nuts`."""
 
+WORKBENCH = Path(sysconfig.get_path("scripts"), "workbench")
 SAMPLERS = ["exact", "metropolis", "hmc", "nuts"]
 COMMANDS = {"workbench run --no-report": ["--no-report"], "workbench run": []}
 FINISHED = (0, 3)  # a run with suspect diagnostics has still done all of its work
@@ -44,12 +45,14 @@ class Usage:
 
 
 def run(plan: Plan) -> Section:
+    if plan.ours and not WORKBENCH.exists():
+        raise Skipped(f"{WORKBENCH} does not exist. Run `make install`.")
     script = [sys.executable, str(PROGRAMS / "coin_script.py")]
     peer = Usage(**peer_figures(plan, "memory-coin", lambda: _typical_usage(plan, script)))
     figures = {"PyMC script": peer}
     rows = [["PyMC script", figure(peer.seconds), figure(peer.mebibytes), "", "", ""]]
     for name, options in COMMANDS.items() if plan.ours else ():
-        command = [str(Path(sysconfig.get_path("scripts"), "workbench")), "run", "coin.yaml", *options]
+        command = [str(WORKBENCH), "run", "coin.yaml", *options]
         usage = figures[name] = _typical_usage(plan, command)
         share = usage.mebibytes / peer.mebibytes
         measured = [figure(usage.seconds), figure(usage.mebibytes), figure(100 * share, "%")]
