@@ -35,7 +35,7 @@ def test_the_coin_has_every_section_in_order_and_needs_no_network(tmp_path):
     assert "Both runs passed every check." in html
     assert "agree with each other and with the exact answer" in html
     assert '<td class="truth">0.700</td>' in html
-    assert {"prior", "after 20", "ranks", "autocorrelation"} <= plotted_text(html)
+    assert {"prior", "posterior", "ranks", "autocorrelation"} <= plotted_text(html)
     assert set(re.findall(r'(?:src|href)="(.{5})', html)) == {"data:"}
     assert not re.search(r"<script|url\(|@import", html)
 

@@ -41,7 +41,7 @@ def test_a_large_model_is_capped_and_says_so():
     text = printed(
         summarise(make_tree({"a": autoregressive(1, (4, 300, 50)), "tau": autoregressive(2, (4, 300))}))
     )
-    assert "20 of 51 elements are shown" in text
+    assert "24 of 51 elements are shown" in text
     assert "\ntau " in text
 
 

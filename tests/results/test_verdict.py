@@ -28,7 +28,7 @@ def test_a_healthy_run_is_ok():
 def test_one_stuck_chain_is_named():
     draws = autoregressive(1)
     draws[2] = 0.1
-    assert "`mu` is stuck: it never moved in chain 2." in complaint(make_tree({"mu": draws}))
+    assert "`mu` is stuck: it kept one value in chain 2." in complaint(make_tree({"mu": draws}))
 
 
 @pytest.mark.parametrize("starts", [[0.5] * 4, [0.0] * 4, [1, 2, 3, 4], [0.5]])
@@ -81,7 +81,8 @@ def test_an_indicator_is_no_problem(threshold, kind):
 
 def test_an_indicator_on_which_chains_disagree_is_suspect():
     side = np.repeat([[0.0], [0.0], [0.0], [1.0]], 1000, axis=1)
-    assert "`side`" in complaint(make_tree({"mu": autoregressive(1), "side": side}, named=["side"]))
+    text = complaint(make_tree({"mu": autoregressive(1), "side": side}, named=["side"]))
+    assert "disagree about `side`: R-hat is over 10," in text
 
 
 @pytest.mark.parametrize("chains", [1, 4])

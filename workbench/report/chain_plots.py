@@ -21,7 +21,7 @@ from workbench.report.canvas import (
     shorten,
     thinned,
 )
-from workbench.report.formats import fixed
+from workbench.report.formats import near_one
 from workbench.results.diagnostics import ESS_NEEDED, FEWEST_DRAWS, Draws, energy_fractions
 from workbench.results.elements import Element, sampler_statistic
 from workbench.results.summary import Run
@@ -34,7 +34,7 @@ AUTOCORRELATION_DRAWS = 20_000
 
 def chains(run: Run, names: Sequence[str], colour: str) -> Picture:
     """A row for each element: its trace, its ranks and its autocorrelation."""
-    figure, all_axes = panels(3 * len(names), 3, 1.15, gap=0.55, ratios=(2.1, 1, 1))
+    figure, all_axes = panels(3 * len(names), 3, 1.15, gap=0.65, ratios=(2.1, 1, 1))
     diverging = sampler_statistic(run.tree, "diverging") if run.tree else None
     for row, name in enumerate(names):
         element = run.estimates[name].element
@@ -119,7 +119,7 @@ def energies(energy_by_label: Mapping[str, Draws], colours: Mapping[str, str]) -
         draw_density(axes, energy[:, some] - energy.mean(), {"color": colour, "width": 0}, face)
         draw_density(axes, np.diff(energy)[:, some], {"color": colour, "width": 1.5})
         axes.set_title(shorten(label, 20))
-        least = fixed(energy_fractions(energy).min(), 2)
+        least = near_one(energy_fractions(energy).min(), 2)
         axes.set_title(f"E-BFMI {least}", loc="right", color=GREY, fontsize=9)
         hide_density_axis(axes)
     return picture(figure)

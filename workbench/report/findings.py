@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import isnan
 
 from workbench.report.formats import listing, to_scale
+from workbench.report.tables import r_hat_cell
 from workbench.results.agreement import ESS_TO_COMPARE, Agreement, Comparison
 from workbench.results.summary import Run
 
@@ -44,15 +45,17 @@ def reassurance(run: Run) -> str:
         return f"Independent draws from the closed form: {run.description}."
     if isnan(run.least_ess):
         return "No stored value varies, so there is nothing to check."
-    r_hat = f"R-hat at most {run.greatest_r_hat:.3f}, " * (not isnan(run.greatest_r_hat))
     hamiltonian = run.method.endswith(("nuts", "hmc"))
-    return f"{r_hat}ESS at least {int(run.least_ess):,}{', no divergences' * hamiltonian}."
+    return (
+        f"Greatest R-hat {r_hat_cell(run.greatest_r_hat)}, least ESS {int(run.least_ess):,}"
+        f"{', no divergences' * hamiltonian}."
+    )
 
 
 def agreement_sentences(agreement: Agreement) -> list[str]:
     """Nothing if there was nothing to compare."""
     comparisons, disagreements = agreement.comparisons, agreement.disagreements
-    labels = list(dict.fromkeys(name for each in comparisons for name in (each.first, each.second) if name))
+    labels = agreement.labels
     if wrong := {each.first for each in disagreements if each.second is None}:
         # A run that misses the exact answer is bound to differ from the runs that hit it.
         disagreements = [e for e in disagreements if e.second is None or not {e.first, e.second} & wrong]

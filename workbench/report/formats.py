@@ -47,11 +47,16 @@ def compact(value: float) -> str:
 def duration(seconds: float) -> str:
     if not isfinite(seconds):
         return MISSING
-    return f"{figures(max(seconds * 1e3, 0.1), 2)} ms" if seconds < 0.995 else f"{figures(seconds, 2)} s"
+    if seconds < 1e-3:
+        return f"{max(seconds * 1e3, 0.1):.1f} ms"
+    return f"{figures(seconds * 1e3, 2)} ms" if seconds < 0.995 else f"{figures(seconds, 2)} s"
 
 
-def fixed(value: float, decimals: int) -> str:
-    return f"{value:.{decimals}f}" if abs(value) < 1000 else figures(value, 2)
+def near_one(value: float, decimals: int) -> str:
+    """A ratio such as R-hat, whose size no longer matters once it is far above 1."""
+    if isnan(value):
+        return MISSING
+    return f"{value:.{decimals}f}" if value < 10 else ">10"
 
 
 def percent(share: float) -> str:

@@ -13,14 +13,13 @@ from markupsafe import Markup
 from workbench.report import findings
 from workbench.report.formats import to_scale
 from workbench.report.selection import best_run, choose
-from workbench.report.tables import estimate_cells, has_truth, sampler_cells, scale_of
+from workbench.report.tables import MOST_ROWS, estimate_cells, has_truth, sampler_cells, scale_of
 from workbench.results.agreement import FALSE_ALARM_RATE, Agreement, compare
 from workbench.results.diagnostics import ESS_NEEDED, R_HAT_LIMIT
 from workbench.results.storage import replacing
 from workbench.results.summary import Run
 from workbench.results.verdict import ENERGY_FRACTION_NEEDED
 
-MOST_ROWS = 24  # in the table of estimates that is always open
 MOST_FOLDED_ROWS = 300  # in each run's own table
 EXACT_COLOUR = "#4d4d4d"
 # Okabe and Ito's colours, then some of Paul Tol's: both sets are made for colour-blind readers.
@@ -133,8 +132,7 @@ def _agreement_grid(agreement: Agreement) -> Mapping[str, Any]:
         (each.first, None) if each.second is None else (each.second, each.first): each
         for each in agreement.comparisons
     }
-    pairs = [each for each in agreement.comparisons if each.second is not None]
-    order = [None, *dict.fromkeys(label for each in pairs for label in (each.first, each.second))]
+    order = [None, *agreement.labels]
     return {
         "rows": [label for label in order if any(row == label for row, _ in cells)],
         "columns": [label for label in order if any(column == label for _, column in cells)],

@@ -20,6 +20,7 @@ from workbench.report.canvas import (
     shorten,
     thinned,
 )
+from workbench.report.selection import best_run
 from workbench.results.diagnostics import Draws
 from workbench.results.elements import Element, recorded, sampler_statistic
 from workbench.results.summary import Estimate, Run
@@ -80,7 +81,8 @@ def densities(
         if 1 < len(levels) <= MOST_LEVELS and (levels == np.round(levels)).all():
             _shares(axes, samples, levels)
         else:
-            _overlay(axes, samples, exact_distribution(runs, name))
+            best_last = sorted(samples, key=lambda sample: sample[0] == colours[best_run(runs).label])
+            _overlay(axes, best_last, exact_distribution(runs, name))
         _mark_truth(axes, next(iter(elements.values())))
     return picture(figure)
 
@@ -91,6 +93,9 @@ def _overlay(axes: Axes, samples: Sequence[tuple[str, Draws]], exact: Any) -> No
         inside = np.where((low <= draws) & (draws <= high), draws, np.nan)
         face = {"color": colour, "alpha": 0.12} if len(samples) == 1 and exact is None else None
         draw_density(axes, inside, {"color": colour, "width": 1.5}, face)
+    if len(samples) > 1 and axes.lines and len(curve := np.asarray(axes.lines[-1].get_ydata())) > 2:
+        # The spikes of a stuck run would flatten the curve that matters, which is drawn last.
+        axes.set_ylim(top=np.fmin(axes.get_ylim()[1], 2 * curve.max()))
     if exact is not None and low < high:
         grid = np.linspace(low, high, 202)[1:-1]
         axes.fill_between(grid, exact.pdf(grid), color="#dfe3e8", linewidth=0, zorder=1)
@@ -131,7 +136,7 @@ def updating(element: Element, form: Mapping[str, Any]) -> Picture:
     figure, (axes,) = panels(1, 1, 2.5, left=0.25, bottom=0.35)
     tones = matplotlib.colormaps["Blues"](np.linspace(0.35, 1, len(steps)))
     for (count, each), tone in zip(steps.items(), tones, strict=True):
-        label = f"after {count:,}" if count else "prior"
+        label = "prior" if not count else f"after {count:,}" if len(steps) > 2 else "posterior"
         width = 2.2 if each is last else 1.3
         style = "-" if count else ":"
         axes.plot(grid, each.pdf(grid), style, color=tone if count else INK, linewidth=width, label=label)

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from math import isnan
 
-from workbench.report.formats import MISSING, compact, duration, figures, fixed, percent, to_scale
+from workbench.report.formats import MISSING, compact, duration, figures, near_one, percent, to_scale
 from workbench.results.agreement import Agreement
+from workbench.results.diagnostics import R_HAT_LIMIT
 from workbench.results.summary import Estimate, Run
 
+MOST_ROWS = 24  # of estimates
 AGREES = {"agree": "yes", "disagree": "no", "unknown": "?", None: MISSING}
 
 
@@ -43,8 +45,13 @@ def estimate_cells(estimate: Estimate, scale: float) -> dict[str, str]:
         "bulk ESS": compact(element.convergence.ess_bulk),
         "tail ESS": compact(element.convergence.ess_tail),
         "ESS": compact(element.convergence.least_ess),
-        "R-hat": fixed(element.convergence.r_hat, 3),
+        "R-hat": r_hat_cell(element.convergence.r_hat),
     }
+
+
+def r_hat_cell(value: float) -> str:
+    """An R-hat that passes is never rounded up to the limit."""
+    return near_one(min(value, R_HAT_LIMIT - 0.001) if value < R_HAT_LIMIT else value, 3)
 
 
 def scale_of(estimate: Estimate) -> float:

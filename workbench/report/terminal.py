@@ -9,11 +9,10 @@ from rich.text import Text
 from workbench.report.findings import agreement_sentences, overall, reassurance
 from workbench.report.formats import printable
 from workbench.report.selection import best_run, choose
-from workbench.report.tables import estimate_cells, has_truth, sampler_cells, scale_of
+from workbench.report.tables import MOST_ROWS, estimate_cells, has_truth, sampler_cells, scale_of
 from workbench.results.agreement import compare
 from workbench.results.summary import Run
 
-MOST_ROWS = 20
 STYLES = {"ok": "green", "suspect": "yellow", "partial": "yellow", "failed": "red", "no": "red"}
 SAMPLER_COLUMNS = ("sampler", "verdict", "prepare", "sample", "ESS", "ESS/s", "ESS/eval", "accept", "agree")
 
@@ -72,7 +71,9 @@ def _print_estimates(runs: Sequence[Run], console: Console) -> None:
     if len(shown) < len(runs):
         remarks.append(f"These are the estimates of `{best.label}`.")
     if len(names) < total:
-        remarks.append(f"{len(names)} of {total:,} elements are shown: the top level and the slowest to mix.")
+        remarks.append(
+            f"{len(names)} of {total:,} elements are shown: the top level and the least well mixed."
+        )
     if remarks:
         console.print(Text(printable(" ".join([*remarks, "All are in summary.json."])), "dim"))
     console.print()

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 
 _REWRITE = "write hierarchical effects non-centred (`a = mu + tau * raw`, with `raw ~ Normal(0, 1)`)"
-_TUNED = "leave `step_size` out to have it tuned"
+_UNSET = "leave `scale` and `proposal` out to have them tuned."
 
 # symptom -> sampler -> advice. "" stands for any other sampler.
 ADVICE: Mapping[str, Mapping[str, str]] = {
     "stuck": {
-        "nuts": f"Raise `target_accept` or `warmup`, and {_TUNED}.",
-        "hmc": f"Lower `step_size`, or {_TUNED}.",
-        "metropolis": "Lower `scale` or leave it out to have it tuned, and check any `proposal`.",
+        "nuts": "Raise `target_accept` or `warmup`, and leave `step_size` out to have it tuned.",
+        "hmc": "Lower `step_size`, or leave it out to have it tuned.",
+        "metropolis": f"Lower `scale`, or {_UNSET}",
         "pymc.nuts": "Raise `target_accept` or `warmup`.",
         "pymc.hmc": "Raise `target_accept` or `warmup`.",
         "pymc.metropolis": "Lower `scale`, or raise `warmup`.",
@@ -25,12 +25,11 @@ ADVICE: Mapping[str, Mapping[str, str]] = {
         "": "Raise `draws`, or try `nuts`.",
     },
     "timid": {
-        "metropolis": "The proposal is too narrow: raise `scale`, or leave it out to have it tuned.",
+        "metropolis": f"The proposal is too narrow: raise `scale`, or {_UNSET}",
         "pymc.metropolis": "The proposal is too narrow: raise `scale` or `warmup`.",
     },
     "bold": {
-        "metropolis": "The proposal is too wide or misplaced: lower `scale`, or leave `scale` and "
-        "`proposal` out to have them tuned.",
+        "metropolis": f"The proposal is too wide or misplaced: lower `scale`, or {_UNSET}",
         "pymc.metropolis": "The proposal is too wide: lower `scale`, or raise `warmup`.",
     },
     "apart": {

@@ -63,6 +63,12 @@ class Agreement:
     def disagreements(self) -> list[Comparison]:
         return [each for each in self.comparisons if each.outcome == "disagree"]
 
+    @property
+    def labels(self) -> list[str]:
+        """The runs compared, in the order of the experiment."""
+        pairs = [(each.first, each.second) for each in self.comparisons if each.second is not None]
+        return list(dict.fromkeys(label for pair in pairs for label in pair))
+
     def outcome(self, label: str) -> Outcome | None:
         """How a run fared: None if there was nothing to compare it with.
 

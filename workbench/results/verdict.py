@@ -61,20 +61,24 @@ class _Evidence:
 
     @cached_property
     def unmixed(self) -> list[Element]:
-        """The elements whose R-hat is too high, worst first."""
+        """The elements whose R-hat is too high: parameters first, and the worst first."""
         high = [element for element in self.judged if element.convergence.r_hat >= R_HAT_LIMIT]
-        return sorted(high, key=lambda element: -element.convergence.r_hat)
+        return sorted(high, key=lambda element: (not element.is_parameter, -element.convergence.r_hat))
 
     @cached_property
     def scarce(self) -> list[Element]:
-        """The elements whose ESS is too low, worst first."""
+        """The elements whose ESS is too low, in the same order."""
         low = [element for element in self.judged if element.convergence.least_ess < ESS_NEEDED]
-        return sorted(low, key=lambda element: element.convergence.least_ess)
+        return sorted(low, key=lambda element: (not element.is_parameter, element.convergence.least_ess))
 
     @property
     def unmixed_by_chance(self) -> bool:
         few = 0 < len(self.unmixed) <= len(self.judged) // 100
-        return few and not self.scarce and self.unmixed[0].convergence.r_hat < R_HAT_BY_CHANCE
+        return few and not self.scarce and self.greatest_r_hat < R_HAT_BY_CHANCE
+
+    @property
+    def greatest_r_hat(self) -> float:
+        return max((element.convergence.r_hat for element in self.unmixed), default=1.0)
 
 
 def judge(tree: "DataTree", elements: Sequence[Element] | None = None) -> Verdict:
@@ -108,7 +112,7 @@ def _others(elements: Sequence[Any], noun: str = "other element") -> str:
 
 
 def _percent(share: float) -> str:
-    return f"{share:.0%}" if 0.02 <= share <= 0.99 else f"{share:.2%}"
+    return f"{share:.0%}" if 0.02 <= share <= 0.99 else f"{share:.1%}"
 
 
 def _which_chains(chosen: NDArray[np.bool_]) -> str:
@@ -136,7 +140,7 @@ def _stuck(run: _Evidence) -> Iterator[str]:
     cure = advise("stuck", run.method)
     if stuck:
         element, chains = max(stuck, key=lambda pair: pair[1].sum())
-        yield f"`{element.name}`{_others(stuck)} is stuck: it never moved in {_which_chains(chains)}. {cure}"
+        yield f"`{element.name}`{_others(stuck)} is stuck: it kept one value in {_which_chains(chains)}. {cure}"
     elif not still and (rates := sampler_statistic(run.tree, "acceptance_rate")) is not None:
         # With no parameter stored, a stuck run's named values would pass for constants.
         chains = rates.reshape(run.chains, -1).mean(axis=1) < 1e-3
@@ -149,9 +153,10 @@ def _unconverged(run: _Evidence) -> Iterator[str]:
     if run.unmixed and not run.unmixed_by_chance:
         worst = run.unmixed[0]
         who = "The chains" if run.chains > 1 else "The two halves of the chain"
+        r_hat = f"{worst.convergence.r_hat:.3f}" if worst.convergence.r_hat < 10 else "over 10"
         findings.append(
             f"{who} disagree about `{worst.name}`{_others(run.unmixed)}: "
-            f"R-hat is {worst.convergence.r_hat:.3f}, and should be below {R_HAT_LIMIT}."
+            f"R-hat is {r_hat}, and should be below {R_HAT_LIMIT}."
         )
     if run.scarce:
         worst = run.scarce[0]
@@ -176,14 +181,14 @@ def _cure_for_slow_mixing(run: _Evidence) -> str:
     if (rate < low or rate > high) and (cure := advise("bold" if rate < low else "timid", run.method)):
         return f"It accepted {_percent(rate)} of its moves. {cure}"
     cure = advise("slow", run.method)
-    if run.unmixed and run.unmixed[0].convergence.r_hat >= R_HAT_APART:
+    if run.greatest_r_hat >= R_HAT_APART:
         return f"{advise('apart', run.method)} Otherwise, {cure[0].lower()}{cure[1:]}"
     return cure
 
 
 def _chance(run: _Evidence) -> Iterator[str]:
     if run.unmixed_by_chance:
-        worst = run.unmixed[0]
+        worst = max(run.unmixed, key=lambda element: element.convergence.r_hat)
         yield (
             f"R-hat reaches {worst.convergence.r_hat:.3f} for `{worst.name}`{_others(run.unmixed)}, "
             f"which chance explains among {len(run.judged):,} elements with enough effective draws."
