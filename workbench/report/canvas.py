@@ -21,7 +21,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 
 from workbench.report.formats import printable
-from workbench.results.diagnostics import Draws
+from workbench.results.diagnostics import Draws, arviz
 
 INK = "#1f2733"
 GREY = "#8a93a0"
@@ -165,9 +165,13 @@ def draw_density(
     if np.ptp(values) <= 1e-12 * np.abs(values).max():
         axes.axvline(values[0], color=line["color"], linewidth=1.5)
         return
+    options: dict[str, float] = {"grid_len": 256}
+    # Rejections repeat draws, and a bandwidth fitted to the repeats would show each as a bump.
+    if 100 < len(distinct := np.unique(values)) < len(values):
+        options["bw"] = float(arviz().kde(distinct, **options)[2])
     hidden = dict.fromkeys(("credible_interval", "point_estimate", "point_estimate_text"), False)
     visuals = {**hidden, "dist": dict(line), "face": dict(face) if face else False}
-    draw(arviz_plots.plot_dist, axes, values[None], visuals, kind="kde", stats={"dist": {"grid_len": 256}})
+    draw(arviz_plots.plot_dist, axes, values[None], visuals, kind="kde", stats={"dist": options})
 
 
 def hide_density_axis(axes: Axes) -> None:

@@ -140,7 +140,8 @@ def _stuck(run: _Evidence) -> Iterator[str]:
     cure = advise("stuck", run.method)
     if stuck:
         element, chains = max(stuck, key=lambda pair: pair[1].sum())
-        yield f"`{element.name}`{_others(stuck)} is stuck: it kept one value in {_which_chains(chains)}. {cure}"
+        where = _which_chains(chains)
+        yield f"`{element.name}`{_others(stuck)} is stuck: it kept one value in {where}. {cure}"
     elif not still and (rates := sampler_statistic(run.tree, "acceptance_rate")) is not None:
         # With no parameter stored, a stuck run's named values would pass for constants.
         chains = rates.reshape(run.chains, -1).mean(axis=1) < 1e-3
@@ -227,22 +228,24 @@ def _divergent(run: _Evidence) -> Iterator[str]:
 def divergence_source(parameters: Sequence[Element], diverging: NDArray[np.bool_]) -> Element | None:
     """The element whose values best set divergent draws apart, if any does so clearly.
 
-    Their mean rank must lie outside the middle third, and further out than chance takes it in 1% of runs.
+    They must lie a third of a standard deviation out, and further than chance puts them in 1% of runs.
     """
     if not parameters:
         return None
     distinct = len(np.unique(parameters[0].draws[diverging]))  # a chain that stalls repeats its draw
-    by_chance = -NormalDist().inv_cdf(0.005 / len(parameters)) / np.sqrt(12 * distinct)
-    needed = max(by_chance, 1 / 6)
+    by_chance = -NormalDist().inv_cdf(0.005 / len(parameters)) / np.sqrt(distinct)
+    needed = max(by_chance, 1 / 3)
     return _highest(parameters, lambda element: abs(_displacement(element.draws, diverging)), needed)
 
 
 def _displacement(draws: NDArray[np.float64], diverging: NDArray[np.bool_]) -> float:
-    """The mean rank of the distinct divergent draws, from -1/2 (lowest) to 1/2 (highest)."""
+    """The mean normal score of the distinct divergent draws among all draws."""
+    from scipy.special import ndtri
+
     points = np.unique(draws[diverging])
     ordered = np.sort(draws, axis=None)
     ranks = (np.searchsorted(ordered, points) + np.searchsorted(ordered, points, "right")) / (2 * draws.size)
-    return float(ranks.mean() - 0.5)
+    return float(ndtri(ranks).mean())
 
 
 def _rank_correlation(first: NDArray[np.float64], second: NDArray[np.float64]) -> float:
