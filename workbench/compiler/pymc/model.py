@@ -1,0 +1,90 @@
+"""A graph as a `pymc.Model`."""
+
+import re
+from typing import Any
+
+import pymc as pm
+
+from workbench.compiler.pymc import custom
+from workbench.compiler.pymc.tensors import Translation
+from workbench.compiler.pymc.twins import has_twin, twin, unchecked
+from workbench.language.graph import Graph, Role, Term
+from workbench.language.labels import Labels, Value
+from workbench.language.laws import Law, total
+from workbench.language.nodes import Node
+
+
+def to_pymc(graph: Graph, twins: bool = True) -> pm.Model:
+    """Without `twins`, every density and transform is the workbench's own, in PyTensor's operations."""
+    builder = _Builder(graph, twins)
+    for variable in graph.parameters:
+        builder.add_variable(variable.name, variable.law, variable.node, variable.value)
+    for term in graph.terms:
+        if term.role is not Role.PRIOR:
+            builder.add_term(term)
+    for name, value in graph.named.items():
+        pm.Deterministic(name, builder.translate(value.node), builder.model, builder.dims(name, value))
+    return builder.model
+
+
+class _Builder:
+    def __init__(self, graph: Graph, twins: bool) -> None:
+        self.model = pm.Model(model=None)
+        self.translate = Translation()
+        self._twins = twins
+        self._observed = {variable.name: variable.value for variable in graph.observed}
+        self._taken = {"chain", "draw", *graph.named, *self._observed, *(v.name for v in graph.parameters)}
+        self._dimensions: dict[tuple[Labels, int], str] = {}
+
+    def _unused(self, wish: str) -> str:
+        name, number = wish, 1
+        while name in self._taken:
+            number += 1
+            name = f"{wish}_{number}"
+        self._taken.add(name)
+        return name
+
+    def dims(self, name: str, value: Value | None) -> tuple[str, ...] | None:
+        """Named as in the workbench's results."""
+        if value is None or not any(value.axes):
+            return None
+        dims = []
+        for axis, labels in enumerate(value.axes):
+            if labels is None:
+                dims.append(self._unused(f"{name}_dim_{axis}"))
+                self.model.add_coord(dims[-1], range(value.shape[axis]))
+                continue
+            key = labels, value.axes[:axis].count(labels)
+            if key not in self._dimensions:
+                self._dimensions[key] = self._unused(re.sub(r"\W+", "_", labels.name).strip("_") or "label")
+                self.model.add_coord(self._dimensions[key], labels.values.tolist())
+            dims.append(self._dimensions[key])
+        return tuple(dims)
+
+    def add_variable(self, name: str, law: Law, x: Node, labelled: Value | None) -> None:
+        """It is observed if `x` is data."""
+        uses_twin = self._twins and has_twin(law)
+        keywords: dict[str, Any] = {"observed": x.numbers} if x.is_constant else {}
+        if uses_twin and not law.is_ordered:
+            variable = twin(law, x.shape, self.translate)
+            if penalties := unchecked(law):
+                pm.Potential(self._unused(f"{name}_arguments"), self.translate(total(penalties)), self.model)
+        else:
+            variable = custom.custom(law, x, self.translate, uses_twin)
+            if not x.is_constant:
+                keywords["default_transform"] = custom.transform(law, x.shape)
+        variable = self.model.register_rv(variable, name, dims=self.dims(name, labelled), **keywords)
+        if not x.is_constant:
+            self.translate.done[x] = variable
+
+    def add_term(self, term: Term) -> None:
+        law, name = term.law, term.name
+        if law is None:
+            pm.Potential(self._unused(name), self.translate(term.value), self.model)
+        elif term.value.is_constant:
+            # Missing cells leave part of a variable, or several parts, without its labels.
+            whole = self._observed[name] if self._observed[name].shape == term.value.shape else None
+            self.add_variable(self._unused(name) if name in self.model else name, law, term.value, whole)
+        else:
+            density = custom.log_density(law, term.value, self.translate, self._twins and has_twin(law))
+            pm.Potential(self._unused(f"{name}_density"), density, self.model)

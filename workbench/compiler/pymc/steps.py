@@ -1,0 +1,158 @@
+"""PyMC's step methods, compiled for a model. They are its own, and only their driver is the workbench's."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pymc.blocking import DictToArrayBijection
+from pymc.step_methods.hmc.quadpotential import QuadPotentialDiagAdapt, QuadPotentialFullAdapt
+
+from workbench.language.folding import Array
+
+type Point = dict[str, Array]
+"""PyMC's unconstrained values."""
+
+
+def flat(point: Point) -> Array:
+    return np.asarray(DictToArrayBijection.map(point).data)
+
+
+def unconstrain(model: pm.Model, starts: Sequence[Array]) -> list[Point]:
+    """`starts` has a stack of values for each parameter. So few are not worth compiling for."""
+    variables = model.free_RVs
+    outputs = [
+        x if (transform := model.rvs_to_transforms[x]) is None else transform.forward(x, *x.owner.inputs)
+        for x in variables
+    ]
+    function = pytensor.function(variables, outputs, mode="FAST_COMPILE")
+    names = [value.name for value in model.value_vars]
+    return [dict(zip(names, function(*values), strict=True)) for values in zip(*starts, strict=True)]
+
+
+def constrainer(model: pm.Model) -> Callable[..., Array]:
+    """From the values of a point to all the parameters' elements, in one row."""
+    row = pt.concatenate([x.ravel() for x in model.replace_rvs_by_values(model.free_RVs)])
+    return pm.compile(model.value_vars, row, trust_input=True)  # type: ignore[no-any-return]
+
+
+class Stepper:
+    """`method` is PyMC's step method, and `evaluations` counts the densities that it has computed."""
+
+    method: Any
+    evaluations = 0
+
+    def can_start(self, point: Point) -> bool:
+        """Its first call is when Numba compiles the density."""
+        raise NotImplementedError
+
+    def begin(self, starts: Sequence[Point]) -> None:
+        """Is told where the chains start."""
+
+    def step(self, point: Point) -> tuple[Point, dict[str, float]]:
+        """The next point, and statistics under ArviZ's names."""
+        raise NotImplementedError
+
+
+class _Hamiltonian(Stepper):
+    kind: Any
+
+    def __init__(self, model: pm.Model, point: Point, metric: str = "diagonal", **options: Any) -> None:
+        self._density = model.logp_dlogp_function(ravel_inputs=True, initial_point=point, trust_input=True)
+        self._metric = metric
+        self._options = {"model": model, "initial_point": point, **options}
+
+    def can_start(self, point: Point) -> bool:
+        return all(np.isfinite(part).all() for part in self._density([flat(point)], extra_vars={}))
+
+    def begin(self, starts: Sequence[Point]) -> None:
+        """The metric starts as `pm.init_nuts` starts it."""
+        mean = np.mean([flat(start) for start in starts], axis=0)
+        if self._metric == "dense":
+            potential = QuadPotentialFullAdapt(mean.size, mean, np.eye(mean.size), 10)
+        else:
+            potential = QuadPotentialDiagAdapt(mean.size, mean, np.ones(mean.size), 10)
+        self.method = self.kind(potential=potential, logp_dlogp_func=self._density, **self._options)
+
+
+class Nuts(_Hamiltonian):
+    kind = pm.NUTS
+
+    def __init__(self, model: pm.Model, point: Point, max_tree_depth: int, **options: Any) -> None:
+        early = min(max_tree_depth, 8)
+        super().__init__(model, point, max_treedepth=max_tree_depth, early_max_treedepth=early, **options)
+
+    def step(self, point: Point) -> tuple[Point, dict[str, float]]:
+        point, (stats,) = self.method.step(point)
+        self.evaluations += 1 + stats["tree_size"]
+        return point, {
+            "lp": stats["model_logp"],
+            "acceptance_rate": stats["mean_tree_accept"],
+            "step_size": self.method.step_size,
+            "n_steps": stats["tree_size"],
+            "tree_depth": stats["depth"],
+            "reached_max_treedepth": stats["reached_max_treedepth"],
+            "diverging": stats["diverging"],
+            "energy": stats["energy"],
+            "energy_error": stats["energy_error"],
+        }
+
+
+class Hmc(_Hamiltonian):
+    kind = pm.HamiltonianMC
+
+    def step(self, point: Point) -> tuple[Point, dict[str, float]]:
+        """PyMC's `model_logp` and `energy` are the proposal's, even if it was rejected."""
+        point, (stats,) = self.method.step(point)
+        self.evaluations += 1 + stats["n_steps"]
+        return point, {
+            "acceptance_rate": stats["accept"],
+            "step_size": self.method.step_size,
+            "n_steps": stats["n_steps"],
+            "diverging": stats["diverging"],
+            "energy": stats["energy"] - (0 if stats["accepted"] else stats["energy_error"]),
+            "energy_error": stats["energy_error"],
+        }
+
+
+class Metropolis(Stepper):
+    """It moves one element at a time, and computes the density at both ends of each move."""
+
+    def __init__(self, model: pm.Model, point: Point, scale: float = 1.0) -> None:
+        self.method = pm.Metropolis(model=model, initial_point=point, blocked=True, scaling=scale)
+
+    def can_start(self, point: Point) -> bool:
+        return bool(np.isfinite(self.method.delta_logp(flat(point), flat(point))))
+
+    def step(self, point: Point) -> tuple[Point, dict[str, float]]:
+        point, (stats,) = self.method.step(point)
+        self.evaluations += 2 * len(self.method.enum_dims)
+        return point, {"acceptance_rate": stats["accepted"]}
+
+
+class Slice(Stepper):
+    def __init__(self, model: pm.Model, point: Point) -> None:
+        self.method = pm.Slice(model=model, initial_point=point, blocked=True)
+        self._density, self.method.logp = self.method.logp, self._log_density
+
+    def _log_density(self, position: Array) -> float:
+        """PyMC would accept a point at which the density is NaN, and never leave one where it is infinite."""
+        self.evaluations += 1
+        value = float(self._density(position))
+        return value if value < np.inf else -np.inf
+
+    def can_start(self, point: Point) -> bool:
+        return bool(np.isfinite(self._density(flat(point))))
+
+    def step(self, point: Point) -> tuple[Point, dict[str, float]]:
+        return self.method.step(point)[0], {"acceptance_rate": 1.0}
+
+
+STEPPERS: dict[str, Callable[..., Stepper]] = {
+    "pymc.nuts": Nuts,
+    "pymc.hmc": Hmc,
+    "pymc.metropolis": Metropolis,
+    "pymc.slice": Slice,
+}
