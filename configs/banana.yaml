@@ -3,7 +3,7 @@
 # The tips of the banana need short steps, which a high `target_accept` gives.
 model: banana
 samplers:
-  - metropolis: {draws: 50000}
+  - metropolis: {draws: 200000}
   - slice: {draws: 10000}
   - nuts: {target_accept: 0.99, draws: 4000}
 seed: 1

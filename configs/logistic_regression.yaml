@@ -8,5 +8,8 @@ data:
           2,  2,  2,  2,  2,  2,  2,  2,  2,  2,  2,  2]
 simulate:
   values: {intercept: -0.5, slope: 1.2}
-samplers: [metropolis, hmc, nuts]
+samplers:
+  - metropolis
+  - hmc: {target_accept: 0.95}
+  - nuts
 seed: 1

@@ -6,5 +6,5 @@ data:
   flips: [3, 5, 10, 10, 20, 30, 50, 80, 100, 200]
   heads: [3, 1,  7,  4, 14, 13, 34, 37,  71, 112]
 samplers:
-  - nuts: {target_accept: 0.95}
+  - nuts: {target_accept: 0.99}
 seed: 1

@@ -7,6 +7,6 @@ samplers:
   - metropolis: {label: long_steps, scale: 10}
   - metropolis: {label: independence, proposal: "Normal(0, 6)"}
   - nuts
-chains: 8
-draws: 4000
+chains: 16
+draws: 2000
 seed: 1

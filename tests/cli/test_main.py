@@ -94,8 +94,8 @@ def test_init_copies_data_and_never_overwrites():
 @pytest.mark.parametrize(
     ("arguments", "shown", "absent"),
     [
-        (["list"], "eight_schools", {"numpy", "pydantic", "ruamel.yaml"}),
-        (["--help"], "Exit status", {"numpy", "pydantic", "ruamel.yaml"}),
+        (["list"], "eight_schools", {"numpy", "pandas", "ruamel.yaml"}),
+        (["--help"], "Exit status", {"numpy", "pandas", "ruamel.yaml"}),
         (["run", "two_coins", "--no-report", "--cores", "1"], "Results:", {"pymc", "pytensor", "matplotlib"}),
     ],
 )

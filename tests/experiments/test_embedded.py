@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from workbench.errors import InputError
@@ -22,3 +24,9 @@ def test_an_error_in_the_model_has_the_line_of_the_config(config, model):
     with pytest.raises(InputError, match="typo") as raised:
         make_plan(read_experiment(config(text)))
     assert str(raised.value.place) == f"study/c.yaml:{text[: text.index('typo')].count(chr(10)) + 1}"
+
+
+def test_an_error_in_a_model_file_has_the_line_of_that_file(config):
+    Path("study/own.model").write_text("# prior\na ~ Normal(0, 1)\nb ~ Normal(typo, 1)\n")
+    with pytest.raises(InputError, match=r"^study/own\.model:3: "):
+        make_plan(read_experiment(config("model: own.model\n")))

@@ -26,7 +26,9 @@ def in_config(document: Document, source: Source, place: Place) -> Place:
     """Correct a place in the model for the line breaks that YAML adds or removes in quoted text."""
     node = document.model_node
     lines = source.text.split("\n")
-    if node is None or node.style == "|" or place.file != source.file or place.line is None:
+    if node is None or node.style == "|" or place.line is None:
+        return place
+    if not place.file == source.file == document.places[()].file:
         return place
     position = place.line - source.first_line
     if not 0 <= position < len(lines) or lines[position].strip() != place.text.strip():
