@@ -138,6 +138,12 @@ def test_divergences_name_the_variable_that_sets_them_apart():
     assert "`target_accept`" in text
 
 
+def test_slow_mixing_with_many_divergences_is_not_put_down_to_several_modes():
+    draws = autoregressive(1, correlation=0.995)
+    assert "several modes" in complaint(make_tree({"tau": draws}))
+    assert "several modes" not in complaint(make_tree({"tau": draws}, {"diverging": draws < -1}))
+
+
 @pytest.mark.parametrize("share", [0.002, 0.01, 0.2])
 def test_scattered_divergences_hardly_ever_blame_a_variable(share):
     elements = elements_of(make_tree({"a": autoregressive(2, (4, 1000, 8))}))

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 ENERGY_FRACTION_NEEDED = 0.3
 DEEP_SHARE_LIMIT = 0.05  # of draws whose trajectory was cut short at the greatest tree depth
 R_HAT_APART = 1.1  # from here on, more draws alone are unlikely to be the cure
+DIVERGENT_SHARE_THAT_STALLS = 0.01
 ACCEPTANCE_RANGE = (0.1, 0.7)  # outside it, a Metropolis proposal has the wrong size
 # R-hat is itself noisy, so among hundreds of healthy elements the largest may pass the limit.
 # One element in each hundred may do so, up to this value.
@@ -177,6 +178,9 @@ def _unconverged(run: _Evidence) -> Iterator[str]:
 def _cure_for_slow_mixing(run: _Evidence) -> str:
     if run.chains * run.draws < 2 * ESS_NEEDED:
         return "The run is short: raise `draws`, or leave it out to sample until it has converged."
+    diverging = sampler_statistic(run.tree, "diverging")
+    if diverging is not None and diverging.mean() > DIVERGENT_SHARE_THAT_STALLS:
+        return "The divergences are the likely cause, so deal with them first."
     rate = acceptance(run.tree)
     low, high = ACCEPTANCE_RANGE
     if (rate < low or rate > high) and (cure := advise("bold" if rate < low else "timid", run.method)):
