@@ -91,7 +91,7 @@ def join(pieces: Sequence[Node]) -> Node:
 def concatenate(operands: Sequence[Operand], axis: int = -1) -> Node:
     """As NumPy's, but a scalar is repeated to fill one place along the axis."""
     pieces = [as_node(operand) for operand in operands]
-    shape = list(max((piece.shape for piece in pieces), key=len) or (1,))
+    shape = list(max(pieces, key=lambda piece: piece.ndim).shape or (1,))
     shape[axis] = 1
     pieces = [piece if piece.shape else broadcast_to(piece, tuple(shape)) for piece in pieces]
     starts = np.cumsum([0, *(piece.size for piece in pieces)])

@@ -12,6 +12,7 @@ from workbench.language.expressions import Evaluator
 from workbench.language.graph import Graph, Role, Term, Variable
 from workbench.language.labels import Value
 from workbench.language.nodes import Node
+from workbench.language.outline import Outline
 from workbench.language.scope import Scope, data_value
 from workbench.language.syntax import Kind, Statement
 from workbench.language.traversal import varies, walk
@@ -25,13 +26,13 @@ class Builder:
 
     def __init__(
         self,
-        outline: roles.Outline,
+        outline: Outline,
         columns: Mapping[str, Column],
         captured: Collection[str],
         replaced: Mapping[str, Column],
         define: Callable[[Statement, Declaration], Value],
     ) -> None:
-        self.scope = Scope(columns, frozenset([*outline.random, *outline.named]))
+        self.scope = Scope(columns, frozenset([*outline.random, *outline.named]), outline.random)
         self.variables: list[Variable] = []
         self.targets: list[Term] = []
         self.named: dict[str, Value] = {}
@@ -67,8 +68,9 @@ class Builder:
         data = self.scope.look_up(name) if name in self._captured or name in self._outline.named else None
         if data is not None and not data.node.is_constant:
             raise InputError(
-                f"`{name}` is defined twice: on line {self._outline.named[name].place.line} it is computed from "
-                f"parameters, so it cannot also be drawn. To put a density on it, add that with `target +=`.",
+                f"`{name}` is defined twice: on line {self._outline.named[name].place.line} it is computed "
+                "from parameters, so it cannot also be drawn. To put a density on it, add that with "
+                "`target +=`.",
                 statement.place,
             )
         declared = declare(evaluator, data)
@@ -79,7 +81,7 @@ class Builder:
 def parameter(statement: Statement, declared: Declaration) -> Value:
     if declared.law.distribution.is_discrete:
         raise InputError(
-            f"`{statement.name}` is discrete and is not in the data. The samplers take continuous parameters "
+            f"`{statement.name}` is discrete and is not observed. The samplers take continuous parameters "
             "only: supply it as data, or sum it out with `target +=` and `logsumexp`.",
             statement.place,
         )
@@ -87,7 +89,7 @@ def parameter(statement: Statement, declared: Declaration) -> Value:
 
 
 def build(
-    outline: roles.Outline,
+    outline: Outline,
     columns: Mapping[str, Column],
     observed: Sequence[str] | None = None,
     replaced: Mapping[str, Column] | None = None,
@@ -105,7 +107,7 @@ def build(
         notices=tuple(builder.scope.notices),
     )
     if observed is None and not graph.observed:
-        _check_data_is_used(outline, columns, builder.targets)
+        roles.check_data_is_used(outline, columns)
     graph = missing.resolve(graph)
     named = {name: value for name, value in graph.named.items() if not value.node.is_constant}
     return replace(graph, parameters=_in_order(graph.parameters), named=named)
@@ -125,18 +127,6 @@ def _term(variable: Variable) -> Term:
         observations.check_feedback(variable)
     observations.check_conditions(variable, value)
     return Term(variable.name, role, value, variable.law, variable.place)
-
-
-def _check_data_is_used(outline: roles.Outline, columns: Mapping[str, Column], targets: list[Term]) -> None:
-    defaults = {name for name, statement in outline.named.items() if roles.overrides(statement, columns)}
-    if columns.keys() <= defaults or any(node.op == "data" for node in walk(term.value for term in targets)):
-        return
-    listed = ", ".join(f"`{name}`" for name in list(columns)[:12])
-    raise InputError(
-        f"Data is given ({listed}), but nothing in the model is observed, so the result would be the prior. "
-        "Name a `~` variable as the data does. To sample the prior, write `observed: []`.",
-        [*outline.statements, *outline.random.values()][-1].place,
-    )
 
 
 def _in_order(parameters: Sequence[Variable]) -> tuple[Variable, ...]:

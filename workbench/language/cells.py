@@ -1,6 +1,7 @@
 """Follows single elements through the graph: to name the row behind a value, or to see what it uses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from itertools import islice
 
 import numpy as np
 
@@ -61,8 +62,22 @@ def _running_highest(gain: Node, marks: Array) -> Array:
 
 def is_missing(values: Array) -> Array:
     if values.dtype == object:
-        return np.asarray(np.equal(values, None))  # type: ignore[call-overload]
+        return np.asarray(np.equal(values, np.array(None)))
     return np.isnan(values) if values.dtype.kind == "f" else np.zeros(values.shape, bool)
+
+
+def has_gaps(node: Node) -> bool:
+    return node.value is not None and bool(is_missing(node.value).any())
+
+
+def gap_marks(node: Node) -> Array:
+    """The flat position of each missing cell of a constant, and NOTHING for the others."""
+    assert node.value is not None
+    return np.where(is_missing(node.value), positions(node.shape), NOTHING)
+
+
+def listing(names: Collection[str], most: int = 12) -> str:
+    return ", ".join(f"`{name}`" for name in islice(names, most)) + ", ..." * (len(names) > most)
 
 
 def show(value: object) -> str:
@@ -79,13 +94,12 @@ def first_where(mask: Array) -> int | None:
 
 def locate(node: Node, position: int, only_missing: bool = False) -> str:
     """Where in the data the element at a flat position comes from, as words to follow its value."""
-    columns = [n for n in walk([node]) if n.op == "data" and (n.ndim or only_missing)]
+    columns = [n for n in walk([node]) if n.op == "data" and (n.ndim or only_missing or n is node)]
     stride = max((column.size for column in columns), default=0)
     marks = {}
     for number, column in enumerate(reversed(columns)):
-        assert column.value is not None
-        cells = positions(column.shape) + number * stride
-        marks[column] = np.where(is_missing(column.value), cells, NOTHING) if only_missing else cells
+        cells = gap_marks(column) if only_missing else positions(column.shape)
+        marks[column] = np.where(cells == NOTHING, NOTHING, cells + number * stride)
     mark = int(spread(node, marks).flat[position])
     if mark == NOTHING:
         element = ", ".join(map(str, np.unravel_index(position, node.shape)))
@@ -94,7 +108,24 @@ def locate(node: Node, position: int, only_missing: bool = False) -> str:
     name, record = origin.detail
     if not origin.ndim:
         return f" in `{name}` ({record.place})"
-    return f" in `{name}`, {record.describe_row(int(np.unravel_index(mark % stride, origin.shape)[0]))}"
+    cell = [int(place) for place in np.unravel_index(mark % stride, origin.shape)]
+    return f" in `{name}{cell if origin.ndim > 1 else ''}`, {record.describe_row(cell[0])}"
+
+
+def _is_word(cell: str | None) -> bool:
+    try:
+        float(cell or 0)
+    except ValueError:
+        return True
+    return False
+
+
+def not_numbers(name: str, text: Node) -> str:
+    """The sentence for text where numbers are needed. It names the cell that made the column text."""
+    assert text.value is not None
+    position = next((place for place, cell in enumerate(text.value.flat) if _is_word(cell)), 0)
+    found = f"holds the text {describe(text, position)}" if text.size else "is text"
+    return f"`{name}` must be numbers, but {found}."
 
 
 def describe(node: Node, position: int) -> str:

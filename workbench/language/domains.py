@@ -7,6 +7,7 @@ from math import inf
 import numpy as np
 
 from workbench.language.arrays import cholesky, diagonal, index, reduce, reshape, source_of
+from workbench.language.cells import describe, first_where, locate
 from workbench.language.identities import interval
 from workbench.language.nodes import Node, apply, where
 
@@ -29,6 +30,18 @@ class Domain:
     def penalty(self, x: Node) -> Node | None:
         """The log of `holds`, or None if nothing need be tested at each point."""
         return None if x.is_constant or self.is_certain(x) else log_indicator(self.holds(x))
+
+    def violation(self, x: Node) -> str | None:
+        """Words for the first place at which data is outside the domain. Missing cells pass."""
+        holds = self.holds(x)
+        cells = x.numbers.reshape(holds.size, -1)
+        wrong = first_where((holds.numbers.ravel() != 1) & ~np.isnan(cells).any(axis=1))
+        if wrong is None:
+            return None
+        if holds.shape == x.shape:
+            return f"is {describe(x, wrong)}"
+        shown = np.array2string(cells[wrong].reshape(x.shape[holds.ndim :]), threshold=12, separator=", ")
+        return f"is {' '.join(shown.split())}{locate(x, wrong * cells.shape[1]) if holds.shape else ''}"
 
 
 def log_indicator(holds: Node) -> Node:

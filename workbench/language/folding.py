@@ -41,6 +41,14 @@ def _comparison(holds: Callable[[Array, Array], Array], a: Array, b: Array) -> A
 
 
 def _scan(gain: Array, shock: Array) -> Array:
+    """A gain of 0 starts a new sequence, which a missing value in the one before must not reach."""
+    gaps = np.isnan(shock) | (np.isnan(gain) & (np.arange(shock.shape[-1]) > 0))
+    if gaps.any():
+        steps = np.arange(shock.shape[-1])
+        latest = np.maximum.accumulate(np.where(gaps, steps, -1), -1)
+        start = np.maximum.accumulate(np.where(gain == 0, steps, 0), -1)
+        known = _scan(np.where(np.isnan(gain), 0, gain), np.where(np.isnan(shock), 0, shock))
+        return np.where(latest >= start, np.nan, known)
     return _run("scan", [gain, shock], shock.shape, shock.shape[-1], (prod(shock.shape[:-1]),))
 
 
@@ -78,7 +86,7 @@ ELEMENTWISE: dict[str, Callable[..., Array]] = {
 
 # Over the last axis.
 REDUCTIONS: dict[str, Callable[..., Array]] = {
-    "sum": partial(np.sum, axis=-1),
+    "sum": lambda x: x.sum(axis=-1),
     "max": partial(np.max, axis=-1),
     "logsumexp": partial(np.logaddexp.reduce, axis=-1),
 }

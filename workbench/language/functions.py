@@ -6,20 +6,44 @@ several, a `Grouping` is a column of labels, and a `Value` is numbers.
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from math import ceil
 
 import numpy as np
 
 from workbench.errors import InputError
 from workbench.language import arrays, identities, series
+from workbench.language.cells import first_where, is_missing, locate, show
 from workbench.language.folding import Shape
 from workbench.language.labels import Grouping, LabelMismatchError, Value, align, complete, plain
 from workbench.language.nodes import Node, apply, checked, constant
 from workbench.language.reductions import REDUCTIONS, chosen_axis
 
+MOST_DIFFERENCES = 20
+
 
 def elementwise(operation: Callable[..., Node], *values: Value) -> Value:
     _, axes = align(*((value.shape, value.axes) for value in values))
-    return Value(operation(*(value.node for value in values)), axes)
+    return without_new_nan(Value(operation(*(value.node for value in values)), axes), values, True)
+
+
+def without_new_nan(result: Value, given: Sequence[Value], is_elementwise: bool = False) -> Value:
+    """NaN marks a missing cell, so arithmetic on data may not make one of its own."""
+    if result.node.value is None or result.is_text or not (made := is_missing(result.node.value)).any():
+        return result
+    for cells in (value.node.value for value in given if value.node.value is not None):
+        made = made & ~(is_missing(cells) if is_elementwise else is_missing(cells).any())
+    if (position := first_where(made)) is None:
+        return result
+    if result.node.op == "cholesky":
+        raise InputError("This matrix is not symmetric and positive definite.")
+    operands = " and ".join(
+        show(np.broadcast_to(value.node.numbers, result.shape).item(position))
+        for value in given
+        if is_elementwise and value.node.is_constant
+    )
+    raise InputError(
+        f"This is not a number{' for ' * bool(operands)}{operands}{locate(result.node, position)}."
+    )
 
 
 def _along(name: str, operation: Callable[[Node], Node], x: Value, axis: int | None) -> Node:
@@ -28,21 +52,26 @@ def _along(name: str, operation: Callable[[Node], Node], x: Value, axis: int | N
 
 
 def softmax(x: Value, axis: int | None = None) -> Value:
-    return Value(_along("softmax", arrays.softmax, x, axis), x.axes)
+    return Value(_along("softmax", arrays.softmax, x, axis) if x.node.size else x.node, x.axes)
 
 
 def cumsum(x: Value, axis: int | None = None, by: Grouping | None = None) -> Value:
     if by is not None:
+        chosen_axis("cumsum", x, axis)
         return series.cumsum_by(x, by)
     return Value(_along("cumsum", arrays.cumsum, x, axis) if x.node.size else x.node, x.axes)
 
 
-def diff(x: Value, axis: int | None = None) -> Value:
-    axes = list(x.axes)
-    axes[chosen_axis("diff", x, axis)] = None
+def diff(x: Value, n: int = 1, axis: int | None = None) -> Value:
+    axes, along = list(x.axes), chosen_axis("diff", x, axis)
+    axes[along] = None
+    if not 1 <= n <= MOST_DIFFERENCES:
+        raise InputError(f"`n`, the order of the differences, must be 1 to {MOST_DIFFERENCES}, but is {n}.")
 
     def steps(node: Node) -> Node:
-        return arrays.index(node, (..., slice(1, None))) - arrays.index(node, (..., slice(-1)))
+        for _ in range(n):
+            node = arrays.index(node, (..., slice(1, None))) - arrays.index(node, (..., slice(-1)))
+        return node
 
     return Value(_along("diff", steps, x, axis), tuple(axes))
 
@@ -62,7 +91,10 @@ def zeros(shape: Shape) -> Value:
 
 
 def eye(n: int) -> Value:
-    return diag(ones((max(n, 0),)))
+    if n < 0:
+        raise InputError(f"{n} cannot be the size of a matrix.")
+    checked((n, n))
+    return plain(constant(np.eye(n)))
 
 
 def diag(x: Value) -> Value:
@@ -79,9 +111,10 @@ def arange(start: Value, stop: Value | None = None, step: Value | None = None) -
     given = [complete(value.node) for value in (start, stop, step) if value is not None]
     if any(number.ndim or not np.isfinite(number) for number in given) or (step and step.node.equals(0)):
         raise InputError("`arange` takes finite single numbers, and a step that is not 0.")
-    first, last, stride = (0, given[0], 1) if stop is None else (*given, 1)[:3]
-    checked((int(min(max((last - first) / stride, 0), 1e18)),))
-    return plain(constant(np.arange(float(first), float(last), float(stride))))
+    first, last = (0.0, float(given[0])) if stop is None else (float(given[0]), float(given[1]))
+    stride = 1.0 if step is None else float(given[-1])
+    (count,) = checked((ceil(min(max((last - first) / stride, 0), 1e18)),))
+    return plain(constant(first + stride * np.arange(count)))
 
 
 def stack(items: Sequence[Value], axis: int = 0) -> Value:
@@ -100,7 +133,7 @@ def stack(items: Sequence[Value], axis: int = 0) -> Value:
     if any(item.is_text for item in items):
         if not all(item.is_text for item in items):
             raise InputError("A list holds either numbers or text, not both.")
-        node = constant(np.stack([complete(piece) for piece in pieces]))
+        node = constant(np.stack([complete(piece) for piece in pieces], dtype=object))
     else:
         node = arrays.reshape(arrays.join(pieces), (len(items), *shape))
     is_boolean = all(item.is_boolean for item in items)
@@ -108,23 +141,27 @@ def stack(items: Sequence[Value], axis: int = 0) -> Value:
 
 
 def columns(items: Sequence[Value]) -> Value:
-    if max((item.node.ndim for item in items), default=0) != 1:
-        raise InputError("`columns` takes columns, and single numbers to repeat beside them.")
-    return stack(items, 1)
+    if max((item.node.ndim for item in items), default=0) not in (1, 2):
+        raise InputError("`columns` takes columns or matrices, and single numbers to repeat beside them.")
+    if len(lengths := sorted({item.shape[0] for item in items if item.shape})) > 1:
+        raise InputError(f"The columns must have one length, but have {lengths[0]} and {lengths[1]} rows.")
+    return concat(
+        [Value(arrays.unsqueeze(x.node), (*x.axes, None)) if x.node.ndim == 1 else x for x in items], 1
+    )
 
 
 def concat(items: Sequence[Value], axis: int = 0) -> Value:
     ndim = max((item.node.ndim for item in items), default=0) or 1
     if not items or not -ndim <= axis < ndim or any(item.node.ndim not in (0, ndim) for item in items):
-        raise InputError(
-            f"Shapes {', '.join(str(item.shape) for item in items)} cannot be joined on axis {axis}."
-        )
+        shapes = ", ".join(dict.fromkeys(str(item.shape) for item in items))
+        raise InputError(f"Shapes [{shapes}] cannot be joined on axis {axis}.")
     axis %= ndim
     node = arrays.concatenate([item.node for item in items], axis)
     parts = [
         ((*item.shape[:axis], 1, *item.shape[axis + 1 :]), (*item.axes[:axis], None, *item.axes[axis + 1 :]))
         for item in items
-    ]
+        if item.shape
+    ] or [((1,), (None,))]
     return Value(node, align(*parts)[1])
 
 
@@ -139,11 +176,13 @@ def transpose(x: Value) -> Value:
 def matmul(a: Value, b: Value) -> Value:
     if a.shape and b.shape:
         left, right = a.axes[-1], b.axes[-min(b.node.ndim, 2)]
-        if left is not right:
-            raise LabelMismatchError(left, right) if left else LabelMismatchError(right, left)  # type: ignore[arg-type]
+        for labels, other in ((left, right), (right, left)):
+            if labels is not None and other is not labels:
+                raise LabelMismatchError(labels, other)
     node = arrays.matmul(a.node, b.node)
     batch = align((a.shape[:-2], a.axes[:-2]), (b.shape[:-2], b.axes[:-2]))[1]
-    return Value(node, batch + a.axes[-2:-1] + (b.axes[-1:] if b.node.ndim > 1 else ()))
+    axes = batch + a.axes[-2:-1] + (b.axes[-1:] if b.node.ndim > 1 else ())
+    return without_new_nan(Value(node, axes), [a, b])
 
 
 def per(column: Grouping, x: Value) -> Value:
@@ -170,26 +209,8 @@ ELEMENTWISE: dict[str, tuple[Callable[..., Node], int]] = {
 
 FUNCTIONS: dict[str, Callable[..., Value]] = {
     **{reduction.name: reduction for reduction in REDUCTIONS},
-    **{
-        function.__name__: function
-        for function in (
-            softmax,
-            cumsum,
-            diff,
-            ones,
-            zeros,
-            eye,
-            diag,
-            arange,
-            stack,
-            columns,
-            concat,
-            cholesky,
-            per,
-        )
-    },
+    **{function.__name__: function for function in (softmax, cumsum, diff, diag, cholesky, per)},
+    **{function.__name__: function for function in (ones, zeros, eye, arange, stack, columns, concat)},
+    **{function.__name__: function for function in (series.lags, series.after, series.recur)},
     "len": length,
-    "lags": series.lags,
-    "after": series.after,
-    "recur": series.recur,
 }

@@ -116,16 +116,23 @@ def _product(a: Interval, b: Interval) -> Interval:
     return min(corners), max(corners)
 
 
-_INTERVALS: dict[str, Callable[..., Interval]] = {
-    "take": lambda a: a,
-    "concat": lambda *pieces: (min(low for low, _ in pieces), max(high for _, high in pieces)),
+def _hull(*pieces: Interval) -> Interval:
+    return min(low for low, _ in pieces), max(high for _, high in pieces)
+
+
+_BINARY_INTERVALS: dict[str, Callable[[Interval, Interval], Interval]] = {
     "add": lambda a, b: (a[0] + b[0], a[1] + b[1]),
     "subtract": lambda a, b: (a[0] - b[1], a[1] - b[0]),
     "multiply": _product,
     "divide": lambda a, b: (0, inf) if a[0] >= 0 and b[0] >= 0 else (-inf, inf),
-    "where": lambda _, a, b: (min(a[0], b[0]), max(a[1], b[1])),
     "maximum": lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
     "minimum": lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
+}
+_INTERVALS: dict[str, Callable[..., Interval]] = {
+    **_BINARY_INTERVALS,
+    "take": _hull,
+    "concat": _hull,
+    "where": lambda *parts: _hull(*parts[1:]),
 }
 _RANGES: dict[str, Interval] = {
     **dict.fromkeys(("exp", "square", "sqrt", "abs", "softplus"), (0, inf)),
@@ -139,9 +146,11 @@ def interval(x: Node, depth: int = 6) -> Interval:
     if x.is_constant:
         if x.size == 1:
             return float(x.numbers.item()), float(x.numbers.item())
-        return float(np.fmin.reduce(x.numbers, None, initial=inf)), float(
-            np.fmax.reduce(x.numbers, None, initial=-inf)
+        low, high = (
+            np.fmin.reduce(x.numbers, None, initial=inf),
+            np.fmax.reduce(x.numbers, None, initial=-inf),
         )
+        return float(low), float(high)
     if x.op in _INTERVALS and depth:
         return _INTERVALS[x.op](*(interval(arg, depth - 1) for arg in x.args))
     return _RANGES.get(x.op, (-inf, inf))

@@ -11,7 +11,8 @@ from workbench.errors import InputError
 from workbench.language.arrays import index
 from workbench.language.cells import describe, first_where
 from workbench.language.folding import Array, Shape
-from workbench.language.labels import Axes, LabelMismatchError, Labels, Value, align, complete
+from workbench.language.labels import Axes, Labels, Value, align, complete
+from workbench.language.nodes import checked
 from workbench.language.traversal import walk
 
 
@@ -63,6 +64,8 @@ def subscript(name: str, array: Value, items: Sequence[Item], notify: Callable[[
             axis += 1
         else:
             count = _consumed(item, array.axes[axis])
+            if count != _consumed(item):
+                raise InputError(f"`{name}` is indexed by label here, so `{item.text}` cannot be a mask.")
             places, own_axes = _places(name, array, axis, item, notify)
             advanced.append(((int(places.sum()),) if places.dtype == bool else places.shape, own_axes))
             insertions.add(len(axes))
@@ -75,7 +78,10 @@ def subscript(name: str, array: Value, items: Sequence[Item], notify: Callable[[
         places_of_arrays = [number for number, part in enumerate(key) if isinstance(part, np.ndarray)]
         are_neighbours = places_of_arrays[-1] - places_of_arrays[0] < len(advanced)
         start = min(insertions) if are_neighbours else 0
-        axes[start:start] = align(*advanced)[1]
+        shape, labelled = align(*advanced)
+        axes[start:start] = labelled
+        checked(shape)
+    checked((1,) * len(axes))
     return Value(index(array.node, tuple(key)), tuple(axes), array.is_boolean)
 
 
@@ -93,8 +99,7 @@ def _places(
                 f"The mask `{item.text}` has shape {mask.shape}, but `{name}` has shape {array.shape}. "
                 f"To use false and true as the positions 0 and 1, write `{name}[1 * ({item.text})]`."
             )
-        if value.axes[0] is not None and value.axes[0] is not labels:
-            raise LabelMismatchError(value.axes[0], labels)
+        align((mask.shape, value.axes), (mask.shape, array.axes[axis : axis + mask.ndim]))
         return mask, (None if labels is None or mask.ndim > 1 else Labels(labels.name, labels.values[mask]),)
     if labels is not None:
         return np.asarray(labels.find(value.node)), value.axes
@@ -103,17 +108,17 @@ def _places(
 
 def _positions(name: str, length: int, item: Subscript, notify: Callable[[str], None]) -> Array:
     node = item.value.node
-    is_column = node.op == "data" or any(part.op == "data" and part.ndim for part in walk([node]))
-    advice = (
-        f" To use `{item.text}` as labels, declare `{name}[{item.text}] ~ ...`."
-        if is_column and node.ndim
-        else ""
-    )
+    data = [part for part in walk([node]) if part.op == "data"]
+    is_column = bool(node.ndim) and any(part.ndim for part in data)
+    advice = f" To use `{item.text}` as labels, declare `{name}[{item.text}] ~ ...`." if is_column else ""
+    # Only a position that is typed as negative, such as `-1` or `-lag`, counts from the end.
+    lowest = -length if not data or (item.text.startswith("-") and not is_column) else 0
     complete(node)
     if item.value.is_text:
-        raise InputError(f"`{name}` has no labels, so {describe(node, 0)} cannot index it.{advice}")
+        text = describe(node, 0) if node.size else "text"
+        raise InputError(f"`{name}` has no labels, so {text} cannot index it.{advice}")
     values = node.numbers
-    is_valid = (values == np.floor(values)) & (values >= (0 if is_column else -length)) & (values < length)
+    is_valid = (values == np.floor(values)) & (values >= lowest) & (values < length)
     if (wrong := first_where(~is_valid)) is not None:
         raise InputError(
             f"{describe(node, wrong)} is not a position in `{name}`, whose {length} positions are "

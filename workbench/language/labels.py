@@ -1,16 +1,22 @@
 """Values whose axes may carry labels, and the rules for combining them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from workbench.errors import InputError, did_you_mean
-from workbench.language.arrays import broadcast_to, positions, reshape
+from workbench.language.arrays import broadcast_to, positions, reshape, source_of
 from workbench.language.cells import describe, first_where, is_missing, locate, show
-from workbench.language.folding import Array, Shape
+from workbench.language.folding import ELEMENTWISE, Array, Shape
 from workbench.language.nodes import Node, broadcast_shapes, constant
 from workbench.language.traversal import Substitution, select, varies, walk
+
+MOST_LABELS_SEARCHED = 10_000
+
+
+def hint(word: str, labels: Collection[str]) -> str:
+    return did_you_mean(word, labels) if len(labels) <= MOST_LABELS_SEARCHED else ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +35,11 @@ class Labels:
         if (unknown := first_where(places < 0)) is not None:
             assert column.value is not None
             label = column.value.item(unknown)
-            hint = (
-                did_you_mean(label, self.values)
-                if isinstance(label, str) and self.values.dtype == object
-                else ""
-            )
+            near = hint(label, self.values) if isinstance(label, str) and self.values.dtype == object else ""
             known = ", ".join(map(show, self.values[:5].tolist())) + (", ..." if len(self) > 5 else "")
             raise InputError(
-                f"{describe(column, unknown)} is not a label of `{self.name}`, whose labels are {known}.{hint}"
+                f"{describe(column, unknown)} is not a label of `{self.name}`, "
+                f"whose labels are {known}.{near}"
             )
         return places
 
@@ -79,7 +82,11 @@ def align(*parts: tuple[Shape, Axes]) -> tuple[Shape, Axes]:
     """The shape and the labels that arrays broadcast to."""
     axes: list[Labels | None] = []
     for back in range(max(len(shape) for shape, _ in parts), 0, -1):
-        met = [own[-back] for shape, own in parts if len(shape) >= back and (own[-back] or shape[-back] != 1)]
+        met = [
+            own[-back]
+            for shape, own in parts
+            if len(shape) >= back and (own[-back] is not None or shape[-back] != 1)
+        ]
         labels = next((axis for axis in met if axis is not None), None)
         for axis in met:
             if labels is not None and axis is not labels:
@@ -132,27 +139,57 @@ class Grouping:
             return False
         return value.shape[axis] == self.column.node.size
 
+    def fit(self, value: Value, axis: int) -> Value:
+        """As `reduce`, if an axis has one value for each row. A list typed into the model is not rows."""
+        if self.has_rows(value, axis) and any(
+            node.op in ("data", "variable") and node.ndim for node in walk([value.node])
+        ):
+            return self.reduce(value, axis)
+        return value
+
     def reduce(self, value: Value, axis: int) -> Value:
         """One value for each label, from one for each row."""
         assert self.column is not None
         assert self.codes is not None
         firsts = np.unique(self.codes, return_index=True)[1]
-        rows = np.moveaxis(_fingerprint(value.node), axis, 0)
-        same = (rows == rows[firsts[self.codes]]) | is_missing(rows)
-        if not value.node.is_constant:
-            same |= np.isclose(rows, rows[firsts[self.codes]], rtol=1e-12, atol=0)
-        if (row := first_where(~same.reshape(len(rows), -1).all(axis=1))) is not None:
+        row = first_where(_differs(value.node, axis % value.node.ndim - value.node.ndim, firsts[self.codes]))
+        if row is not None:
             label = show(self.labels.values.item(self.codes[row]))
             one, other = (locate(self.column.node, at) for at in (int(firsts[self.codes[row]]), row))
             raise InputError(
-                f"This must have one value for each `{self.labels.name}`, but for {label} it differs "
-                f"between the rows{one} and{other}."
+                f"This must have one value for each `{self.labels.name}`, but it differs between "
+                f"{label}{one} and {label}{other}."
             )
         axes = list(value.axes)
         axes[axis] = self.labels
         places = np.take(positions(value.shape), firsts, axis)
         node = broadcast_to(select(value.node, value.shape, places), places.shape)
         return Value(node, tuple(axes), value.is_boolean)
+
+
+def _differs(x: Node, axis: int, partners: Array) -> Array:
+    """For each row along a negative `axis`, whether it may differ from the row that `partners` names.
+
+    The operands of elementwise arithmetic are judged, since a link such as `sigmoid` can hide a difference.
+    """
+
+    def enters(node: Node) -> bool:
+        return node.op in ELEMENTWISE and not node.is_constant
+
+    def unequal(cells: Array, tolerance: float = 0) -> Array:
+        rows = np.moveaxis(cells, axis, 0)
+        same = np.isclose(rows, rows[partners], tolerance, 0) if tolerance else rows == rows[partners]
+        return np.asarray(~same.reshape(len(rows), rows.size // len(rows)).all(axis=1))
+
+    differs = np.zeros(len(partners), bool)
+    for leaf in walk([x], enters):
+        if enters(leaf) or leaf.ndim < -axis or leaf.shape[axis] != len(partners):
+            continue
+        if leaf.is_constant:
+            differs |= unequal(complete(leaf))
+        elif (moved := unequal(source_of(leaf)[1])).any():
+            differs |= moved & unequal(_fingerprint(leaf), 1e-12)
+    return differs
 
 
 def _fingerprint(node: Node) -> Array:
@@ -163,9 +200,7 @@ def _fingerprint(node: Node) -> Array:
         if leaf.value is not None:
             complete(leaf)
     values = {v: constant(generator.uniform(0.1, 0.9, v.shape)) for v in leaves if v.op == "variable"}
-    value = Substitution(values)(node).value
-    assert value is not None
-    return value
+    return Substitution(values)(node).numbers
 
 
 class Groupings:
@@ -203,8 +238,11 @@ def nest(name: str, groupings: Sequence[Grouping]) -> Value:
     columns = [grouping.column for grouping in groupings if grouping.column is not None]
     if len(columns) < len(groupings) or len({(column.shape, column.axes) for column in columns}) > 1:
         raise InputError("`nest` takes columns with the same rows.")
-    pairs, codes = np.unique([g.codes for g in groupings if g.codes is not None], axis=1, return_inverse=True)
-    parts = [g.labels.values[row].tolist() for g, row in zip(groupings, pairs, strict=True)]
+    own_codes = [grouping.codes for grouping in groupings if grouping.codes is not None]
+    codes = np.zeros(columns[0].shape, np.intp)
+    for own in own_codes:
+        _, firsts, codes = np.unique(codes * len(own) + own, return_index=True, return_inverse=True)
+    parts = [g.labels.values[own[firsts]].tolist() for g, own in zip(groupings, own_codes, strict=True)]
     # A slash inside a label is escaped, or `a/b` in `c` would be `a` in `b/c`.
     spelled = [
         "/".join(str(p).replace("\\", "\\\\").replace("/", "\\/") for p in pair)

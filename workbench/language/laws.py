@@ -14,7 +14,7 @@ from workbench.language.distributions.record import Distribution
 from workbench.language.domains import is_increasing, log_indicator
 from workbench.language.folding import ELEMENTWISE, Array, Shape
 from workbench.language.identities import interval, log_one_minus_exp
-from workbench.language.nodes import Node, Operand, apply, as_node, broadcast_shapes, constant, where
+from workbench.language.nodes import Node, Operand, apply, as_node, broadcast_shapes, checked, constant, where
 from workbench.language.traversal import walk
 
 
@@ -107,12 +107,8 @@ class Law:
         assert self.distribution.tails is not None
         below, above = self.distribution.tails(x, *self.arguments)
         low, high = self.distribution.bounds(*self.arguments)
-        is_before = (
-            x < low
-            if self.distribution.is_discrete and low is not None
-            else x <= (-inf if low is None else low)
-        )
-        is_after = x >= (inf if high is None else high)
+        start, end = as_node(-inf if low is None else low), as_node(inf if high is None else high)
+        is_before, is_after = x < start if self.distribution.is_discrete else x <= start, x >= end
         for is_outside, (left, right) in ((is_before, (-inf, 0.0)), (is_after, (0.0, -inf))):
             if not is_outside.equals(0):
                 below, above = where(is_outside, left, below), where(is_outside, right, above)
@@ -142,6 +138,7 @@ class Law:
         """A finite support's values, and their log probabilities along a last axis, -inf where truncated."""
         low, high = (as_node(end) for end in self.distribution.bounds(*self.arguments) if end is not None)
         lower, upper = (end for end in self.bounds if end is not None)
+        checked((int(high.numbers.max() - low.numbers.min()) + 1, *self.batch_shape()))
         values = np.arange(low.numbers.min(), high.numbers.max() + 1)
         outcomes = constant(values.reshape(-1, *[1] * ndim))
         possible = apply("minimum", outcomes, high)

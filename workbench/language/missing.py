@@ -7,14 +7,14 @@ import numpy as np
 
 from workbench.errors import InputError, Place
 from workbench.language import arrays
-from workbench.language.cells import NOTHING, first_where, is_missing, locate, spread
+from workbench.language.cells import NOTHING, first_where, gap_marks, has_gaps, is_missing, locate, spread
 from workbench.language.distributions import DISTRIBUTIONS
+from workbench.language.domains import REAL_VECTOR
 from workbench.language.folding import Array, Shape
 from workbench.language.graph import Graph, Term, Variable
 from workbench.language.labels import Labels, Value
 from workbench.language.laws import Law
 from workbench.language.nodes import Node
-from workbench.language.observations import has_gaps
 from workbench.language.traversal import Substitution, select, varies, walk
 
 
@@ -22,15 +22,10 @@ def _inputs(term: Term) -> list[Node]:
     return term.law.nodes if term.law else [term.value]
 
 
-def _gap_marks(node: Node) -> Array:
-    assert node.value is not None
-    return np.where(is_missing(node.value), arrays.positions(node.shape), NOTHING)
-
-
 def first_gap(root: Node) -> str | None:
     """Words for where a missing cell that reaches `root` is, if one does."""
     for leaf in filter(has_gaps, walk([root], varies)):
-        if (position := spread(root, {leaf: _gap_marks(leaf)}, varies).max(initial=NOTHING)) != NOTHING:
+        if (position := spread(root, {leaf: gap_marks(leaf)}, varies).max(initial=NOTHING)) != NOTHING:
             return locate(leaf, int(position), only_missing=True)
     return None
 
@@ -69,7 +64,7 @@ def resolve(graph: Graph) -> Graph:
 def _is_needed(variable: Variable, graph: Graph) -> bool:
     source, places = arrays.source_of(variable.node)
     marks = np.full(source.shape, NOTHING)
-    marks.flat[places] = _gap_marks(variable.node)
+    marks.flat[places] = gap_marks(variable.node)
     return any(
         spread(node, {source: marks}, lambda part: part.op != "statistic").max(initial=NOTHING) != NOTHING
         for term in graph.terms
@@ -79,6 +74,7 @@ def _is_needed(variable: Variable, graph: Graph) -> bool:
 
 def _impute(graph: Graph) -> Graph:
     latents: list[Variable] = []
+    imputed: set[str] = set()
     filled: dict[Node, Node] = {}
     notices = list(graph.notices)
     taken = {variable.name for variable in (*graph.parameters, *graph.observed)} | graph.named.keys()
@@ -91,16 +87,23 @@ def _impute(graph: Graph) -> Graph:
         choices.flat[places[np.isnan(variable.node.numbers)]] = source.size + np.arange(latent.node.size)
         filled[source] = arrays.take(arrays.join([filled.get(source, source), latent.node]), choices)
         latents.append(latent)
+        imputed.add(variable.name)
         notices.append(
             f"`{variable.name}` has {latent.node.size} missing, which are sampled as `{latent.name}`."
         )
     if not latents:
         return graph
     fill = Substitution(filled)
+
+    def filled_term(term: Term) -> Term:
+        """Any other outcome keeps its own gaps, even if its cells share an array with these."""
+        value = fill(term.value) if term.law is None or term.name in imputed else term.value
+        return replace(term, value=value, law=term.law and term.law.map(fill))
+
     return replace(
         graph,
         parameters=tuple(replace(v, law=v.law.map(fill)) for v in (*graph.parameters, *latents)),
-        terms=tuple(replace(t, value=fill(t.value), law=t.law and t.law.map(fill)) for t in graph.terms),
+        terms=tuple(map(filled_term, graph.terms)),
         named={name: replace(value, node=fill(value.node)) for name, value in graph.named.items()},
         notices=tuple(notices),
     )
@@ -110,9 +113,9 @@ def _latent(variable: Variable, taken: set[str]) -> Variable:
     law, node = variable.law, variable.node
     assert node.value is not None
     gaps = np.flatnonzero(is_missing(node.value))
-    if law.distribution.is_discrete or law.is_ordered or law.distribution.name not in _IMPUTABLE:
+    if law.distribution.is_discrete or law.is_ordered or law.distribution.domain not in (None, REAL_VECTOR):
         raise InputError(
-            f"A value is missing{locate(node, int(gaps[0]), only_missing=True)}, and other variables need it. "
+            f"A value is missing{locate(node, int(gaps[0]), only_missing=True)}, and the model needs it. "
             f"Missing cells of `{law.distribution.name}` cannot be sampled: fill it in, or drop the row.",
             variable.place,
         )
@@ -126,19 +129,14 @@ def _latent(variable: Variable, taken: set[str]) -> Variable:
     )
 
 
-_IMPUTABLE = {name for name, distribution in DISTRIBUTIONS.items() if not distribution.event_ndim} | {
-    "MvNormal"
-}
-
-
 def _rows(law: Law, batch: Shape, rows: Array) -> Law:
     """The law of the elements at flat positions `rows` of the batch."""
     nodes = []
     for node, ndim in zip(law.nodes, law.own_ndims, strict=True):
-        own = node.shape[node.ndim - ndim :]
+        own = node.shape[max(0, node.ndim - ndim) :]
         cells = arrays.positions(own)
         is_shared = node.size == cells.size
-        places = rows.reshape(-1, *[1] * ndim) * cells.size + cells
+        places = rows.reshape(-1, *[1] * len(own)) * cells.size + cells
         nodes.append(arrays.reshape(node, own) if is_shared else select(node, batch + own, places))
     return law.with_nodes(nodes)
 
@@ -149,19 +147,18 @@ def _present_parts(term: Term, law: Law) -> Iterator[Term]:
     cells = arrays.positions(term.value.shape).reshape(-1, *event)
     present = ~np.isnan(term.value.numbers).reshape(len(cells), -1)
     is_whole = present.all(axis=1)
-    partial = first_where(present.any(axis=1) & ~is_whole)
-    if (
-        law.is_ordered
-        or law.distribution.name == "MarkovChain"
-        or (partial is not None and law.distribution.name != "MvNormal")
-    ):
-        gap = locate(term.value, int(np.argmin(present)), only_missing=True)
+    is_partial = present.any(axis=1) & ~is_whole
+    is_refused = ~is_whole if law.is_ordered else is_partial & (law.distribution.name != "MvNormal")
+    if (row := first_where(is_refused)) is not None:
+        gap = locate(term.value, int(cells[row].flat[np.argmin(present[row])]), only_missing=True)
         raise InputError(
-            f"A value is missing{gap}, and the rest of its vector cannot be used without it.", term.place
+            f"A value is missing{gap}, and `{law.distribution.name}` cannot use the rest of `{term.name}` "
+            "without it. Fill it in, or leave out all that goes with it.",
+            term.place,
         )
     if (rows := np.flatnonzero(is_whole)).size:
         yield replace(term, value=arrays.take(term.value, cells[rows]), law=_rows(law, batch, rows))
-    if partial is None:
+    if not is_partial.any():
         return
     patterns, members = np.unique(present, axis=0, return_inverse=True)
     for number, pattern in enumerate(patterns):

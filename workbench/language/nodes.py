@@ -1,5 +1,6 @@
 """The nodes of the graph, and elementwise arithmetic on them."""
 
+from itertools import zip_longest
 from math import prod
 from typing import Any
 
@@ -9,6 +10,7 @@ from workbench.errors import InputError
 from workbench.language.folding import MEANINGS, Array, Shape
 
 MOST_ELEMENTS = 200_000_000
+MOST_AXES = 16
 
 type Operand = Node | float | Array
 
@@ -91,22 +93,24 @@ class Node:
     def __neg__(self) -> "Node":
         return apply("multiply", -1.0, self)
 
-    def __lt__(self, other: Operand) -> "Node":
+    def __lt__(self, other: "Node | float") -> "Node":
         return apply("less", self, other)
 
-    def __le__(self, other: Operand) -> "Node":
+    def __le__(self, other: "Node | float") -> "Node":
         return apply("less_equal", self, other)
 
-    def __gt__(self, other: Operand) -> "Node":
+    def __gt__(self, other: "Node | float") -> "Node":
         return apply("less", other, self)
 
-    def __ge__(self, other: Operand) -> "Node":
+    def __ge__(self, other: "Node | float") -> "Node":
         return apply("less_equal", other, self)
 
 
 def checked(shape: Shape) -> Shape:
     """Refuses an array that is too large, before it is allocated."""
-    if prod(shape) > MOST_ELEMENTS:
+    if len(shape) > MOST_AXES:
+        raise InputError(f"An array with {len(shape)} axes is past the limit of {MOST_AXES}.")
+    if prod(length or 1 for length in shape) > MOST_ELEMENTS:
         raise InputError(f"An array of shape {shape} is past the limit of {MOST_ELEMENTS:,} elements.")
     return shape
 
@@ -134,11 +138,11 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
     distinct = set(shapes) - {()}
     if len(distinct) < 2:
         return distinct.pop() if distinct else ()
-    try:
-        return np.broadcast_shapes(*distinct)
-    except ValueError:
-        listed = " and ".join(str(shape) for shape in shapes if shape)
-        raise InputError(f"The shapes {listed} do not broadcast together.") from None
+    lengths = [set(axis) - {1} for axis in zip_longest(*(shape[::-1] for shape in distinct), fillvalue=1)]
+    if any(len(axis) > 1 for axis in lengths):
+        listed = " and ".join(dict.fromkeys(str(shape) for shape in shapes if shape))
+        raise InputError(f"The shapes {listed} do not broadcast together.")
+    return tuple(max(axis, default=1) for axis in reversed(lengths))
 
 
 # For each operation, the positions at which a number changes nothing.

@@ -1,15 +1,19 @@
 """Checks observed data against its law."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from workbench.errors import InputError
-from workbench.language.arrays import source_of
-from workbench.language.cells import NOTHING, describe, first_where, is_missing, locate, show, spread
-from workbench.language.declarations import violation
+from workbench.language.arrays import positions, source_of
+from workbench.language.cells import NOTHING, describe, first_where, locate, not_numbers, show, spread
 from workbench.language.domains import INCREASING, INTEGER, REAL
+from workbench.language.folding import Array
 from workbench.language.graph import Variable
 from workbench.language.labels import recode
+from workbench.language.laws import Law
 from workbench.language.nodes import Node
+from workbench.language.traversal import walk
 
 
 def outcome(variable: Variable) -> Node:
@@ -22,16 +26,8 @@ def outcome(variable: Variable) -> Node:
             raise InputError(f"{describe(node, wrong)} is not among the levels {levels}.", variable.place)
         return codes
     if variable.value.is_text:
-        assert node.value is not None
-        words = [
-            cell is not None and not cell.lstrip("+-").replace(".", "", 1).isdigit()
-            for cell in node.value.flat
-        ]
         advice = " Name the outcomes with `levels=`." if law.distribution.takes_levels else ""
-        cause = f"`{variable.name}` must be numbers, but holds the text "
-        raise InputError(
-            cause + describe(node, first_where(np.array(words)) or 0) + "." + advice, variable.place
-        )
+        raise InputError(not_numbers(variable.name, node) + advice, variable.place)
     return node
 
 
@@ -51,7 +47,7 @@ def check_support(variable: Variable, x: Node) -> None:
         law.is_ordered and INCREASING,
     ]
     for domain in domains:
-        if domain and x.size and (finding := violation(domain, x)) is not None:
+        if domain and x.size and (finding := domain.violation(x)) is not None:
             raise refuse(domain.description, finding)
     natural = distribution.bounds(*law.arguments)
     for bound, end, sign, words in zip(
@@ -73,23 +69,45 @@ def check_conditions(variable: Variable, x: Node) -> None:
             raise InputError(cause, variable.place)
 
 
+def _is_cellwise(node: Node) -> bool:
+    return node.op != "statistic"
+
+
+def column_behind(x: Node) -> tuple[Node, Array] | None:
+    """The one column that `x` is computed from, if there is one, and the latest row in each element."""
+    columns = [node for node in walk([x], _is_cellwise) if node.op == "data" and node.ndim]
+    if len(columns) != 1 or columns[0].ndim != 1 or columns[0] is source_of(x)[0]:
+        return None
+    return columns[0], spread(x, {columns[0]: positions(columns[0].shape)}, _is_cellwise)
+
+
+def own_cells_used(law: Law, source: Node, places: Array, enters: Callable[[Node], bool]) -> Array:
+    """For each element of the batch, the latest of the `places` in `source` that its arguments use."""
+    marks = np.full(source.shape, NOTHING)
+    own = places[places != NOTHING]
+    marks.flat[own] = own
+    latest = np.array(NOTHING)
+    for node, ndim in zip(law.nodes, law.own_ndims, strict=True):
+        used = spread(node, {source: marks}, enters)
+        latest = np.maximum(latest, used.max(axis=tuple(range(-min(ndim, node.ndim), 0)), initial=NOTHING))
+    return latest
+
+
 def check_feedback(variable: Variable) -> None:
     """An outcome may feed its own arguments only from earlier elements."""
-    source, places = source_of(variable.node)
-    event_ndim = variable.law.distribution.event_ndim
-    earliest = places.min(axis=tuple(range(-event_ndim, 0)), initial=source.size)
-    marks = {source: np.arange(source.size).reshape(source.shape)}
-    for node, ndim in zip(variable.law.nodes, variable.law.own_ndims, strict=True):
-        latest = spread(node, marks).max(axis=tuple(range(-min(ndim, node.ndim), 0)), initial=NOTHING)
-        if (wrong := first_where(latest >= earliest)) is not None:
-            position = wrong * (variable.node.size // earliest.size)
-            raise InputError(
-                f"`{variable.name}` may depend only on its own earlier elements, but the one"
-                f"{locate(variable.node, position)} depends on itself or a later one. "
-                "Use `lags`, or a slice such as `y[:-1]`.",
-                variable.place,
-            )
+    _check_order(variable, *source_of(variable.node), lambda _: True)
+    if (behind := column_behind(variable.node)) is not None:
+        _check_order(variable, *behind, _is_cellwise)
 
 
-def has_gaps(node: Node) -> bool:
-    return node.value is not None and bool(is_missing(node.value).any())
+def _check_order(variable: Variable, source: Node, places: Array, enters: Callable[[Node], bool]) -> None:
+    own_axes = tuple(range(-variable.law.distribution.event_ndim, 0))
+    earliest = np.where(places == NOTHING, source.size, places).min(axis=own_axes)
+    if (wrong := first_where(own_cells_used(variable.law, source, places, enters) >= earliest)) is not None:
+        position = wrong * (variable.node.size // earliest.size)
+        raise InputError(
+            f"`{variable.name}` may depend only on its own earlier elements, but the one"
+            f"{locate(variable.node, position)} depends on itself or a later one. "
+            "Use `lags`, or a slice such as `y[:-1]`.",
+            variable.place,
+        )

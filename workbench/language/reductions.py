@@ -29,7 +29,7 @@ def _logsumexp_of_present(x: Array, axis: int) -> Array:
 
 @dataclass(frozen=True)
 class Reduction:
-    """Both forms reduce the last axis."""
+    """Both forms reduce the last axis. `of_data` skips missing cells."""
 
     name: str
     of_parameters: Callable[[Node], Node]
@@ -54,7 +54,8 @@ def chosen_axis(function: str, x: Value, axis: int | None) -> int:
     ndim = x.node.ndim
     if axis is None and ndim > 1:
         raise InputError(
-            f"This has shape {x.shape}, so `{function}` needs `axis=`: 0 runs down the rows, and -1 along each row."
+            f"This has shape {x.shape}, so `{function}` needs `axis=`: "
+            "0 runs down the rows, and -1 along each row."
         )
     if not -ndim <= (axis or 0) < ndim:
         raise InputError(f"`{function}` cannot run along axis {axis or 0} of shape {x.shape}.")

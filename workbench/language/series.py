@@ -20,7 +20,7 @@ def sequences(by: Grouping | None, length: int) -> tuple[Array, Array]:
 
 
 def predecessors(by: Grouping | None, length: int, count: int) -> tuple[Array, Array]:
-    """The rows that have `count` before them in their sequence, in file order, and those rows, latest first."""
+    """The rows with `count` before them in their sequence, in file order, and those rows, latest first."""
     order, ages = sequences(by, length)
     late = np.flatnonzero(ages >= count)
     late = late[np.argsort(order[late])]
@@ -29,8 +29,12 @@ def predecessors(by: Grouping | None, length: int, count: int) -> tuple[Array, A
 
 
 def _series(x: Value, function: str) -> Node:
-    if x.node.ndim != 1 or x.axes != (None,):
-        raise InputError(f"`{function}` takes a series: one axis, with no labels. This has shape {x.shape}.")
+    if x.node.ndim != 1:
+        raise InputError(f"`{function}` takes a series, which has one axis, but this has shape {x.shape}.")
+    if (labels := x.axes[0]) is not None:
+        raise InputError(
+            f"`{function}` takes a series of rows, but this has one value for each `{labels.name}`."
+        )
     return x.node
 
 
@@ -41,13 +45,13 @@ def _checked_predecessors(y: Value, count: int, by: Grouping | None, function: s
     return predecessors(by, length, count)
 
 
-def lags(y: Value, count: int, by: Grouping | None = None) -> Value:
-    return plain(arrays.take(y.node, _checked_predecessors(y, count, by, "lags")[1]))
+def lags(y: Value, K: int, by: Grouping | None = None) -> Value:
+    return plain(arrays.take(y.node, _checked_predecessors(y, K, by, "lags")[1]))
 
 
-def after(y: Value, count: int, by: Grouping | None = None) -> Value:
+def after(y: Value, K: int, by: Grouping | None = None) -> Value:
     """The rows that `lags` has."""
-    return plain(arrays.take(y.node, _checked_predecessors(y, count, by, "after")[0]))
+    return plain(arrays.take(y.node, _checked_predecessors(y, K, by, "after")[0]))
 
 
 def _restarting_scan(gain: Node, shock: Node, order: Array, ages: Array) -> Value:
@@ -70,10 +74,10 @@ def recur(a: Value, b: Value, init: Value, by: Grouping | None = None) -> Value:
     length = series[0].size
     shock = arrays.broadcast_to(b.node, (length,))
     if by is None:
-        if init.shape:
+        if init.node.size != 1:
             raise InputError(f"`init` must be one number, but has shape {init.shape}.")
         gain = arrays.concatenate([0.0, a.node]) if a.shape else a.node
-        return plain(arrays.scan(gain, arrays.concatenate([init.node, shock])))
+        return plain(arrays.scan(gain, arrays.concatenate([arrays.reshape(init.node, ()), shock])))
 
     order, ages = sequences(by, length)
     assert by.codes is not None

@@ -5,20 +5,22 @@ changing. An outcome that feeds its own arguments gains at least one final eleme
 this is exactly drawing it step by step.
 """
 
+import secrets
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from workbench.data.columns import Column
 from workbench.errors import InputError, Place, did_you_mean
 from workbench.language import roles
 from workbench.language.arrays import source_of
 from workbench.language.building import Builder, build, parameter
-from workbench.language.declarations import Declaration, violation
+from workbench.language.cells import NOTHING, has_gaps
+from workbench.language.declarations import Declaration, read_sizes
 from workbench.language.drawing import can_draw, draw
 from workbench.language.expressions import Evaluator
 from workbench.language.folding import Array, Shape
@@ -27,9 +29,10 @@ from workbench.language.labels import Value
 from workbench.language.laws import Law
 from workbench.language.missing import check_predictors
 from workbench.language.nodes import Node, constant
-from workbench.language.observations import has_gaps
+from workbench.language.observations import column_behind, own_cells_used
+from workbench.language.outline import Outline
 from workbench.language.scope import data_value
-from workbench.language.syntax import Statement
+from workbench.language.syntax import Statement, names_in
 from workbench.language.traversal import Substitution
 from workbench.schema import Schema
 
@@ -38,25 +41,30 @@ _PLACE = Place("simulated data")
 
 
 class Simulation(Schema):
-    """Parameters that `values` leaves out are drawn from their priors."""
+    """True values from which the observed variables are drawn. Any left out are drawn from their priors."""
 
     values: dict[str, Any] = Field(default_factory=dict)
-    seed: int = Field(default_factory=lambda: int(np.random.default_rng().integers(2**31)), ge=0)
+    seed: int | None = Field(None, ge=0, lt=2**63)
+
+    @field_validator("seed", mode="before")
+    @classmethod
+    def _not_boolean(cls, seed: Any) -> Any:
+        if isinstance(seed, bool):
+            raise ValueError("it should be a number")
+        return seed
 
 
 def simulate(
-    outline: roles.Outline,
+    outline: Outline,
     columns: Mapping[str, Column],
     observed: Sequence[str] | None,
     settings: Mapping[str, Any],
 ) -> Graph:
     simulation = Simulation.parse(settings, _KEY)
-    derived = outline.random.keys() & outline.named.keys()
+    derived = outline.derived
     if observed is None:
-        outcomes = {
-            name for name in outline.random if name not in simulation.values and outline.is_outcome(name)
-        }
-        observed = sorted((outcomes | roles.captured(outline, columns, None)) - derived)
+        outcomes = outline.outcomes - simulation.values.keys()
+        observed = sorted(outcomes | derived | roles.captured(outline, columns, None))
     for name in simulation.values:
         if name not in outline.random or name in observed or name in derived:
             hint = did_you_mean(name, outline.random.keys() - set(observed))
@@ -78,27 +86,37 @@ def simulate(
     return replace(graph, truth=truth)
 
 
+def _uses_column(variable: Variable, source: Node, column: Node, rows: Array) -> bool:
+    """Whether a law reads the outcome's rows of a column other than through `source`, which is redrawn."""
+    used = own_cells_used(
+        variable.law, column, rows, lambda node: node is not source and node.op != "statistic"
+    )
+    return bool((used != NOTHING).any())
+
+
 class _Drawing:
     def __init__(
-        self, outline: roles.Outline, columns: dict[str, Column], outcomes: set[str], simulation: Simulation
+        self, outline: Outline, columns: dict[str, Column], outcomes: set[str], simulation: Simulation
     ) -> None:
         self.outline = outline
         self.columns = columns
         self.outcomes = outcomes
-        self.simulation = simulation
+        self.values = simulation.values
+        self.seed = secrets.randbits(63) if simulation.seed is None else simulation.seed
         self.replaced: dict[str, Column] = {}
         self.truth: dict[str, Array] = {}
         self.size = 0
         self.at_truth = Substitution()
         for name in outcomes - columns.keys():
-            if name in outline.descendants(name) and outline.random[name].sizes:
+            if outline.feeds_itself(name) and outline.random[name].sizes:
                 columns[name] = Column(np.ones(self._declared_shape(outline.random[name])), _PLACE)
 
     def _declared_shape(self, statement: Statement) -> Shape:
         """Of a series that feeds itself, which needs a first guess before its own statement can be read."""
-        literals = roles.Outline([s for s in self.outline.named.values() if roles.is_literal(s)])
-        evaluator = Evaluator(Builder(literals, self.columns, (), {}, parameter).scope, statement)
-        return tuple(size for tree in statement.sizes for size in evaluator.shape(tree))
+        needed = self.outline.ingredients(names_in(list(statement.sizes), inside_len=True))
+        sizes = Outline([each for name, each in self.outline.named.items() if name in needed])
+        evaluator = Evaluator(Builder(sizes, self.columns, (), {}, parameter).scope, statement)
+        return read_sizes(evaluator)[0]
 
     def draw_all(self) -> bool:
         """Whether any data changed."""
@@ -123,7 +141,7 @@ class _Drawing:
             )
             return replace(data_value(name, self.columns[name]), axes=declared.axes)
         value = parameter(statement, declared)
-        if name in self.simulation.values:
+        if name in self.values:
             self.truth[name] = self._given(name, declared)
         else:
             self.truth[name] = self._draw(name, declared.law, declared.shape, statement.place)
@@ -132,13 +150,16 @@ class _Drawing:
 
     def _given(self, name: str, declared: Declaration) -> Array:
         key = (*_KEY, "values", name)
-        given, labels = self.simulation.values[name], declared.axes[0] if declared.axes else None
+        given, labels = self.values[name], declared.axes[0] if declared.axes else None
         try:
             if isinstance(given, Mapping) and labels is not None:
                 given = [given[label] for label in labels.values.tolist()]
             values = np.array(np.broadcast_to(np.asarray(given, np.float64), declared.shape))
-        except (KeyError, TypeError, ValueError):
-            raise InputError(f"`{name}` needs numbers of shape {declared.shape}.", key=key) from None
+        except KeyError as error:
+            raise InputError(f"`{name}` needs a value for the label {error}.", key=key) from None
+        except (TypeError, ValueError, OverflowError):
+            wanted = f"numbers of shape {declared.shape}" if declared.shape else "one number"
+            raise InputError(f"`{name}` needs {wanted}.", key=key) from None
         tests = declared.law.map(self.at_truth).support_tests(constant(values))
         if not np.isfinite(values).all() or not all(test.equals(1) for test in tests):
             raise InputError(f"This value of `{name}` is outside the support of its prior.", key=key)
@@ -150,15 +171,15 @@ class _Drawing:
         check_predictors(law.nodes, place)
         law = law.map(self.at_truth)
         for (key, domain), argument in zip(law.distribution.parameters.items(), law.arguments, strict=True):
-            if wrong := "is not a number" if has_gaps(argument) else violation(domain, argument):
+            if wrong := "is not a number" if has_gaps(argument) else domain.violation(argument):
                 raise InputError(
                     f"At the simulated values `{key}` must be {domain.description}, but {wrong}.", place
                 )
-        generator = np.random.default_rng([self.simulation.seed, zlib.crc32(name.encode())])
+        generator = np.random.default_rng([self.seed, zlib.crc32(name.encode())])
         try:
             values = draw(law, generator, shape)
         except ValueError as error:
-            raise InputError(f"`{name}` cannot be simulated: {error}", place) from None
+            raise InputError(f"`{name}` cannot be simulated: {str(error).rstrip('.')}.", place) from None
         return (
             values if law.levels is None else np.asarray(law.levels[values.astype(np.intp)], law.levels.dtype)
         )
@@ -169,6 +190,13 @@ class _Drawing:
         if source.op != "data" and source not in names:
             source, places = variable.node, np.arange(values.size)
         name = source.detail[0] if source.op == "data" else names[source]
+        behind = column_behind(variable.node) if source.op != "data" else None
+        if behind is not None and _uses_column(variable, source, *behind):
+            raise InputError(
+                f"`{variable.name}` and its arguments are computed from `{behind[0].detail[0]}` in different "
+                "ways, so it cannot be simulated step by step. Name the whole series first, and slice that.",
+                variable.place,
+            )
         table = self.replaced if name in self.outline.named else self.columns
         assert source.value is not None
         cells = table[name].values if name in table else source.value

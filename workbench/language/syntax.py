@@ -3,6 +3,7 @@
 import ast
 import keyword
 import re
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
@@ -15,7 +16,8 @@ DEEPEST_NESTING = 50
 
 _TOKEN = re.compile(
     r"""(?P<comment>\#.*)
-    | (?P<string>"(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' | \u201c[^\u201d\n]*\u201d | \u2018[^\u2019\n]*\u2019)
+    | (?P<string>"(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*'
+        | \u201c[^\u201d\n]*\u201d | \u2018[^\u2019\n]*\u2019)
     | (?P<name>\w+) | (?P<continuation>\\\n) | (?P<open>[(\[{]) | (?P<close>[)\]}]) | (?P<end>[;\n])
     | (?P<other>\S)""",
     re.VERBOSE,
@@ -62,7 +64,7 @@ class Passage:
         end = column(node.end_col_offset or 0) if is_on_one_line else None
         return self.place_at(node.lineno, column(node.col_offset), end)
 
-    def quote(self, node: ast.expr) -> str:
+    def quote(self, node: ast.expr | ast.keyword) -> str:
         place = self.place(node)
         return place.text[place.start : place.end]
 
@@ -108,6 +110,10 @@ def names_in(trees: list[ast.expr], inside_len: bool) -> dict[str, ast.Name]:
         elif inside_len or node.func.id != "len":
             pending += reversed([*node.args, *node.keywords])
     return found
+
+
+def is_literal(tree: ast.expr) -> bool:
+    return isinstance(tree.operand if isinstance(tree, ast.UnaryOp) else tree, ast.Constant)
 
 
 def parse(source: Source) -> list[Statement]:
@@ -176,7 +182,10 @@ def _track(brackets: list[Place], bracket: str, place: Place) -> None:
 def _read(passage: Passage, has_tilde: bool) -> Statement:
     whole = passage.place_at(1, 0, None)
     try:
-        trees = ast.parse("\n".join(passage.parsed_lines)).body
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+            trees = ast.parse("\n".join(passage.parsed_lines)).body
+    except UnicodeError:
+        raise InputError("This statement holds a character that is not text.", whole) from None
     except SyntaxError as error:
         reason = error.msg.split(". ")[0] if "assign" not in error.msg else "the left side must be a name"
         place = passage.place_at(error.lineno or 1, (error.offset or 1) - 1, 0)
@@ -188,6 +197,8 @@ def _read(passage: Passage, has_tilde: bool) -> Statement:
     for node in ast.walk(ast.Module(trees, [])):
         if isinstance(node, ast.Name) and (not node.id.strip("_") or not node.id.isascii()):
             node.id = passage.quote(node)
+        elif isinstance(node, ast.keyword) and node.arg and not node.arg.strip("_"):
+            node.arg = passage.quote(node)[: len(node.arg)]
     match trees:
         case [ast.AugAssign(ast.Name("target") as head, ast.Add(), body)]:
             return Statement(Kind.TARGET, head, (), body, passage)
@@ -202,4 +213,4 @@ def _read(passage: Passage, has_tilde: bool) -> Statement:
             )
         case [ast.Assign()] if has_tilde:
             raise InputError("The left of `~` must be a name. Name it first, as in `log_y = log(y)`.", whole)
-    raise InputError(f"{_FORMS} Brackets continue a line.", whole)
+    raise InputError(f"This is not a statement. {_FORMS} Brackets continue a line.", whole)

@@ -1,7 +1,6 @@
 """Distributions on vectors and matrices. They batch over leading axes."""
 
 from dataclasses import replace
-from math import pi
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from workbench.language.arrays import (
     unsqueeze,
 )
 from workbench.language.distributions.counts import draw_category, pick
-from workbench.language.distributions.real import LOG_ROOT_TWO_PI, LOG_TWO
+from workbench.language.distributions.real import LOG_ROOT_PI, LOG_ROOT_TWO_PI, LOG_TWO
 from workbench.language.distributions.record import Distribution, Spelling
 from workbench.language.domains import (
     CORRELATION_FACTOR,
@@ -74,8 +73,11 @@ def _draw_mv_normal(rng: np.random.Generator, shape: Shape, mu: Array, chol: Arr
 
 
 def _scales_columns(chol: Node) -> bool:
-    if chol.op == "multiply":
-        return any(arg.shape[-1:] != (1,) and arg.size > 1 and (1, *arg.shape)[-2] == 1 for arg in chol.args)
+    if chol.op in ("multiply", "divide"):
+        return any(
+            (arg.shape[-1:] not in ((), (1,)) and (1, *arg.shape)[-2] == 1) or _scales_columns(arg)
+            for arg in chol.args
+        )
     if chol.op != "matmul" or chol.args[1].ndim != 2:
         return False
     # `L @ diag(tau)`, whose zeros are all one element.
@@ -89,9 +91,8 @@ def _as_factor(mu: Node, chol: Node) -> tuple[Node, ...]:
             "This scales the columns of the factor, but it is the rows that belong to the variables. "
             "Write `MvNormal(mu, chol=L, sigma=tau)`."
         )
-    return broadcast_to(
-        mu, mu.shape if mu.shape[-1:] not in ((), (1,)) else mu.shape[:-1] + chol.shape[-1:]
-    ), chol
+    is_shared = mu.shape[-1:] in ((), (1,))
+    return broadcast_to(mu, mu.shape[:-1] + chol.shape[-1:]) if is_shared else mu, chol
 
 
 def _as_scaled_factor(mu: Node, chol: Node, sigma: Node) -> tuple[Node, ...]:
@@ -99,7 +100,7 @@ def _as_scaled_factor(mu: Node, chol: Node, sigma: Node) -> tuple[Node, ...]:
 
 
 def _log_multivariate_gamma(x: Node, size: int) -> Node:
-    return _sum(log_gamma(unsqueeze(x) - np.arange(size) / 2)) + size * (size - 1) / 4 * np.log(pi)
+    return _sum(log_gamma(unsqueeze(x) - np.arange(size) / 2)) + size * (size - 1) / 2 * LOG_ROOT_PI
 
 
 def _inverse_wishart(x: Node, nu: Node, scale: Node) -> Node:
@@ -128,7 +129,7 @@ def _lkj(x: Node, n: Node, eta: Node) -> Node:
     size = x.shape[-1]
     k, eta = np.arange(1.0, size), unsqueeze(eta)
     below_first = take(diagonal(x), np.arange(x.size // size).reshape(x.shape[:-1])[..., 1:])
-    normaliser = k / 2 * np.log(pi) + log_gamma(eta + (size - 1 - k) / 2) - log_gamma(eta + (size - 1) / 2)
+    normaliser = k * LOG_ROOT_PI + log_gamma(eta + (size - 1 - k) / 2) - log_gamma(eta + (size - 1) / 2)
     return _sum((2 * eta + (size - k - 3)) * log(below_first)) - _sum(normaliser)
 
 
@@ -141,7 +142,7 @@ def _draw_lkj(rng: np.random.Generator, shape: Shape, n: Array, eta: Array) -> A
 
 
 def _lkj_shape(n: Node, eta: Node) -> Shape:
-    if n.shape:
+    if n.shape or np.isnan(n.numbers):
         raise InputError("`n` is the size of the matrix, so it must be one number.")
     return (int(n.numbers),) * 2
 
