@@ -6,6 +6,7 @@ from typing import Any
 import pymc as pm
 
 from workbench.compiler.pymc import custom
+from workbench.compiler.pymc.takes import Tensor
 from workbench.compiler.pymc.tensors import Translation
 from workbench.compiler.pymc.twins import has_twin, twin, unchecked
 from workbench.language.graph import Graph, Role, Term
@@ -68,7 +69,7 @@ class _Builder:
         if uses_twin and not law.is_ordered:
             variable = twin(law, x.shape, self.translate)
             if penalties := unchecked(law):
-                pm.Potential(self._unused(f"{name}_arguments"), self.translate(total(penalties)), self.model)
+                self._add_potential(f"{name}_arguments", self.translate(total(penalties)))
         else:
             variable = custom.custom(law, x, self.translate, uses_twin)
             if not x.is_constant:
@@ -80,11 +81,15 @@ class _Builder:
     def add_term(self, term: Term) -> None:
         law, name = term.law, term.name
         if law is None:
-            pm.Potential(self._unused(name), self.translate(term.value), self.model)
+            self._add_potential(name, self.translate(term.value))
         elif term.value.is_constant:
             # Missing cells leave part of a variable, or several parts, without its labels.
             whole = self._observed[name] if self._observed[name].shape == term.value.shape else None
             self.add_variable(self._unused(name) if name in self.model else name, law, term.value, whole)
         else:
             density = custom.log_density(law, term.value, self.translate, self._twins and has_twin(law))
-            pm.Potential(self._unused(f"{name}_density"), density, self.model)
+            self._add_potential(f"{name}_density", density)
+
+    def _add_potential(self, wish: str, density: Tensor) -> None:
+        """PyMC renames what it is given, which may be a variable."""
+        pm.Potential(self._unused(wish), density.copy(), self.model)

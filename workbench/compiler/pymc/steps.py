@@ -8,6 +8,7 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pymc.blocking import DictToArrayBijection
+from pymc.pytensorf import compile as compile_function
 from pymc.step_methods.hmc.quadpotential import QuadPotentialDiagAdapt, QuadPotentialFullAdapt
 
 from workbench.language.folding import Array
@@ -35,7 +36,7 @@ def unconstrain(model: pm.Model, starts: Sequence[Array]) -> list[Point]:
 def constrainer(model: pm.Model) -> Callable[..., Array]:
     """From the values of a point to all the parameters' elements, in one row."""
     row = pt.concatenate([x.ravel() for x in model.replace_rvs_by_values(model.free_RVs)])
-    return pm.compile(model.value_vars, row, trust_input=True)  # type: ignore[no-any-return]
+    return compile_function(model.value_vars, row, trust_input=True)  # type: ignore[no-any-return]
 
 
 class Stepper:

@@ -8,7 +8,9 @@ import numpy as np
 import pytensor
 import pytensor.tensor as pt
 from pymc.distributions.dist_math import normal_lcdf
-from pytensor.compile.ops import ViewOp
+from pytensor.compile.ops import TypeCastingOp
+from pytensor.graph import Apply, node_rewriter
+from pytensor.tensor.rewriting.basic import register_specialize
 
 from workbench.compiler.pymc.takes import Tensor, take
 from workbench.language.folding import ELEMENTWISE
@@ -22,7 +24,7 @@ def double(value: Any) -> Tensor:
 
 
 def _comparison(holds: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor) -> Tensor:
-    return pt.switch(pt.isnan(a) | pt.isnan(b), double(np.nan), holds(a, b))
+    return holds(a, b).astype("float64")
 
 
 def _times(count: Tensor, x: Tensor) -> Tensor:
@@ -59,9 +61,7 @@ OPERATIONS: dict[str, Callable[..., Tensor]] = {
     "less": partial(_comparison, pt.lt),
     "less_equal": partial(_comparison, pt.le),
     "equal": partial(_comparison, pt.eq),
-    "where": lambda chosen, a, b: pt.switch(
-        pt.isnan(chosen), double(np.nan), pt.switch(pt.neq(chosen, 0), a, b)
-    ),
+    "where": lambda chosen, a, b: pt.switch(pt.neq(chosen, 0), a, b),
     "arccot": lambda x: pt.arctan2(double(1), x),
     "Phi": lambda x: 0.5 * pt.erfc(-x * double(np.sqrt(0.5))),
     "log_Phi": lambda x: normal_lcdf(double(0), double(1), x),
@@ -82,16 +82,22 @@ OPERATIONS: dict[str, Callable[..., Tensor]] = {
 }
 
 
-class _Unchosen(ViewOp):  # type: ignore[misc]
+class _Unchosen(TypeCastingOp):  # type: ignore[misc]
     """The identity, through which a gradient that is NaN comes back as 0.
 
     Where `where` does not choose a branch, PyTensor multiplies that branch's slope by 0. The slope may
     be infinite or NaN there, which is often why the `where` was written.
     """
 
+    def make_node(self, x: Tensor) -> Apply:
+        return Apply(self, [x], [x.type()])
+
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Tensor]:
         return [pt.switch(pt.isnan(cotangent), 0, cotangent) for cotangent in cotangents]
 
+
+# Gradients are taken before this stage, and afterwards the identity would only keep loops from fusing.
+register_specialize(node_rewriter([_Unchosen])(lambda _, node: node.inputs), name="drop_unchosen")
 
 # The arguments that an operation may ignore, and the operations whose slopes are always finite.
 _BRANCHES = {"where": slice(1, 3), "times": slice(1, 2)}
