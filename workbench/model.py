@@ -116,7 +116,7 @@ class Model:
         count = sum(len(step.body) if isinstance(step, Loop) else 1 for step in steps)
         return [
             f"Rewrites: {', '.join(self.posterior.fired) or 'none'}",
-            f"Tape: {count} vectorised operations for a gradient in {self.posterior.size:,} dimensions ({LEVEL} build)",
+            f"Tape: vectorised ({LEVEL}); dimensions: {self.posterior.size:,}; steps in a gradient: {count}",
         ]
 
     def __repr__(self) -> str:

@@ -20,7 +20,7 @@ from workbench.model import Model
 from workbench.results.diagnostics import has_converged
 from workbench.results.tree import SAMPLE_DIMENSIONS, build_tree
 from workbench.samplers.catalogue import runner_for
-from workbench.samplers.options import Sampler, Settings
+from workbench.samplers.options import Sampler, Settings, usable_cores
 from workbench.samplers.runner import Draws, Progress, Request
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Job:
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         if self._bytes(draws) > memory // 2:
             raise InputError(
-                f"The draws would take {self._bytes(draws) / 1e9:,.1f} GB, over half of this machine's memory. "
+                f"The draws would take {self._bytes(draws) / 1e9:,.1f} GB, over half of the memory. "
                 "Ask for fewer `draws` with a larger `thin`, or list fewer names in `keep`.",
                 key=("draws",),
             )
@@ -70,13 +70,7 @@ class Job:
     def run(self, cores: int | None = None, progress: Progress | None = None) -> "xarray.DataTree":
         """`cores` is how many chains run at once; by default, as many as there are cores."""
         request, runner = self._request, self._runner
-        if cores is not None and (type(cores) is not int or cores < 1):
-            raise InputError(f"`cores` cannot be {cores}: it should be a whole number, at least 1.")
-        cores = (
-            cores
-            or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
-            or 1
-        )
+        workers = usable_cores(cores)
         started = perf_counter()
         runner.compile()
         prepare_seconds = request.model.load_seconds + self._prepare_seconds + perf_counter() - started
@@ -86,7 +80,7 @@ class Job:
         def more(count: int) -> Draws:
             nonlocal seconds
             started = perf_counter()
-            draws = runner.draw(count, cores, progress or (lambda done, planned: None))
+            draws = runner.draw(count, workers, progress or (lambda done, planned: None))
             seconds += perf_counter() - started
             return draws
 

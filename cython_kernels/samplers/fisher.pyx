@@ -71,12 +71,15 @@ cdef class FisherFit(Workspace):
         self.draws.add(position)
         self.gradients.add(gradient)
 
+    cdef bint has_enough(self, bint for_dense) noexcept nogil:
+        return self.draws.count > (self.metric.size + 2 if for_dense else 2)
+
     cdef void fit(self) noexcept nogil:
         """Refits the metric, and starts a new window. Too few draws are kept for the next one."""
         cdef Py_ssize_t i
         cdef double scale
         cdef double* scales = self.metric.scales
-        if self.draws.count < 3:
+        if not self.has_enough(self.metric.is_dense and self.dense_cost != 0):
             return
         for i in range(self.metric.size):
             scale = sqrt(sqrt(self.draws.squares[i] / self.gradients.squares[i]))
@@ -107,7 +110,7 @@ cdef class FisherFit(Workspace):
 
     cdef void fit_dense(self) noexcept nogil:
         cdef Py_ssize_t i, k, size = self.metric.size, stride = self.metric.stride, count = self.draws.count
-        cdef bint spans = count > size + 2
+        cdef bint spans = self.has_enough(True)
         if not spans and self.dense_cost:
             return
         cdef double ridge = 1e-12 if spans else 1

@@ -31,6 +31,7 @@ cdef class Hamiltonian(Transition):
     cdef readonly Metric metric
     cdef readonly double step_size
     cdef Py_ssize_t step_limit
+    cdef double highest_energy  # on the last trajectory
     cdef Point* current
     cdef Point* points
     cdef void launch(self, Stream* stream) noexcept nogil

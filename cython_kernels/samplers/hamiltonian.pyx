@@ -41,6 +41,7 @@ cdef class Hamiltonian(Transition):
         self.metric.pull_back(point.force, point.gradient)
         point.log_density = self.log_density
         point.energy = 0.5 * dot(point.momentum, point.momentum, self.size) - self.log_density
+        self.highest_energy = point.energy
 
     cdef void leapfrog(self, Point* start, Point* end, double step_size) noexcept nogil:
         """One step, backwards if `step_size` is negative. `end` may be `start`."""
@@ -66,6 +67,7 @@ cdef class Hamiltonian(Transition):
             # A NaN may have reached the padding, which must stay zero for the point's next use.
             for i in range(size, padded(size)):
                 end.position[i] = end.force[i] = end.momentum[i] = end.travel[i] = 0
+        self.highest_energy = max(self.highest_energy, end.energy)
 
     cdef bint land(self, Point* point, double rate, Py_ssize_t steps, bint diverged) noexcept nogil:
         """Ends a transition at `point`."""
@@ -90,7 +92,7 @@ cdef class Hamiltonian(Transition):
             point.position[i], point.momentum[i] = position[i], momentum[i]
         self.density.logp_grad(point.position, point.gradient)
         self.metric.pull_back(point.force, point.gradient)
-        for i in range(steps):
+        for _ in range(steps):
             self.leapfrog(point, point, self.step_size)
         phase = np.array([(point.position[i], point.momentum[i]) for i in range(self.size)])
         return phase[:, 0], phase[:, 1], point.energy

@@ -18,9 +18,13 @@ cdef class HamiltonianAdaptation(Adaptation):
     cdef Windows windows
     cdef Py_ssize_t warmup
     cdef double target
+    cdef double highest_target
+    cdef double height
     cdef DualAveraging averaging
+    cdef bint is_climbing(self, Py_ssize_t iteration) noexcept nogil
     cdef void restart_step_size(self, Stream* stream) noexcept nogil
 
 
 cdef class DurationAdaptation(HamiltonianAdaptation):
     cdef Hmc hmc
+    cdef Py_ssize_t count

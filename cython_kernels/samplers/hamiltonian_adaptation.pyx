@@ -1,6 +1,6 @@
 """Warm-up for HMC and NUTS: the metric, the step size and the length of HMC's trajectory."""
 
-from libc.math cimport exp, fmax, fmin, log, pow, sqrt
+from libc.math cimport M_PI, exp, fmax, fmin, log, pow, sqrt
 
 from cython_kernels.samplers.hamiltonian cimport ACCEPTANCE_RATE, Point
 
@@ -19,12 +19,20 @@ cdef double average_in(DualAveraging* averaging, double shortfall) noexcept nogi
 
 
 cdef class HamiltonianAdaptation(Adaptation):
-    """Tunes the step size to an acceptance of `target`, unless that is 0, and the metric by `fisher`."""
+    """Tunes the metric by `fisher`, and the step size to an acceptance of `target`, unless that is 0.
 
-    def __init__(self, Hamiltonian transition, FisherFit fisher, double target, Py_ssize_t warmup):
+    A wild energy error under a settled step means that curvature varies, and that sampling would
+    diverge. Each one raises the target, up to `highest_target`.
+    """
+
+    def __init__(
+        self, Hamiltonian transition, FisherFit fisher, double target, double highest_target,
+        Py_ssize_t warmup,
+    ):
         self.transition = transition
         self.fisher = fisher if warmup else None
         self.target = target
+        self.highest_target = highest_target
         self.warmup = warmup
         self.windows = Windows(0, warmup - max(warmup * 3 // 20, 10) if fisher is not None else 0, 5)
 
@@ -52,11 +60,15 @@ cdef class HamiltonianAdaptation(Adaptation):
         if self.windows.is_open():
             self.fisher.guess(self.transition.current.gradient)
             self.transition.step_limit = 15
+            self.height = self.transition.log_density
         self.restart_step_size(stream)
 
     cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil:
         cdef double rate = self.transition.statistics[<int>ACCEPTANCE_RATE]
+        cdef double error = self.transition.highest_energy - self.transition.current.energy
         if self.target:
+            if error > 20 and self.averaging.count > 40:
+                self.target = fmin(1 - 0.6 * (1 - self.target), self.highest_target)
             self.transition.step_size = exp(average_in(&self.averaging, self.target - rate))
         if not self.windows.is_open():
             return
@@ -64,11 +76,26 @@ cdef class HamiltonianAdaptation(Adaptation):
         self.transition.step_limit = (16 << min(16 * iteration // self.warmup, 20)) - 1
         if moved:
             self.fisher.add(self.transition.position, self.transition.current.gradient)
-        if self.windows.closes(iteration):
-            self.fisher.fit()
+        cdef bint was_dense = self.fisher.metric.is_dense, is_climbing = self.is_climbing(iteration)
+        if is_climbing:
+            self.height = self.transition.log_density
+            self.windows.restart(iteration)
+        elif not self.windows.closes(iteration):
+            return
+        self.fisher.fit()
+        # Late fits change little, and a step size that is averaged across them is steadier.
+        if iteration - self.windows.start < 100 or was_dense != self.fisher.metric.is_dense:
             self.restart_step_size(stream)
-            if not self.windows.is_open():
-                self.transition.step_limit = 1 << 30
+        if not self.windows.is_open():
+            self.transition.step_limit = 1 << 30
+
+    cdef bint is_climbing(self, Py_ssize_t iteration) noexcept nogil:
+        """On the way to the posterior scales keep changing, so the windows start short again."""
+        return (
+            self.transition.log_density > self.height + 20 + self.transition.size
+            and self.fisher.has_enough(self.fisher.metric.rows != NULL)
+            and 4 * iteration < 3 * self.windows.end
+        )
 
     cdef void finish(self) noexcept nogil:
         if self.target:
@@ -81,13 +108,19 @@ cdef class DurationAdaptation(HamiltonianAdaptation):
     On a normal posterior that is half a period, and half of it gives independent draws.
     """
 
-    def __init__(self, Hmc transition, FisherFit fisher, double target, Py_ssize_t warmup):
-        super().__init__(transition, fisher, target, warmup)
+    def __init__(self, Hmc transition, *arguments):
+        super().__init__(transition, *arguments)
         self.hmc = transition
 
     cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil:
+        cdef Py_ssize_t window_end = self.windows.next_end
+        self.count += 1
+        self.hmc.duration *= exp(-self.hmc.turn * fmin(0.3, 2.5 / self.count))
         HamiltonianAdaptation.learn(self, iteration, moved, stream)
-        self.hmc.duration *= exp(-self.hmc.turn * fmin(0.2, 10.0 / iteration))
+        if self.windows.next_end != window_end:
+            # Under a new metric, start low again: past a whole period, turning no longer says "too long".
+            self.hmc.duration = fmin(self.hmc.duration, M_PI)
+            self.count = 0
         self.hmc.duration = fmax(self.hmc.duration, self.hmc.step_size)
 
     cdef void finish(self) noexcept nogil:

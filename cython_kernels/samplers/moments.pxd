@@ -14,15 +14,18 @@ cdef class Moments(Workspace):
 
 
 cdef class Windows:
-    cdef Py_ssize_t[64] ends
-    cdef Py_ssize_t count
-    cdef Py_ssize_t current
+    cdef Py_ssize_t start
+    cdef Py_ssize_t end
+    cdef Py_ssize_t shortest
+    cdef Py_ssize_t next_end  # 0 once all have closed
+    cdef void restart(self, Py_ssize_t start) noexcept nogil
+    cdef void plan(self, Py_ssize_t iteration) noexcept nogil
 
     cdef inline bint is_open(self) noexcept nogil:
-        return self.current < self.count
+        return self.next_end != 0
 
     cdef inline bint closes(self, Py_ssize_t iteration) noexcept nogil:
-        if iteration < self.ends[self.current]:
+        if iteration < self.next_end:
             return False
-        self.current += 1
+        self.plan(iteration)
         return True

@@ -47,12 +47,18 @@ cdef class Windows:
     """
 
     def __init__(self, Py_ssize_t start, Py_ssize_t end, Py_ssize_t shortest):
-        ends = []
-        while end - start >= shortest and len(ends) < 64:
-            ends.append(end)
-            end = start + (end - start) * 2 // 3
-            if ends[len(ends) - 1] - end < shortest:
-                end = ends[len(ends) - 1] - shortest
-        for end in reversed(ends):
-            self.ends[self.count] = end
-            self.count += 1
+        self.end = end
+        self.shortest = shortest
+        self.restart(start)
+
+    cdef void restart(self, Py_ssize_t start) noexcept nogil:
+        self.start = start
+        self.plan(start)
+
+    cdef void plan(self, Py_ssize_t iteration) noexcept nogil:
+        """Counts back from the end, so that the last window is whole."""
+        cdef Py_ssize_t end = self.end
+        self.next_end = 0
+        while end - iteration >= self.shortest:
+            self.next_end = end
+            end = self.start + (end - self.start) * 2 // 3

@@ -84,6 +84,7 @@ cdef class Nuts(Hamiltonian):
         cdef Span beyond, trajectory = Span(self.current, self.current, self.current, 1)
         cdef Outcome outcome = GROWING
         cdef int depth = 0
+        cdef bint takes_beyond
         self.launch(stream)
         self.current.references = 4
         self.released_count = self.used_count = self.steps = 0
@@ -96,7 +97,8 @@ cdef class Nuts(Hamiltonian):
             outcome = self.grow(&beyond, trajectory.far, depth, stream)
             if outcome == GROWING:
                 # Favouring the new half is still exact, and moves further.
-                outcome = self.merge(&trajectory, &beyond, uniform(stream) * trajectory.weight < beyond.weight)
+                takes_beyond = uniform(stream) * trajectory.weight < beyond.weight
+                outcome = self.merge(&trajectory, &beyond, takes_beyond)
                 depth += 1
         self.statistics[<int>SHARED_STATISTICS] = depth
         self.statistics[<int>SHARED_STATISTICS + 1] = outcome == GROWING

@@ -56,7 +56,7 @@ cdef class WalkAdaptation(Adaptation):
 
     cdef void fit(self) noexcept nogil:
         """Blends the window's covariance with the one in use, which keeps unexplored directions alive."""
-        cdef Py_ssize_t i, j, size = self.metric.size, stride = self.metric.stride
+        cdef Py_ssize_t i, j, cell, size = self.metric.size, stride = self.metric.stride
         cdef double trust = self.moves / (self.moves + 2.0 * size + 5)
         cdef double new = trust / self.moments.count
         cdef double old = (1 - trust) * (self.walk.scale / self.best_scale) ** 2
@@ -72,7 +72,8 @@ cdef class WalkAdaptation(Adaptation):
                     before = (i == j) * scales[i] * scales[i]
                     if self.metric.is_dense:
                         before = dot(rows + i * stride, rows + j * stride, size)
-                    self.covariance[i * stride + j] = new * self.moments.products[i * stride + j] + old * before
+                    cell = i * stride + j
+                    self.covariance[cell] = new * self.moments.products[cell] + old * before
             if not cholesky(self.covariance, size, stride):
                 return
             for i in range(size):

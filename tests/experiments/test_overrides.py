@@ -30,7 +30,7 @@ def test_a_typed_path_counts_from_the_current_folder(config):
 def test_a_sampler_is_found_by_label_or_position(config, key):
     path = config("model: coin\nsamplers: [nuts, pymc.nuts]")
     samplers = read_experiment(path, [f"samplers.{key}.target_accept=0.95"]).samplers
-    assert [sampler.options.target_accept for sampler in samplers] == [0.8, 0.95]
+    assert [sampler.options.target_accept for sampler in samplers] == [None, 0.95]
 
 
 def test_setting_shared_options_changes_only_the_one_named(config):

@@ -168,8 +168,8 @@ def _is_whole_rows(argument: Node, parameter: Node, places: Array, *_: Array) ->
 
 
 _ADMITS: dict[str, Callable[..., bool]] = {
-    "Beta": lambda argument, parameter, places, slope, offset: (slope == 1).all() and not offset.any(),
-    "Gamma": lambda argument, parameter, places, slope, offset: (slope > 0).all() and not offset.any(),
+    "Beta": lambda argument, parameter, places, slope, offset: ((slope == 1) & (offset == 0)).all(),
+    "Gamma": lambda argument, parameter, places, slope, offset: ((slope > 0) & (offset == 0)).all(),
     "Normal": lambda *_: True,
     "Dirichlet": _is_whole_rows,
 }

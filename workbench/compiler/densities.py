@@ -67,7 +67,7 @@ class Posterior:
 
     @cached_property
     def cost(self) -> float:
-        """About how many nanoseconds a gradient takes: counted and not timed, so that a seed fixes the draws."""
+        """Rough nanoseconds for a gradient: counted and not timed, so that a seed fixes the draws."""
         cost = 10.0
         for step in self.program.gradient_steps:
             rows, body = (step.rows, step.body) if isinstance(step, Loop) else (1, [step])
@@ -88,6 +88,8 @@ class Posterior:
 
     def parts(self, term: Term) -> list[Node]:
         """Nodes whose elements sum to a term."""
+        if term.role is Role.PRIOR and term.name in self.centrings:
+            return []
         value = self.at_position(term.value)
         if term.law is None:
             return [value]

@@ -44,6 +44,7 @@ class Config(Settings):
     samplers: Any = None
     observed: Names | None = None
     simulate: Any = None
+    rewrites: bool = True
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Experiment:
     data: list[Any]
     observed: list[str] | None
     simulate: dict[str, Any] | None
+    rewrites: bool
     samplers: tuple[Sampler, ...]
     settings: Settings
     seed: int
@@ -99,6 +101,7 @@ def read_experiment(config: str | Path | Mapping[str, Any], overrides: Sequence[
             data=[_data(document, key, entry) for key, entry in keyed_sources(parsed.data)],
             observed=parsed.observed,
             simulate=_simulate(parsed.simulate, seed),
+            rewrites=parsed.rewrites,
             samplers=_samplers(parsed.samplers),
             settings=Settings.parse(parsed.model_dump(include=set(Settings.model_fields)) | {"seed": seed}),
             seed=seed,

@@ -39,6 +39,7 @@ def make_plan(experiment: Experiment) -> Plan:
                 experiment.data or None,
                 observed=experiment.observed,
                 simulate=experiment.simulate,
+                rewrites=experiment.rewrites,
             )
             jobs = {sampler.label: _job(model, sampler, experiment) for sampler in experiment.samplers}
     except MemoryError:

@@ -36,6 +36,7 @@ def write_resolved(experiment: Experiment, directory: Path) -> None:
         "data": data[0] if len(data) == 1 else data or None,
         "observed": experiment.observed,
         "simulate": _plain(experiment.simulate),
+        "rewrites": None if experiment.rewrites else False,
         "samplers": [_sampler(sampler) for sampler in experiment.samplers],
         **experiment.settings.model_dump(),
     }

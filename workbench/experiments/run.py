@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
-from workbench.errors import InputError, SamplingError, did_you_mean
+from workbench.errors import SamplingError, did_you_mean
 from workbench.experiments.config import read_experiment
 from workbench.experiments.folder import claim_folder, new_folder, writing
 from workbench.experiments.plan import Plan, failure, make_plan
@@ -17,9 +17,10 @@ from workbench.experiments.resolved import write_resolved
 from workbench.experiments.status import ExitStatus
 from workbench.files import locate
 from workbench.report.terminal import print_results
+from workbench.results.agreement import compare
 from workbench.results.storage import save_run, save_summary
 from workbench.results.summary import Run, summarise
-from workbench.samplers.options import Sampler
+from workbench.samplers.options import Sampler, usable_cores
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -39,7 +40,8 @@ class Results:
         statuses = {run.status for run in self.runs}
         if "failed" in statuses:
             return ExitStatus.FAILED
-        return ExitStatus.FINE if statuses == {"ok"} else ExitStatus.SUSPECT
+        is_fine = statuses == {"ok"} and not compare(self.runs).disagreements
+        return ExitStatus.FINE if is_fine else ExitStatus.SUSPECT
 
     def __getitem__(self, label: str) -> "DataTree":
         runs = {run.label: run for run in self.runs}
@@ -66,8 +68,7 @@ def run(
     `overrides` are `KEY=VALUE` strings, as for `--set`. Bad input raises `InputError` before anything is
     written. A sampler that fails is a run with the status `failed`, and the others go on.
     """
-    if cores is not None and (isinstance(cores, bool) or not isinstance(cores, int) or cores < 1):
-        raise InputError(f"`cores` is a whole number from 1, not {cores!r}.")
+    cores = usable_cores(cores)
     console = Console(quiet=quiet)
     experiment = read_experiment(config, overrides)
     plan = make_plan(experiment)

@@ -65,7 +65,7 @@ def build_tree(
     dimensions.coordinates |= zip(
         SAMPLE_DIMENSIONS, map(np.arange, next(iter(posterior.values())).shape), strict=False
     )
-    groups = {
+    groups: dict[str, dict[str, tuple[tuple[str, ...], Array]]] = {
         "posterior": {
             name: (SAMPLE_DIMENSIONS + dimensions.of(name, kept[name]), posterior[name]) for name in kept
         },
@@ -82,6 +82,8 @@ def build_tree(
             used = dict.fromkeys(dimension for own, _ in variables.values() for dimension in own)
             coordinates = {dimension: dimensions.coordinates[dimension] for dimension in used}
             children[group] = xarray.DataTree(xarray.Dataset(variables, coordinates))
-    tree = xarray.DataTree(children=children)
+    # The constructor would copy each child.
+    tree = xarray.DataTree()
+    tree.children = children
     tree.attrs.update(attributes)
     return tree

@@ -9,7 +9,7 @@ from workbench.samplers.hamiltonian import hmc, nuts
 from workbench.samplers.metropolis import metropolis, slice_sampler
 from workbench.samplers.runner import Request, Runner
 
-_RECIPES: dict[str, Callable[[Request, Any], Recipe]] = {
+RECIPES: dict[str, Callable[[Request, Any], Recipe]] = {
     "auto": nuts,
     "nuts": nuts,
     "hmc": hmc,
@@ -28,4 +28,4 @@ def runner_for(request: Request) -> Runner:
         exact = Exact(request)
         if exact.forms or name == "exact":
             return exact
-    return Driver(request, _RECIPES[name](request, request.sampler.options))
+    return Driver(request, RECIPES[name](request, request.sampler.options))

@@ -18,6 +18,12 @@ from workbench.samplers.driver import Stage
 PILOT_WARMUP = 80
 PILOT_DRAWS = 16
 PILOT_THIN = 3
+NEARLY_CENTRED = 0.85
+NECK_EVIDENCE = 10
+"""The expected log likelihood ratio against a scale of 0 below which chains will visit the neck.
+
+There any centring at all is a funnel.
+"""
 PROBE = 1e-4
 """The finite difference, in units of the effect's scale."""
 
@@ -74,6 +80,8 @@ def _centring(data_precision: Array, sigma: Array) -> tuple[Array, Array]:
     low_scale = np.sort(sigma, axis=0)[len(sigma) // 4]
     ratio = np.nan_to_num(np.maximum(data_precision.mean(axis=0), 0) * low_scale**2, nan=1e9, posinf=1e9)
     weights = ratio / (1 + ratio)
-    if weights.min() > 0.85 or weights.max() < 0.15:
-        weights = np.round(weights)
+    if (ratio - np.log1p(ratio)).sum() / 2 < NECK_EVIDENCE:
+        weights = np.zeros_like(weights)
+    elif weights.min() > NEARLY_CENTRED:
+        weights = np.ones_like(weights)
     return weights, np.log(low_scale)

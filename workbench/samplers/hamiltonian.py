@@ -24,6 +24,7 @@ WARMUP = 400
 MOST_DENSE_BY_CHOICE = 100
 MOST_DENSE = 2000
 STEP_JITTER = 0.3
+TARGETS = (0.8, 0.97)
 
 
 def _metric_name(options: HamiltonianOptions) -> str:
@@ -61,7 +62,9 @@ def _recipe(request: Request, options: HamiltonianOptions, method: str, title: s
     def stage(first: Stage, generator: np.random.Generator) -> Stage:
         if not (is_adaptive and options.step_size is None and first.posterior.rewrites):
             return first
-        return recentre(first, generator, partial(_make_nuts, request, NutsOptions(metric="diagonal")))
+        return recentre(
+            first, generator, partial(_make_nuts, request, NutsOptions.parse({"metric": "diagonal"}))
+        )
 
     details = [f"step size {options.step_size:g}"] if options.step_size else []
     return partial(
@@ -74,8 +77,11 @@ def _recipe(request: Request, options: HamiltonianOptions, method: str, title: s
     )
 
 
-def _target(options: HamiltonianOptions) -> float:
-    return options.target_accept if options.step_size is None else 0
+def _targets(options: HamiltonianOptions) -> tuple[float, float]:
+    """The acceptance to aim at, and how far warm-up may raise it."""
+    if options.step_size is not None:
+        return 0, 0
+    return TARGETS if options.target_accept is None else (options.target_accept, options.target_accept)
 
 
 def _make_nuts(
@@ -83,7 +89,7 @@ def _make_nuts(
 ) -> tuple[Transition, Adaptation]:
     metric, fisher = _metric(request, options)
     transition = Nuts(density, metric, options.step_size or 1, options.max_tree_depth)
-    return transition, HamiltonianAdaptation(transition, fisher, _target(options), warmup)
+    return transition, HamiltonianAdaptation(transition, fisher, *_targets(options), warmup)
 
 
 def nuts(request: Request, options: NutsOptions) -> Recipe:
@@ -99,7 +105,7 @@ def hmc(request: Request, options: HmcOptions) -> Recipe:
         jitter = STEP_JITTER if options.step_size is None else 0
         transition = Hmc(density, metric, options.step_size or 1, options.steps or 0, jitter)
         tuning = HamiltonianAdaptation if options.steps else DurationAdaptation
-        return transition, tuning(transition, fisher, _target(options), request.warmup(WARMUP))
+        return transition, tuning(transition, fisher, *_targets(options), request.warmup(WARMUP))
 
     title = f"HMC, {options.steps} steps" if options.steps else "HMC, tuned length"
     return _recipe(request, options, "hmc", title)(make)

@@ -1,13 +1,17 @@
 """The settings of a run and of each sampler, spelled alike in YAML and in Python."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat
 
 from workbench.errors import InputError, Key, did_you_mean
 from workbench.schema import Schema
+
+MOST_STEPS = 10**12
 
 
 def _not_boolean(value: Any) -> Any:
@@ -34,9 +38,9 @@ class Settings(Schema):
     """What all the samplers of an experiment share."""
 
     chains: Whole = Field(4, ge=1, le=1000)
-    draws: Whole | None = Field(None, ge=1)
-    warmup: Whole | None = Field(None, ge=0)
-    thin: Whole = Field(1, ge=1)
+    draws: Whole | None = Field(None, ge=1, le=MOST_STEPS)
+    warmup: Whole | None = Field(None, ge=0, le=MOST_STEPS)
+    thin: Whole = Field(1, ge=1, le=10**6)
     seed: Whole | None = Field(None, ge=0, lt=2**63)
     keep: Names | None = None
 
@@ -45,8 +49,8 @@ class Options(Schema):
     """What any sampler takes. `draws` and `warmup` override the experiment's."""
 
     label: Annotated[str | None, BeforeValidator(_text)] = None
-    draws: Whole | None = Field(None, ge=1)
-    warmup: Whole | None = Field(None, ge=0)
+    draws: Whole | None = Field(None, ge=1, le=MOST_STEPS)
+    warmup: Whole | None = Field(None, ge=0, le=MOST_STEPS)
 
 
 class MetropolisOptions(Options):
@@ -63,7 +67,7 @@ class SliceOptions(Options):
 
 class HamiltonianOptions(Options):
     step_size: PositiveFloat | None = None
-    target_accept: Probability = 0.8
+    target_accept: Probability | None = None
     metric: Literal[Metric, "identity"] | None = None
 
 
@@ -132,3 +136,12 @@ class Sampler:
             raise InputError(f"`{name}` is not a sampler.{hint}", key=key)
         key = (*key, name)
         return cls(name, OPTIONS[name].parse({} if options is None else options, key), key)
+
+
+def usable_cores(cores: int | None) -> int:
+    """How many chains may run at once: by default, one for each core."""
+    if cores is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if isinstance(cores, bool) or not isinstance(cores, Integral) or cores < 1:
+        raise InputError(f"`cores` cannot be {cores!r}: it should be a whole number from 1.")
+    return int(cores)

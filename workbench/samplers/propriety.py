@@ -41,11 +41,12 @@ class ProprietyCheck:
         rays = np.vstack([axes, -axes, *([outward] if outward.any() else [])])
         tape = Tape(self._posterior.program)
         values = tape.evaluate(np.vstack([position, position + rays]), with_gradient=False)[0]
-        for ray in rays[values[1:] > values[0] - SLACK]:
+        for ray in rays[values[1:] >= values[0] - SLACK]:
             fractions = np.where(
                 self._is_logged, np.linspace(0, 1, 31)[:, None], np.logspace(-30, 0, 31)[:, None]
             )
-            if (tape.evaluate(position + fractions * ray, with_gradient=False)[0] > values[0] - SLACK).all():
+            along = tape.evaluate(position + fractions * ray, with_gradient=False)[0]
+            if (along >= np.maximum.accumulate(along) - SLACK).all():
                 raise self._refusal(ray)
 
     def _refusal(self, ray: Array) -> SamplingError:
@@ -53,8 +54,9 @@ class ProprietyCheck:
             variable for variable in self._variables if ray[self._posterior.blocks[variable.name]].any()
         ]
         names = " and ".join(f"`{variable.name}`" for variable in moving)
+        verb, pronoun = ("go", "them") if moving[1:] else ("goes", "it")
         return SamplingError(
-            f"{moving[0].place}: The posterior looks improper: the density does not fall as {names} "
-            f"{'go' if moving[1:] else 'goes'} to infinity, so the data does not pin {'them' if moving[1:] else 'it'} "
-            "down. Replace `Flat` with a proper prior, such as a wide `Normal`."
+            f"{moving[0].place}: The posterior looks improper: the density does not fall as {names} {verb} "
+            f"to infinity, so the data does not pin {pronoun} down. Replace `Flat` with a proper prior, "
+            "such as a wide `Normal`."
         )

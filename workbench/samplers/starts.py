@@ -19,8 +19,10 @@ def find_starts(model: Model, chains: int, generator: np.random.Generator) -> Ar
     count = max(CANDIDATES, 16 // chains)
     candidates = model.prior_draws(generator, chains * count)
     scores = _scores(tape, candidates).reshape(chains, count)
-    starts = candidates[np.arange(chains) * count + scores.argmax(axis=1)]
+    starts: Array = candidates[np.arange(chains) * count + scores.argmax(axis=1)]
     is_found = scores.max(axis=1) > -np.inf
+    if is_found.any():
+        starts[is_found] = _off_cliffs(starts[is_found], tape)
     if not is_found.all():
         anchor = starts[is_found][0] if is_found.any() else _search(model, tape, generator)
         for chain in np.flatnonzero(~is_found):
@@ -32,6 +34,22 @@ def _scores(tape: Tape, points: Array) -> Array:
     """Log densities, and minus infinity where the gradient is not finite."""
     values, gradients = tape.evaluate(points)
     return np.where(np.isfinite(gradients).all(axis=1), values, -np.inf)
+
+
+def _off_cliffs(starts: Array, tape: Tape) -> Array:
+    """Draws a start in towards the origin while that shrinks a vast log density a hundredfold.
+
+    Under a link such as exp(b * x), a slope of 1 can mean a log density of -1e100, where rounding
+    swamps any gradient method.
+    """
+    scores = _scores(tape, starts)
+    while (scores < -1e6).any():
+        closer = _scores(tape, starts / 4)
+        is_better = (scores < -1e6) & (closer > scores / 100)
+        if not is_better.any():
+            break
+        starts, scores = np.where(is_better[:, None], starts / 4, starts), np.where(is_better, closer, scores)
+    return starts
 
 
 def _search(model: Model, tape: Tape, generator: np.random.Generator) -> Array:
@@ -72,7 +90,8 @@ def _no_start(posterior: Posterior, points: Array, attempts: int) -> InputError:
     ]
     how_often = "was not finite at any" if min(finite) == 0 else "was most often at fault, at"
     return InputError(
-        f"No finite starting point was found: this statement's log density or its gradient {how_often} of "
-        f"{attempts:,} points. Check that its arguments can be valid, and that the data is possible under it.",
+        "No finite starting point was found: this statement's log density or its gradient "
+        f"{how_often} of {attempts:,} points. Check that its arguments can be valid, and that the data "
+        "is possible under it.",
         terms[int(np.argmin(finite))].place,
     )

@@ -2,7 +2,7 @@
 
 An effect x with location mu and scale sigma is sampled as
 
-    u = c mu + (x - mu) (sigma0 / sigma)^(1 - c).
+    u = c mu + (x - mu) (sigma0 / sigma)^(1 - c),  or  u = (x - mu) / sigma if every c is 0.
 
 With c = 1 that is x itself, and with c = 0 it is the non-centred form. The best c is the share of
 the effect's precision that comes from the data (Papaspiliopoulos, Roberts and Skold 2003), so each
@@ -13,16 +13,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from workbench.compiler.transforms import Constrained, Transform
-from workbench.language.arrays import broadcast_to
+from workbench.language.distributions.real import LOG_ROOT_TWO_PI
 from workbench.language.folding import Array, Shape
 from workbench.language.identities import log
 from workbench.language.laws import Law
-from workbench.language.nodes import Node, constant, exp
+from workbench.language.nodes import Node, apply, constant, exp
 
 # Each has the location and the scale as its last two parameters, on the scale of this link.
-_LINKS: dict[str, tuple[Callable[[Node], Node], Callable[[Node], Constrained]]] = {
-    "Normal": (lambda x: x, lambda x: (x, [])),
-    "LogNormal": (log, lambda x: (exp(x), [x])),
+_LINKS: dict[str, tuple[Callable[[Node], Node], Callable[[Node], Node]]] = {
+    "Normal": (lambda x: x, lambda x: x),
+    "LogNormal": (log, exp),
 }
 
 
@@ -40,14 +40,17 @@ def is_hierarchical(law: Law) -> bool:
 
 
 def partly_centred(law: Law, shape: Shape, centring: Centring) -> Transform:
+    """In place of a Jacobian it gives the prior density of u, which cannot cancel when sigma is tiny."""
     link, inverse_link = _LINKS[law.distribution.name]
     mu, sigma = law.arguments[-2:]
     weights = centring.weights
-    log_stretch = (log(sigma) - constant(centring.log_scale)) * constant(1 - weights)
-    anchor = constant(0.0) if mu.equals(0) or not weights.any() else mu * constant(weights)
+    log_precision, anchor = constant(0.0), constant(0.0)
+    if weights.any():
+        log_precision = log(sigma) * -weights + (weights - 1) * centring.log_scale
+        anchor = anchor if mu.equals(0) else mu * -weights
 
     def constrain(u: Node) -> Constrained:
-        x, jacobian = inverse_link(mu + exp(log_stretch) * (u - anchor))
-        return x, [*jacobian, broadcast_to(log_stretch, shape)]
+        z = (anchor + u) * exp(log_precision)
+        return inverse_link(mu + sigma * z), [apply("normal", z, 0.0, 1.0) + log_precision - LOG_ROOT_TWO_PI]
 
-    return Transform(shape, constrain, lambda x: anchor + (link(x) - mu) * exp(-log_stretch))
+    return Transform(shape, constrain, lambda x: (link(x) - mu) / sigma / exp(log_precision) - anchor)

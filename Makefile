@@ -1,0 +1,57 @@
+# Every target does its own set-up. `make demo PYTHON=/path/to/python` picks the interpreter.
+
+PYTHON ?= $(shell for python in python3 python3.12 python3.13 python3.14; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null && echo $$python && break; done)
+BIN := .venv/bin
+KERNELS := $(shell find cython_kernels -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo install lint test wheel-test bench clean
+
+demo: install
+	$(BIN)/workbench run configs/coin.yaml
+
+install: .venv/built
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(filter-out %.h,$(KERNELS))
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+# Builds the sdist and, from it, a wheel; installs that with no compiler, and runs it from elsewhere.
+wheel-test: install
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+	elsewhere=$$(mktemp -d) && trap 'rm -rf "$$elsewhere"' EXIT && \
+	$(BIN)/python -m venv "$$elsewhere/venv" && \
+	CC=false "$$elsewhere/venv/bin/pip" install --quiet --no-compile --only-binary :all: dist/*.whl && \
+	(cd "$$elsewhere" && PATH="$$elsewhere/venv/bin" workbench run coin)
+
+bench: install .venv/peers
+	$(BIN)/python -m benchmarks $(ARGS)
+
+clean:
+	rm -rf .venv build dist cython_kernels/levels cython_kernels/*.so *.egg-info
+
+$(BIN)/python:
+	@test -n "$(PYTHON)" || { echo "Python 3.12 or later is needed, and none was found."; exit 1; }
+	@command -v $${CC:-cc} >/dev/null || { echo "A C compiler (GCC or Clang) is needed, and none was found."; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml setup.py | $(BIN)/python
+	@echo "Installing the dependencies and compiling the kernels. This takes about two minutes, once."
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/built
+
+.venv/built: .venv/installed $(KERNELS)
+	@test -z "$$(find $^ -newer $@ 2>&1)" || $(BIN)/python setup.py --quiet build_ext --inplace
+	@touch $@
+
+.venv/peers: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[dev,bench]'
+	touch $@

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import workbench as wb
+from cython_kernels.tape.tape import Tape
+from workbench.compiler.densities import Posterior
+from workbench.compiler.rewrites.noncentre import Centring
+
+rng = np.random.default_rng(1)
+N = 600
+DATA = {
+    "x": rng.normal(size=N),
+    "X": rng.normal(size=(N, 3)),
+    "g": rng.integers(0, 12, N),
+    "d": rng.integers(0, 2, N),
+    "w": rng.uniform(0.5, 2, N),
+    "y": rng.normal(size=N),
+    "hit": rng.integers(0, 2, N),
+    "count": rng.poisson(3, N),
+}
+PRIORS = "a ~ Normal(0, 1); b[3] ~ Normal(0, 1); u[g] ~ Normal(0, 1); s ~ HalfNormal(1); "
+
+
+@pytest.mark.parametrize(
+    ("likelihood", "rewrite"),
+    [
+        ("y ~ Normal(a, s)", "least squares"),
+        ("y ~ Normal(a + X @ b - 2 * x, s)", "least squares"),
+        ("y ~ Normal((a + b[0] * x) / w + a * s * x * d, w)", "least squares"),
+        ("y ~ Normal(a + b[0] * d + b[1] * (1 - d) + b[2] * 0 * x, s)", "least squares"),
+        ("y ~ Normal(u[g] + a * d, s)", "merge rows"),
+        ("y ~ Normal(u[g], exp(b[d]))", "merge rows"),
+        ("hit ~ Bernoulli(sigmoid(u[g] + a * d))", "merge rows"),
+        ("count ~ Binomial(20, logit_p=a)", "merge rows"),
+        ("count ~ Poisson(exp(u[g] + columns(d, 1, 1 - d) @ b))", "merge rows"),
+        ("hit ~ Bernoulli(sigmoid(a + b[0] * x + b[1] * x * w / 4 + u[g]))", "linear predictor"),
+        ("y ~ StudentT(4, 1 + a - X @ b * w, s)", "linear predictor"),
+        ("y ~ Normal(a + X @ b, exp(s + a * x))", "linear predictor"),
+    ],
+)
+def test_rewrite_fires_and_keeps_density_and_gradient(likelihood, rewrite):
+    observed = [likelihood.split()[0]]
+    on, off = (
+        wb.Model(PRIORS + likelihood, DATA, observed=observed, rewrites=r).posterior for r in (True, False)
+    )
+    assert any(name.startswith(rewrite) for name in on.fired)
+    assert not off.fired
+    points = np.random.default_rng(2).normal(size=(5, on.size)) / 2
+    for found, expected in zip(
+        Tape(on.program).evaluate(points), Tape(off.program).evaluate(points), strict=True
+    ):
+        np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-8)
+
+
+@pytest.mark.parametrize("mean", ["m[0] + 0 * x", "m[d]"])
+def test_sufficient_statistics_do_not_cancel_far_from_zero(mean):
+    y = 1e9 + DATA["y"]
+    model = wb.Model(f"m[2] ~ Flat(); y ~ Normal({mean}, 1)", {"y": y, "x": DATA["x"], "d": DATA["d"]})
+    assert model.posterior.fired
+    assert model.logp({"m": 1e9}) == pytest.approx(stats.norm.logpdf(y - 1e9).sum(), abs=1e-3)
+
+
+@pytest.mark.parametrize("family", ["Normal", "LogNormal"])
+@pytest.mark.parametrize("weights", [[0, 0, 0], [0, 0.4, 1]])
+def test_non_centring_is_a_change_of_variables(family, weights):
+    model = wb.Model(
+        f"m ~ Normal(0, 1); s ~ HalfNormal(1); e[3] ~ {family}(m, s); y ~ Normal(e, 1)", {"y": [1, 2, 3]}
+    )
+    posterior = Posterior(
+        model.graph, centrings={"e": Centring(np.array(weights, float), np.log([0.5, 1, 2]))}
+    )
+    constrain = posterior.function([variable.node for variable in model.graph.parameters])
+    point, steps = np.random.default_rng(3).normal(size=(1, 5)), 1e-6 * np.eye(5)
+    log_jacobian = np.linalg.slogdet((constrain.flat(point + steps) - constrain.flat(point - steps)) / 2e-6)[
+        1
+    ]
+    expected = model.logp({name: value[0] for name, value in zip("mse", constrain(point), strict=True)})
+    assert Tape(posterior.program).evaluate(point)[0][0] == pytest.approx(expected + log_jacobian, abs=1e-6)
+    np.testing.assert_allclose(posterior.unconstrain.flat(constrain.flat(point)), point, atol=1e-10)
+
+
+def test_memory_for_each_chain_does_not_grow_with_the_rows():
+    def arena(rows):
+        data = {"x": np.linspace(0, 1, rows), "y": np.arange(rows) % 2}
+        return wb.Model("a ~ Flat(); y ~ Bernoulli(sigmoid(tanh(a * x)))", data).posterior.program.arena_size
+
+    assert arena(100_000) == arena(1000)

@@ -1,0 +1,208 @@
+"""Every kernel of the tape: values against NumPy and SciPy, and gradients against finite differences."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+from cython_kernels.tape.tape import Tape
+from workbench.compiler.functions import Function
+from workbench.compiler.lowering import lower_density
+from workbench.compiler.summands import collect
+from workbench.language import arrays
+from workbench.language.folding import ELEMENTWISE
+from workbench.language.nodes import Node, apply, constant
+
+REAL, POSITIVE, UNIT, WHOLE = (-3, 3), (0.2, 4), (0.05, 0.95), "whole"
+
+# The reference, and the range of each argument.
+OPERATIONS = {
+    "add": (np.add, REAL, REAL),
+    "subtract": (np.subtract, REAL, REAL),
+    "multiply": (np.multiply, REAL, REAL),
+    "times": (np.multiply, REAL, REAL),
+    "divide": (np.divide, REAL, POSITIVE),
+    "multiply_add": (lambda a, b, c: a * b + c, REAL, REAL, REAL),
+    "power": (np.power, POSITIVE, REAL),
+    "minimum": (np.minimum, REAL, REAL),
+    "maximum": (np.maximum, REAL, REAL),
+    "less": (np.less, REAL, REAL),
+    "less_equal": (np.less_equal, WHOLE, WHOLE),
+    "equal": (np.equal, WHOLE, WHOLE),
+    "where": (np.where, WHOLE, REAL, REAL),
+    **{
+        name: (getattr(np, name), REAL)
+        for name in ["square", "abs", "exp", "expm1", "tanh", "sin", "cos", "floor"]
+    },
+    **{name: (getattr(np, name), POSITIVE) for name in ["sqrt", "log", "log1p"]},
+    "sigmoid": (special.expit, REAL),
+    "softplus": (lambda x: np.logaddexp(0, x), REAL),
+    "arccot": (lambda x: np.arctan2(1, x), REAL),
+    "Phi": (special.ndtr, REAL),
+    "log_Phi": (special.log_ndtr, (-40, 5)),
+    "log_gamma": (special.gammaln, (0.01, 30)),
+    "log_rising": (lambda a, b: np.log(special.poch(a, b)), (0.1, 30), POSITIVE),
+    "log_gamma_below": (lambda a, x: np.log(special.gammainc(a, x)), POSITIVE, POSITIVE),
+    "log_gamma_above": (lambda a, x: np.log(special.gammaincc(a, x)), POSITIVE, POSITIVE),
+    "log_beta_below": (lambda a, b, x: np.log(special.betainc(a, b, x)), POSITIVE, POSITIVE, UNIT),
+    "normal": (lambda x, mu, c: -0.5 * ((x - mu) * c) ** 2, REAL, REAL, POSITIVE),
+    "student": (lambda x, mu, c: np.log1p(((x - mu) * c) ** 2), REAL, REAL, POSITIVE),
+    "bernoulli_logit": (lambda y, x: special.log_expit((2 * y - 1) * x), WHOLE, REAL),
+    "binomial_logit": (
+        lambda a, b, x: a * special.log_expit(x) + b * special.log_expit(-x),
+        POSITIVE,
+        POSITIVE,
+        REAL,
+    ),
+    "poisson_log": (lambda y, x: y * x - np.exp(x), POSITIVE, REAL),
+}
+
+
+def variables(shapes):
+    """One position, and a piece of it for each shape."""
+    sizes = [int(np.prod(shape)) for shape in shapes]
+    position = Node("variable", (), (sum(sizes),))
+    starts = np.cumsum([0, *sizes])
+    return position, [
+        arrays.take(position, arrays.positions(s) + at) for s, at in zip(shapes, starts, strict=False)
+    ]
+
+
+def assert_gradient(parts, position, point, expected_value, skip=()):
+    tape = Tape(lower_density(collect(parts, position), position))
+    tape.evaluate(np.full((1, len(point)), np.nan))  # A rejected point must leave nothing behind.
+    (value,), (gradient,) = tape.evaluate(point[None])
+    assert value == pytest.approx(expected_value, rel=1e-11, abs=1e-11)
+    assert tape.evaluate(point[None], with_gradient=False)[0][0] == pytest.approx(value, rel=1e-14, abs=1e-13)
+    steps = 1e-6 * np.eye(len(point))
+    differences = (tape.evaluate(point + steps, False)[0] - tape.evaluate(point - steps, False)[0]) / 2e-6
+    np.testing.assert_allclose(np.delete(gradient, skip), np.delete(differences, skip), rtol=1e-5, atol=2e-5)
+
+
+def test_every_elementwise_operation_has_a_reference():
+    assert OPERATIONS.keys() == ELEMENTWISE.keys()
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize("size", [1, 3, 8, 9, 257])
+def test_operation_has_the_right_value_and_gradient(name, size):
+    reference, *ranges = OPERATIONS[name]
+    rng = np.random.default_rng(size)
+    for scalar in [None, *range(len(ranges) if len(ranges) > 1 else 0)]:
+        shapes = [() if number == scalar else (size,) for number in range(len(ranges))]
+        values = [
+            np.asarray(rng.integers(0, 2, shape) if span == WHOLE else rng.uniform(*span, shape), float)
+            for span, shape in zip(ranges, shapes, strict=True)
+        ]
+        position, args = variables(shapes)
+        point = np.concatenate([value.ravel() for value in values])
+        is_whole = np.concatenate(
+            [np.full(v.size, span == WHOLE) for v, span in zip(values, ranges, strict=True)]
+        )
+        node, expected = apply(name, *args), reference(*values).astype(float)
+        np.testing.assert_allclose(Function([position], [node]).flat(point[None])[0], expected, 1e-12, 1e-13)
+        # Once as a total in one pass, and once forward and in reverse under another operation.
+        assert_gradient([node], position, point, expected.sum(), np.flatnonzero(is_whole))
+        assert_gradient(
+            [apply("sin", node)], position, point, np.sin(expected).sum(), np.flatnonzero(is_whole)
+        )
+
+
+EDGES = [0.0, -0.0, 5e-324, 1e-310, 1e-300, 1e-17, 0.34, 1, 709.7, 710, 745, 746, 1e300, np.inf, np.nan]
+
+
+@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh", "sqrt", "sigmoid", "softplus"])
+def test_function_is_within_a_few_ulp_over_all_doubles(name):
+    rng = np.random.default_rng(1)
+    x = np.concatenate(
+        [EDGES, 10 ** rng.uniform(-320, 308, 5000), rng.uniform(0, 750, 5000), rng.random(5000)]
+    )
+    x = np.concatenate([x, -x])
+    position = Node("variable", (), x.shape)
+    with np.errstate(all="ignore"):
+        expected = OPERATIONS[name][0](x)
+    found = Function([position], [apply(name, position)]).flat(x[None])[0]
+    np.testing.assert_allclose(
+        found, expected, rtol=1.5e-15, atol=4e-308 if name in ("sigmoid", "softplus") else 1e-323
+    )
+
+
+def test_log_gamma_holds_over_the_range_of_doubles():
+    x = 10 ** np.random.default_rng(2).uniform(-300, 300, 5000)
+    np.testing.assert_allclose(apply("log_gamma", x).value, special.gammaln(x), rtol=1e-14, atol=1e-14)
+
+
+def test_log_rising_does_not_cancel_at_a_huge_start():
+    assert apply("log_rising", 1e17, 3.0).value == pytest.approx(3 * np.log(1e17), rel=1e-15)
+
+
+@pytest.mark.parametrize("value", [1e-300, 0.7072, 1.414, 1e300])
+def test_a_long_sum_of_logs_neither_overflows_nor_underflows(value):
+    position = Node("variable", (), (100_000,))
+    tape = Tape(lower_density(collect([apply("log", position)], position), position))
+    assert tape.evaluate(np.full((1, position.size), value))[0][0] == pytest.approx(
+        position.size * np.log(value)
+    )
+
+
+def test_the_branch_that_where_drops_adds_no_nan_to_the_gradient():
+    position, (x,) = variables([(2,)])
+    assert_gradient([apply("where", x > 0, apply("sqrt", x), x)], position, np.array([4.0, -1.0]), 1.0)
+
+
+def scanned(gain, shock):
+    result = shock.copy()
+    for t in range(1, shock.shape[-1]):
+        result[..., t] += np.broadcast_to(gain, shock.shape)[..., t] * result[..., t - 1]
+    return result
+
+
+def definite(a):
+    return arrays.matmul(a, arrays.transpose(a)) + np.eye(a.shape[-1])
+
+
+MATRIX = np.random.default_rng(3).normal(size=(300, 5))
+PLACES = np.random.default_rng(4).integers(0, 7, 600)
+
+ARRAY_OPERATIONS = {
+    "take": (lambda x: arrays.take(x, PLACES), lambda x: x[PLACES], (7,)),
+    "concat": (lambda x, y: arrays.concatenate([x * x, 2.0, y]), lambda x, y: np.r_[x * x, 2, y], (3,), (9,)),
+    "sum": (lambda x: arrays.reduce("sum", x), lambda x: x.sum(-1), (3, 11)),
+    "max": (lambda x: arrays.reduce("max", x), lambda x: x.max(-1), (3, 11)),
+    "logsumexp": (lambda x: arrays.reduce("logsumexp", x), lambda x: special.logsumexp(x, -1), (3, 11)),
+    "scan": (arrays.scan, scanned, (2, 9), (2, 9)),
+    "scan with one gain": (arrays.scan, scanned, (), (2, 9)),
+    "data times vector": (lambda b: arrays.matmul(constant(MATRIX), b), lambda b: MATRIX @ b, (5,)),
+    "matrix times vector": (arrays.matmul, np.matmul, (4, 11), (11,)),
+    "matmul": (arrays.matmul, np.matmul, (2, 3, 5), (5, 37)),
+    "rows and columns": (lambda a, b: a * b, np.multiply, (3, 1), (300,)),
+    "short rows": (lambda a, b: a * b, np.multiply, (100, 1), (3,)),
+    "three axes": (lambda a, b: a * b, np.multiply, (3, 1, 30), (4, 1)),
+    "cholesky": (
+        lambda a: arrays.cholesky(definite(a)),
+        lambda a: np.linalg.cholesky(a @ a.mT + np.eye(9)),
+        (2, 9, 9),
+    ),
+    **{
+        f"solve {factor} {vectors}": (
+            lambda a, b: arrays.solve(a + 3 * np.eye(3), b),
+            lambda a, b: np.linalg.solve(np.tril(a) + 3 * np.eye(3), b[..., None])[..., 0],
+            factor,
+            vectors,
+        )
+        for factor, vectors in [((3, 3), (3,)), ((3, 3), (5, 3)), ((3, 3), (40, 3)), ((4, 3, 3), (4, 3))]
+    },
+}
+
+
+@pytest.mark.parametrize("name", ARRAY_OPERATIONS)
+def test_array_operation_has_the_right_value_and_gradient(name):
+    operation, reference, *shapes = ARRAY_OPERATIONS[name]
+    values = [np.random.default_rng(number).uniform(-1, 1, shape) for number, shape in enumerate(shapes)]
+    position, args = variables(shapes)
+    point = np.concatenate([np.ravel(value) for value in values])
+    expected = reference(*values)
+    np.testing.assert_allclose(operation(*map(constant, values)).value, expected, atol=1e-13)
+    np.testing.assert_allclose(
+        Function([position], [operation(*args)])(point[None])[0][0], expected, atol=1e-13
+    )
+    assert_gradient([apply("sin", operation(*args))], position, point, np.sin(expected).sum())

@@ -1,0 +1,111 @@
+"""A transition that starts from its target must end in it. Each test has a false alarm rate of 1e-5."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import workbench as wb
+from cython_kernels.samplers.chain import Chain
+from cython_kernels.samplers.metropolis import Independence
+from cython_kernels.samplers.transition import Adaptation
+from cython_kernels.tape.tape import Tape
+from workbench.samplers.catalogue import RECIPES
+from workbench.samplers.options import Sampler, Settings
+from workbench.samplers.runner import Request
+
+FALSE_ALARMS = 1e-5
+
+SAMPLERS = {
+    "walk": "metropolis",
+    "uniform steps": {"metropolis": {"proposal": "uniform", "scale": 1}},
+    "Cauchy steps": {"metropolis": {"proposal": "cauchy", "scale": 0.5}},
+    "coordinates": {"metropolis": {"coordinatewise": True}},
+    "slice": "slice",
+    "narrow slice": {"slice": {"width": 0.005}},
+    "hmc": "hmc",
+    "fixed hmc": {"hmc": {"step_size": 0.5, "steps": 3}},
+    "nuts": {"nuts": {"metric": "diagonal"}},
+    "dense nuts": {"nuts": {"metric": "dense", "target_accept": 0.6}},
+    "long nuts": {"nuts": {"step_size": 0.15}},
+    "shallow nuts": {"nuts": {"step_size": 0.3, "max_tree_depth": 2}},
+}
+
+
+class Stepper:
+    """A warmed-up transition, which can be put anywhere and stepped."""
+
+    def __init__(self, model, sampler, seed, warmup):
+        sampler = Sampler.parse(sampler)
+        request = Request(model, sampler, Settings.parse({"warmup": warmup}), seed, {})
+        generator, posterior = np.random.default_rng(seed), model.posterior
+        start = np.zeros(posterior.size)
+        parts = RECIPES[sampler.name](request, sampler.options).make(
+            Tape(posterior.program), generator, start
+        )
+        recorder = Tape(posterior.function([variable.node for variable in model.graph.parameters]).program)
+        self.chain = Chain(*parts, recorder, generator.bit_generator, warmup, 1)
+        self.width, self.drawn = recorder.output_size, 0
+        self.step(start, 1)
+
+    def step(self, position, count):
+        self.chain.position = position
+        draws, statistics = np.empty((count, self.width)), np.empty((10, count))
+        assert self.chain.advance(draws, statistics, self.drawn, 10**9)
+        self.drawn += count
+        return draws[-1]
+
+
+def assert_standard(uniforms):
+    """Columns that should be independent and uniform."""
+    normals = stats.norm.ppf(uniforms)
+    radius = stats.chi2.cdf((normals**2).sum(axis=1), uniforms.shape[1])
+    columns = [*uniforms.T, radius, stats.norm.cdf(normals.sum(axis=1) / uniforms.shape[1] ** 0.5)]
+    p_values = [stats.kstest(column, "uniform").pvalue for column in columns]
+    squares = stats.chi2(len(normals))
+    p_values += [2 * min(squares.cdf(total), squares.sf(total)) for total in (normals**2).sum(axis=0)]
+    assert min(p_values) > FALSE_ALARMS / len(p_values)
+
+
+@pytest.mark.parametrize("name", SAMPLERS)
+def test_transition_leaves_a_known_distribution_invariant(name):
+    model = wb.Model("a ~ Gamma(2, 1); b ~ Normal(a / 2, 1); c ~ Beta(2, 3)")
+    rng, count = np.random.default_rng(1), 4000 if name == "narrow slice" else 30_000
+    a = rng.gamma(2, size=count)
+    before = np.column_stack([a, rng.normal(a / 2), rng.beta(2, 3, count)])
+    stepper = Stepper(model, SAMPLERS[name], 2, 300)
+    after = np.array([stepper.step(position, 5) for position in model.posterior.unconstrain.flat(before)])
+    assert (abs(after - before).max(axis=1) > 1e-3).mean() > 0.5
+    a, b, c = after.T
+    assert_standard(
+        np.column_stack([stats.gamma.cdf(a, 2), stats.norm.cdf(b - a / 2), stats.beta.cdf(c, 2, 3)])
+    )
+
+
+def test_transitions_return_to_the_prior_when_the_data_is_drawn_from_it():
+    """Geweke's test: a draw from the joint distribution stays in it under the posterior's kernel."""
+    rng, count = np.random.default_rng(3), 1000
+    before = np.column_stack([rng.normal(size=count), rng.lognormal(0, 0.5, count)])
+    after = {name: [] for name in ("walk", "slice", "fixed hmc", "long nuts")}
+    for seed, (mu, sigma) in enumerate(before):
+        text = "mu ~ Normal(0, 1); sigma ~ LogNormal(0, 0.5); y ~ Normal(mu, sigma)"
+        model = wb.Model(text, {"y": rng.normal(mu, sigma, 2)})
+        for name, draws in after.items():
+            draws.append(Stepper(model, SAMPLERS[name], seed, 0).step([mu, np.log(sigma)], 20))
+    for draws in map(np.array, after.values()):
+        assert (abs(draws - before).max(axis=1) > 1e-3).mean() > 0.5
+        assert_standard(stats.norm.cdf(np.column_stack([draws[:, 0], 2 * np.log(draws[:, 1])])))
+
+
+def test_independence_proposal_leaves_a_known_distribution_invariant():
+    posterior, proposal = wb.Model("x ~ Normal(0, 1)").posterior, stats.norm(1, 1.5)
+    recorder = Tape(posterior.function([posterior.graph.parameters[0].node]).program)
+    rng, tape, bits = np.random.default_rng(4), Tape(posterior.program), np.random.SFC64(5)
+    before, proposals = rng.normal(size=5000), proposal.rvs((5000, 3), rng)
+    blocks = iter(np.stack([proposals, proposal.logpdf(proposals)], axis=-1))
+    after = np.empty((5000, 3, 1))
+    for start, log_proposal, draws in zip(before, proposal.logpdf(before), after, strict=True):
+        chain = Chain(Independence(tape, blocks.__next__, log_proposal), Adaptation(), recorder, bits, 0, 1)
+        chain.position = [start]
+        assert chain.advance(draws, np.empty((2, 3)), 0, 10)
+    assert (after[:, -1, 0] != before).mean() > 0.5
+    assert_standard(stats.norm.cdf(after[:, -1]))
