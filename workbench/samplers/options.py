@@ -91,6 +91,8 @@ class PymcNutsOptions(Options):
 
 
 class PymcMetropolisOptions(Options):
+    """`scale` is where PyMC's tuning starts. With `warmup: 0` it stays as given."""
+
     scale: PositiveFloat | None = None
 
 
