@@ -45,6 +45,8 @@ def bind(distribution: Distribution, call: ast.Call) -> tuple[Spelling, dict[str
     known = [*options, *(key for spelling in spellings for key in spelling.parameters)]
     for keyword in call.keywords:
         key = keyword.arg or "**"
+        if key in ("shape", "size", "dims"):
+            raise InputError(f"Sizes go on the left, as in `x[3] ~ {distribution.name}(...)`.")
         if key not in known:
             hint = did_you_mean(_OTHER_KEYS.get(key, key), known)
             raise InputError(f"`{distribution.name}` has no `{key}`.{hint} {usage}")

@@ -98,7 +98,7 @@ def build(
     if observed is None:
         roles.check_for_misspelt_outcomes(outline, columns, captured)
     builder = Builder(outline, columns, captured, replaced or {}, parameter)
-    terms = [_term(variable) for variable in builder.variables] + builder.targets
+    terms = [_term(outline, variable) for variable in builder.variables] + builder.targets
     graph = Graph(
         parameters=tuple(variable for variable in builder.variables if not variable.node.is_constant),
         observed=tuple(variable for variable in builder.variables if variable.node.is_constant),
@@ -113,7 +113,7 @@ def build(
     return replace(graph, parameters=_in_order(graph.parameters), named=named)
 
 
-def _term(variable: Variable) -> Term:
+def _term(outline: Outline, variable: Variable) -> Term:
     value, role = variable.node, Role.PRIOR
     if value.is_constant:
         if not variable.law.distribution.is_proper:
@@ -124,7 +124,8 @@ def _term(variable: Variable) -> Term:
         if not value.size:
             raise InputError(f"`{variable.name}` has no values.", variable.place)
         observations.check_support(variable, value)
-        observations.check_feedback(variable)
+        if variable.name in outline.derived or outline.feeds_itself(variable.name):
+            observations.check_feedback(variable)
     observations.check_conditions(variable, value)
     return Term(variable.name, role, value, variable.law, variable.place)
 

@@ -1,6 +1,6 @@
 """Follows single elements through the graph: to name the row behind a value, or to see what it uses."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from itertools import islice
 
 import numpy as np
@@ -15,13 +15,26 @@ NOTHING = -1
 
 def spread(root: Node, marks: dict[Node, Array], enters: Callable[[Node], bool] = lambda _: True) -> Array:
     """For each element of `root`, the highest of the `marks` that it depends on, or NOTHING."""
-    marks = dict(marks)
-    sources = set(marks)
-    for node in walk([root], lambda node: node not in sources and enters(node)):
-        if node not in sources and enters(node) and any(arg in marks for arg in node.args):
-            given = [marks[a] if a in marks else np.broadcast_to(NOTHING, a.shape) for a in node.args]
-            marks[node] = np.broadcast_to(_pass_on(node, given), node.shape)
-    return marks.get(root, np.broadcast_to(NOTHING, root.shape))
+    return spread_all([root], marks, enters)[0]
+
+
+def spread_all(
+    roots: Sequence[Node], marks: dict[Node, Array], enters: Callable[[Node], bool]
+) -> list[Array]:
+    found = dict(marks)
+
+    def of(node: Node) -> Array:
+        return found[node] if node in found else np.broadcast_to(NOTHING, node.shape)
+
+    for node in walk(roots, lambda node: node not in marks and enters(node)):
+        if node not in marks and enters(node) and any(arg in found for arg in node.args):
+            found[node] = np.broadcast_to(_pass_on(node, [of(arg) for arg in node.args]), node.shape)
+    return [of(root) for root in roots]
+
+
+def is_cellwise(node: Node) -> bool:
+    """False for a summary of data, which counts as a plain number and not as its cells."""
+    return node.op != "statistic"
 
 
 def _highest(marks: Array, axis: int | tuple[int, ...]) -> Array:

@@ -77,18 +77,24 @@ class Evaluator:
     def _explain(self, error: LabelMismatchError, tree: ast.expr) -> str:
         names, known = names_in([tree], inside_len=False), self.scope.values
         indexed = {n.value for n in ast.walk(tree) if isinstance(n, ast.Subscript)}
-        candidates = [name for name in names if name in known and error.labels in known[name].axes]
-        name = min(candidates, key=lambda name: names[name] in indexed, default=self.statement.name)
-        column = error.labels.name
-        meets = f"`{name}` has one value for each `{column}`, in sorted order, and meets "
-        if error.other is not None:
+        for own, other in ((error.labels, error.other), (error.other, error.labels)):
+            candidates = [name for name in names if name in known and own in known[name].axes]
+            if own is None or not candidates:
+                continue
+            name, column = min(candidates, key=lambda name: names[name] in indexed), own.name
+            meets = f"`{name}` has one value for each `{column}`, in sorted order, and meets "
+            if other is not None:
+                return (
+                    f"{meets}one for each `{other.name}`. Index it by a column, as in `{name}[{column}]`, "
+                    "or give both the same labels with `labels(...)`."
+                )
             return (
-                f"{meets}one for each `{error.other.name}`. Index each by its column, as in "
-                f"`{name}[{column}]`, or give both the same labels with `labels(...)`."
+                f"{meets}rows, or values without labels. Write `{name}[{column}]` for one value for each "
+                f"row, or `per({column}, ...)` for one for each label."
             )
         return (
-            f"{meets}rows, or values without labels. Write `{name}[{column}]` for one value for each row, "
-            f"or `per({column}, ...)` for one for each label."
+            f"{error.cause} Give single numbers, columns with a value for each row, or values that have the "
+            f"labels of `{error.labels.name}`."
         )
 
     def value(self, tree: ast.expr) -> Value:

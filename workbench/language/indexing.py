@@ -43,7 +43,12 @@ def subscript(name: str, array: Value, items: Sequence[Item], notify: Callable[[
     """`name` is how `array` was written."""
     spare = array.node.ndim - sum(map(_consumed, items))
     if spare < 0 or items.count(...) > 1:
-        raise InputError(f"Too many indices: `{name}` has shape {array.shape}.")
+        if array.shape or not isinstance(items[0], Subscript):
+            raise InputError(f"Too many indices: `{name}` has shape {array.shape}.")
+        raise InputError(
+            f"`{name}` is one number, so it cannot be indexed. To have several, declare it with a size or a "
+            f"column, as in `{name}[{items[0].text if items[0].value.shape else 'K'}] ~ ...`."
+        )
     key: list[Any] = []
     axes: list[Labels | None] = []
     advanced: list[tuple[Shape, Axes]] = []

@@ -73,7 +73,7 @@ class LabelMismatchError(InputError):
     """An axis with `labels` met one without them. Whoever knows the names involved words the message."""
 
     def __init__(self, labels: Labels, other: Labels | None) -> None:
-        super().__init__(f"Values for each `{labels.name}` do not line up with the others.")
+        super().__init__(f"Values for each `{labels.name}` meet others that do not have those labels.")
         self.labels = labels
         self.other = other
 

@@ -7,7 +7,17 @@ import numpy as np
 
 from workbench.errors import InputError, Place
 from workbench.language import arrays
-from workbench.language.cells import NOTHING, first_where, gap_marks, has_gaps, is_missing, locate, spread
+from workbench.language.cells import (
+    NOTHING,
+    first_where,
+    gap_marks,
+    has_gaps,
+    is_cellwise,
+    is_missing,
+    locate,
+    spread,
+    spread_all,
+)
 from workbench.language.distributions import DISTRIBUTIONS
 from workbench.language.domains import REAL_VECTOR
 from workbench.language.folding import Array, Shape
@@ -18,8 +28,17 @@ from workbench.language.nodes import Node
 from workbench.language.traversal import Substitution, select, varies, walk
 
 
-def _inputs(term: Term) -> list[Node]:
-    return term.law.nodes if term.law else [term.value]
+def _inputs(terms: Sequence[Term]) -> list[Node]:
+    return [node for term in terms for node in (term.law.nodes if term.law else [term.value])]
+
+
+def _gaps_reach(roots: Sequence[Node]) -> bool:
+    marks = {leaf: gap_marks(leaf) for leaf in walk(roots, varies) if has_gaps(leaf)}
+    return _is_marked(spread_all(roots, marks, varies))
+
+
+def _is_marked(reached: Sequence[Array]) -> bool:
+    return any(marks.max(initial=NOTHING) != NOTHING for marks in reached)
 
 
 def first_gap(root: Node) -> str | None:
@@ -45,8 +64,9 @@ def resolve(graph: Graph) -> Graph:
     if not any(map(has_gaps, walk([node for term in graph.terms for node in term.nodes], varies))):
         return graph
     graph = _impute(graph)
-    for term in graph.terms:
-        check_predictors(_inputs(term), term.place)
+    if _gaps_reach(_inputs(graph.terms)):
+        for term in graph.terms:
+            check_predictors(_inputs([term]), term.place)
     terms: list[Term] = []
     notices = list(graph.notices)
     for term in graph.terms:
@@ -61,15 +81,11 @@ def resolve(graph: Graph) -> Graph:
     return replace(graph, terms=tuple(terms), notices=tuple(notices))
 
 
-def _is_needed(variable: Variable, graph: Graph) -> bool:
+def _is_needed(variable: Variable, inputs: Sequence[Node]) -> bool:
     source, places = arrays.source_of(variable.node)
     marks = np.full(source.shape, NOTHING)
     marks.flat[places] = gap_marks(variable.node)
-    return any(
-        spread(node, {source: marks}, lambda part: part.op != "statistic").max(initial=NOTHING) != NOTHING
-        for term in graph.terms
-        for node in _inputs(term)
-    )
+    return _is_marked(spread_all(inputs, {source: marks}, is_cellwise))
 
 
 def _impute(graph: Graph) -> Graph:
@@ -78,11 +94,13 @@ def _impute(graph: Graph) -> Graph:
     filled: dict[Node, Node] = {}
     notices = list(graph.notices)
     taken = {variable.name for variable in (*graph.parameters, *graph.observed)} | graph.named.keys()
+    inputs = _inputs(graph.terms)
+    used = set(walk(inputs, is_cellwise))
     for variable in graph.observed:
-        if not has_gaps(variable.node) or not _is_needed(variable, graph):
+        source, places = arrays.source_of(variable.node)
+        if source not in used or not has_gaps(variable.node) or not _is_needed(variable, inputs):
             continue
         latent = _latent(variable, taken)
-        source, places = arrays.source_of(variable.node)
         choices = arrays.positions(source.shape)
         choices.flat[places[np.isnan(variable.node.numbers)]] = source.size + np.arange(latent.node.size)
         filled[source] = arrays.take(arrays.join([filled.get(source, source), latent.node]), choices)

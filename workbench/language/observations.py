@@ -6,7 +6,16 @@ import numpy as np
 
 from workbench.errors import InputError
 from workbench.language.arrays import positions, source_of
-from workbench.language.cells import NOTHING, describe, first_where, locate, not_numbers, show, spread
+from workbench.language.cells import (
+    NOTHING,
+    describe,
+    first_where,
+    is_cellwise,
+    locate,
+    not_numbers,
+    show,
+    spread,
+)
 from workbench.language.domains import INCREASING, INTEGER, REAL
 from workbench.language.folding import Array
 from workbench.language.graph import Variable
@@ -69,16 +78,12 @@ def check_conditions(variable: Variable, x: Node) -> None:
             raise InputError(cause, variable.place)
 
 
-def _is_cellwise(node: Node) -> bool:
-    return node.op != "statistic"
-
-
 def column_behind(x: Node) -> tuple[Node, Array] | None:
     """The one column that `x` is computed from, if there is one, and the latest row in each element."""
-    columns = [node for node in walk([x], _is_cellwise) if node.op == "data" and node.ndim]
+    columns = [node for node in walk([x], is_cellwise) if node.op == "data" and node.ndim]
     if len(columns) != 1 or columns[0].ndim != 1 or columns[0] is source_of(x)[0]:
         return None
-    return columns[0], spread(x, {columns[0]: positions(columns[0].shape)}, _is_cellwise)
+    return columns[0], spread(x, {columns[0]: positions(columns[0].shape)}, is_cellwise)
 
 
 def own_cells_used(law: Law, source: Node, places: Array, enters: Callable[[Node], bool]) -> Array:
@@ -97,7 +102,7 @@ def check_feedback(variable: Variable) -> None:
     """An outcome may feed its own arguments only from earlier elements."""
     _check_order(variable, *source_of(variable.node), lambda _: True)
     if (behind := column_behind(variable.node)) is not None:
-        _check_order(variable, *behind, _is_cellwise)
+        _check_order(variable, *behind, is_cellwise)
 
 
 def _check_order(variable: Variable, source: Node, places: Array, enters: Callable[[Node], bool]) -> None:

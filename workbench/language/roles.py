@@ -9,14 +9,13 @@ from workbench.errors import InputError, did_you_mean
 from workbench.language.cells import listing
 from workbench.language.distributions import DISTRIBUTIONS
 from workbench.language.outline import Outline as Outline
-from workbench.language.syntax import Kind, Statement, is_literal
+from workbench.language.syntax import Kind, Statement, is_literal, names_in
 
 
 def _is_discrete(statement: Statement) -> bool:
-    match statement.body:
-        case ast.Call(ast.Name(str() as name)) if name in DISTRIBUTIONS:
-            return DISTRIBUTIONS[name].is_discrete
-    return False
+    body = statement.body
+    name = body.func.id if isinstance(body, ast.Call) and isinstance(body.func, ast.Name) else ""
+    return name in DISTRIBUTIONS and DISTRIBUTIONS[name].is_discrete
 
 
 def overrides(statement: Statement, columns: Mapping[str, Column]) -> bool:
@@ -93,7 +92,8 @@ def _is_nearly(name: str, other: str) -> bool:
 def check_for_misspelt_outcomes(
     outline: Outline, columns: Mapping[str, Column], observed: Collection[str]
 ) -> None:
-    unused = [name for name in columns if name not in outline.used and name not in outline.random]
+    read = {name for s in outline.statements for name in names_in([*s.sizes, s.body], inside_len=False)}
+    unused = [name for name in columns if name not in read and name not in outline.random]
     for name, statement in outline.random.items():
         if name in outline.named or name not in outline.outcomes:
             continue

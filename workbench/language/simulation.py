@@ -19,7 +19,7 @@ from workbench.errors import InputError, Place, did_you_mean
 from workbench.language import roles
 from workbench.language.arrays import source_of
 from workbench.language.building import Builder, build, parameter
-from workbench.language.cells import NOTHING, has_gaps
+from workbench.language.cells import NOTHING, has_gaps, is_cellwise
 from workbench.language.declarations import Declaration, read_sizes
 from workbench.language.drawing import can_draw, draw
 from workbench.language.expressions import Evaluator
@@ -88,9 +88,7 @@ def simulate(
 
 def _uses_column(variable: Variable, source: Node, column: Node, rows: Array) -> bool:
     """Whether a law reads the outcome's rows of a column other than through `source`, which is redrawn."""
-    used = own_cells_used(
-        variable.law, column, rows, lambda node: node is not source and node.op != "statistic"
-    )
+    used = own_cells_used(variable.law, column, rows, lambda node: node is not source and is_cellwise(node))
     return bool((used != NOTHING).any())
 
 

@@ -27,6 +27,10 @@ _QUOTES = {"\u201c": '"', "\u2018": "'"}
 # The other keywords, such as `lambda`, `class` and `yield`, are ordinary names.
 _RESERVED = {"and", "or", "not", "if", "else", "for", "in", "is", "True", "False", "None"}
 _FORMS = "Each statement is `x ~ Distribution(...)`, `x = expression` or `target += expression`."
+_NOT_A_NAME = (
+    "The left of `~` must be a name. Name a function of data first, as in `log_y = log(y)`. "
+    "For a density on a function of parameters, use `target +=`."
+)
 
 
 class Kind(Enum):
@@ -187,7 +191,9 @@ def _read(passage: Passage, has_tilde: bool) -> Statement:
     except UnicodeError:
         raise InputError("This statement holds a character that is not text.", whole) from None
     except SyntaxError as error:
-        reason = error.msg.split(". ")[0] if "assign" not in error.msg else "the left side must be a name"
+        if error.msg.startswith("cannot assign") and has_tilde:
+            raise InputError(_NOT_A_NAME, whole) from None
+        reason = "the left side must be a name" if "cannot assign" in error.msg else error.msg.rstrip(".?")
         place = passage.place_at(error.lineno or 1, (error.offset or 1) - 1, 0)
         raise InputError(f"Syntax error: {reason}. {_FORMS} Brackets continue a line.", place) from None
     except (RecursionError, MemoryError, ValueError):
@@ -212,5 +218,5 @@ def _read(passage: Passage, has_tilde: bool) -> Statement:
                 "A named value is defined whole, as in `m = a + b * x`, with no brackets.", whole
             )
         case [ast.Assign()] if has_tilde:
-            raise InputError("The left of `~` must be a name. Name it first, as in `log_y = log(y)`.", whole)
+            raise InputError(_NOT_A_NAME, whole)
     raise InputError(f"This is not a statement. {_FORMS} Brackets continue a line.", whole)
