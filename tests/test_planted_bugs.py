@@ -21,7 +21,7 @@ KNOWN = f"{INVARIANCE}::test_transition_leaves_a_known_distribution_invariant"
 BUGS = {
     "always accept": (
         "cython_kernels/samplers/metropolis.pyx",
-        "if not uniform(stream) < self.statistics[0]:",
+        "if not log_density > level:",
         "if False:",
         f"{KNOWN}[uniform steps]",
     ),

@@ -5,7 +5,7 @@ from libc.math cimport M_PI, tan
 
 from cython_kernels.density cimport Density
 from cython_kernels.maths.lanes cimport LANES, load, store
-from cython_kernels.random.stream cimport normal, uniform
+from cython_kernels.random.stream cimport exponential, normal, uniform
 from cython_kernels.samplers.transition cimport acceptance
 
 cnp.import_array()
@@ -26,9 +26,12 @@ cdef class Metropolis(Transition):
 
     cdef bint consider(self, double log_hastings_ratio, Stream* stream) noexcept nogil:
         """Accepts or rejects `proposal`. If it is accepted, the old position takes its place."""
+        # With the level drawn first, the decision need not wait for a random number or for exp.
+        cdef double level = self.log_density - log_hastings_ratio - exponential(stream)
         cdef double log_density = self.density.logp(self.proposal)
-        self.statistics[0] = acceptance(log_density - self.log_density + log_hastings_ratio)
-        if not uniform(stream) < self.statistics[0]:
+        cdef double log_ratio = log_density - self.log_density + log_hastings_ratio
+        self.statistics[0] = acceptance(log_ratio)
+        if not log_density > level:
             return False
         self.position, self.proposal = self.proposal, self.position
         self.log_density = log_density
