@@ -37,8 +37,8 @@ def read_bytes(path: Path, limit: int) -> bytes:
     raise InputError(f"The file is larger than the limit of {limit // MEGABYTE} MB.", Place(str(path)))
 
 
-def decode(content: bytes, file: str) -> str:
-    """Text from UTF-8, UTF-16 or Windows-1252, with every line ending in a line feed."""
+def to_utf8(content: bytes, file: str) -> bytes:
+    """UTF-8 from UTF-8, UTF-16 or Windows-1252, with every line ending in a line feed."""
     from charset_normalizer import from_bytes
 
     # Formulas and figures look like noise to the library, so no amount of it may rule an encoding out.
@@ -47,7 +47,12 @@ def decode(content: bytes, file: str) -> str:
     match = max(matches, key=lambda match: match.multi_byte_usage, default=None)
     if match is None or "\0" in str(match):
         raise InputError("This is not a text file. Save it as UTF-8.", Place(file))
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    content = content if match.encoding == "utf_8" and not match.bom else str(match).encode()
+    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in content else content
+
+
+def decode(content: bytes, file: str) -> str:
+    return to_utf8(content, file).decode()
 
 
 def read_text(path: Path, limit: int) -> str:

@@ -39,6 +39,9 @@ from workbench.errors import InputError
         (pd.Series(["a", None], dtype="category"), ["a", None], "object"),
         (pd.Series(["a", None], dtype="string"), ["a", None], "object"),
         (pd.Series(pd.to_datetime(["2024-01-05", None])), ["2024-01-05", None], "object"),
+        (pd.Series([7, 5, 7], dtype="category"), [7, 5, 7], "int64"),
+        (pd.Series([7, None, 7], dtype="category"), [7, nan, 7], "float64"),
+        (pd.Series(["b", None, "", "a", "b"]), ["b", None, None, "a", "b"], "object"),
         (pd.Series([[1, 2], [3, 4]]), [[1, 2], [3, 4]], "int64"),
         (pd.DataFrame({"a": [1, 2], "b": [0.5, None]}), [[1, 0.5], [2, nan]], "float64"),
     ],
@@ -91,7 +94,7 @@ def test_a_named_index_is_a_column(load):
 
 
 def test_plain_values_and_csv_files_need_no_pandas(tmp_path):
-    (tmp_path / "d.csv").write_text("x\n1\n")
+    (tmp_path / "d.csv").write_text("x\na\n")
     script = (
         "import sys; from workbench.data.load import load_data, Wanted;"
         "print(*load_data([{'y': [1, None]}, sys.argv[1]], Wanted()).columns, 'pandas' in sys.modules)"

@@ -22,6 +22,8 @@ SAVED = {
     "header spelling": CLEAN.replace("town,dose_mg,y", "TOWN,Dose mg,Y"),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "index": ",town,dose_mg,y\n0,Zürich,1.5,3.0\n1,Bern,-2.25,NaN\n2,Chur,1e1,5.0",
+    "trailing separator in the rows": CLEAN.replace("\n", ",\n").replace("y,", "y"),
+    "trailing separator in one row": CLEAN.replace("1.5,3", "1.5,3,"),
     "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
 }
 
@@ -108,6 +110,10 @@ def test_labels_that_differ_only_in_case_get_a_notice(read):
         ("x,y\n1,2\n1,5,3\n", "d.csv:3: The header has 2 columns, but this row has 3"),
         ("x,y\n1,2\nSource: us\n", "d.csv:3: The header has 2 columns, but this row has 1"),
         ('x,y\n1,"2\n3,4\n', "d.csv:2: A quote"),
+        ('x,y\n1,2\n3, "4\n5,6\n', "d.csv:3: A quote"),
+        ('x,y\n1,2\n3,"4"5\n', "d.csv:3: A quote"),
+        ("x,y\n1,2,\n3,4,5\n", "d.csv:3: The header has 2 columns, but this row has 3"),
+        pytest.param("x,y\n" + "1,2\n" * 300 + "3," + "4" * 5 * 10**6, "limit of 2 MB", id="long row"),
         ("y,x,y\n1,2,3\n", "d.csv:1: Columns 1 and 3 are both named `y`"),
         ("g,y\na,1\nb,2\nTotal,3\n", "d.csv:4: The last row, `Total`"),
         ("x,y\n1.200,2\n".replace(",", ";") + "3;0,5\n", "d.csv:2: In `x`, the mark in 1.200"),
@@ -117,3 +123,24 @@ def test_labels_that_differ_only_in_case_get_a_notice(read):
 def test_a_broken_table_is_refused_with_its_line(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content, "x", "y")
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_numbers_are_the_doubles_that_python_reads(read, mark):
+    doubles = np.frombuffer(np.random.default_rng(1).bytes(8 * 5000))
+    cells = [form.format(x) for x in doubles[np.isfinite(doubles)] for form in ("{}", "{:.25e}", "{:.5E}")]
+    cells += ["9007199254740993.0000001", "2.4703282292062328e-324", "1e999", "1e-999", "-0.0", "+.5", "5."]
+    values = read("x\n" + "\n".join(cells).replace(".", mark), "x").columns["x"].values
+    assert values.tobytes() == np.array([float(cell) for cell in cells]).tobytes()
+
+
+@pytest.mark.parametrize("cell", ["<0.1", "nan(1)", "0x10", "1_0", "1,5", "12 34"])
+def test_text_far_down_a_column_of_numbers_makes_it_labels(read, cell):
+    assert read("x;y\n" + "1.5;1\n" * 500 + f"{cell};1", "x").columns["x"].values[-1] == cell
+
+
+def test_lines_stay_right_through_megabytes_of_uneven_rows(read):
+    block = '"two\nlines",1\n\n , , \n"three\n\nlines",2,\n' + f"{'a' * 1000},3\n"
+    column = read("note,y\n" + block * 5000, "y").columns["y"]
+    assert column.values.tolist() == [1, 2, 3] * 5000
+    assert list(column.lines) == [8 * i + line for i in range(5000) for line in (2, 6, 9)]

@@ -2,13 +2,15 @@
 
 import datetime
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress
 from numbers import Number
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.data.cells import Cells, is_number
+from workbench.data.spellings import is_number
 from workbench.errors import InputError
 
 MAX_AXES = 8
@@ -23,9 +25,17 @@ def to_array(name: str, value: Any, *, copy: bool = True, parse_text: bool = Fal
     of a CSV file are. Without it, a list of strings is labels unless it has numbers too, as `[1, "NA"]` has.
     """
     if hasattr(value, "isna") and hasattr(value, "to_numpy"):
+        # Labels and dates repeat, so each is converted once. Objects may not be hashable.
+        if value.ndim == 1 and value.dtype.kind in "OM" and value.dtype.name != "object":
+            with suppress(NotImplementedError):
+                positions, distinct = value.factorize(use_na_sentinel=False)
+                converted = to_array(name, _from_pandas(distinct), parse_text=parse_text)
+                return np.asarray(converted[positions])
         value = _from_pandas(value)
     elif isinstance(value, np.ma.MaskedArray):
         value = value.tolist()
+    if isinstance(value, list) and value and isinstance(value[0], str) and set(map(type, value)) == {str}:
+        return _from_items(name, value, parse_text)
     try:
         array = np.array(value, copy=True if copy else None, order="C")
     except ValueError:
@@ -73,22 +83,28 @@ def cell_text(item: Any) -> str | None:
 
 
 def _from_items(name: str, items: Sequence[Any], parse_text: bool) -> NDArray[Any]:
-    texts = []
-    for item in items:
-        text = cell_text(item)
-        if text is None:
-            raise InputError(
-                f"`{name}` holds a {type(item).__name__}, {str(item)[:40]}. "
-                "Data is numbers or labels, or lists of them."
-            )
-        texts.append(text)
-    present = [item for item, text in zip(items, texts, strict=True) if text]
-    if all(isinstance(item, Number | np.bool_) for item in present) and len(present) < len(items):
+    kinds = set(map(type, items))
+    if type(None) in kinds and kinds <= {type(None), bool, int, float}:
+        return np.array(items, np.float64)
+    texts: Sequence[Any] = items if kinds == {str} else [i if type(i) is str else cell_text(i) for i in items]
+    if None in texts:
+        item = items[texts.index(None)]
+        raise InputError(
+            f"`{name}` holds a {type(item).__name__}, {str(item)[:40]}. "
+            "Data is numbers or labels, or lists of them."
+        )
+    present = kinds if all(texts) else set(map(type, compress(items, texts)))
+    if all(issubclass(kind, Number | np.bool_) for kind in present) and "" in texts:
         return np.array([float(item) if text else np.nan for item, text in zip(items, texts, strict=True)])
-    if not parse_text and present and all(isinstance(item, str) for item in present):
-        return np.array([str(text) or None for text in texts], dtype=object)
-    cells = Cells([text.strip() for text in texts])
-    return cells.values(None if any("," in cell for cell in cells.present) else ".")
+    position_of = {text: position for position, text in enumerate(dict.fromkeys(texts))}
+    positions = np.fromiter(map(position_of.__getitem__, texts), np.intp, len(texts))
+    if not parse_text and present and all(issubclass(kind, str) for kind in present):
+        return np.array([str(text) or None for text in position_of], dtype=object)[positions]
+    from workbench.data.cells import Cells
+    from workbench.data.texts import to_texts
+
+    cells = Cells(to_texts([text.strip() for text in position_of]))
+    return cells.values(None if "," in cells.signs else ".")[positions]
 
 
 def _uneven(name: str, value: Any) -> InputError:

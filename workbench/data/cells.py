@@ -1,100 +1,105 @@
 """From the text of a column's cells to truth values, numbers or labels."""
 
 import re
-from collections.abc import Collection, Sequence
-from typing import Any, Literal
+from collections.abc import Collection
+from functools import cached_property
+from itertools import product
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-type Mark = Literal[".", ","]
+from workbench.data.spellings import GROUPING, MINUS, MISSING, MISSING_NUMBER, NUMBER, Mark
+from workbench.data.texts import Texts, equals, matches, occurring, to_numpy, to_texts
 
-# Missing in any column, and missing only among numbers: `none` and `-` can be labels.
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null"})
-_MISSING_NUMBER = _MISSING | {
-    "none",
-    "missing",
-    "n.a.",
-    "-nan",
-    ".",
-    "-",
-    "--",
-    "\N{EN DASH}",
-    "\N{EM DASH}",
-    "?",
-}
-_TRUTH = {"true": 1.0, "false": 0.0}
-_MINUS = "\N{MINUS SIGN}"
-_GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
-_GROUPING: dict[Mark, str] = {".": "," + _GAPS, ",": "." + _GAPS}
-_NUMBER = {
-    mark: re.compile(
-        rf"[-+{_MINUS}]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{grouping}]\d{{3}})+)(?:[{mark}]\d*)?|[{mark}]\d+)"
-        rf"(?:e[-+{_MINUS}]?\d+)?|inf|infinity)",
-        re.ASCII | re.IGNORECASE,
-    )
-    for mark, grouping in _GROUPING.items()
-}
-_TO_PYTHON = {mark: str.maketrans(mark + _MINUS, ".-", grouping) for mark, grouping in _GROUPING.items()}
-_WHOLE = re.compile(r"[-+]?\d+")
-_IDENTIFIER = re.compile(r"0\d+|[-+]?\d{16,}")
+_MISSING_IN_ANY_CASE = [
+    "".join(letters) for word in MISSING_NUMBER for letters in product(*({c, c.upper()} for c in word))
+]
+_TRUTH = "(?i:true|false)"
+_IDENTIFIER = r"0\d+|[-+]?\d{16,}"
 _TWO_LETTER_CODE = re.compile("[A-Z]{2}")
-
-
-def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+# Most columns show in their first cells what they are not.
+_GLANCE = 100
 
 
 class Cells:
     """A column of stripped text. `missing` replaces the usual spellings of a missing value."""
 
-    def __init__(self, cells: Sequence[str], missing: Collection[str] | None = None) -> None:
+    def __init__(self, cells: Texts, missing: Collection[str] | None = None) -> None:
         self.cells = cells
         self.missing = missing
-        self.distinct = dict.fromkeys(cells)
-        self.present = self._without(_MISSING_NUMBER)
-        self.marks: list[Mark] = [
-            mark for mark, pattern in _NUMBER.items() if all(map(pattern.fullmatch, self.present))
-        ]
-
-    def _without(self, usual: frozenset[str]) -> list[str]:
-        if self.missing is None:
-            return [cell for cell in self.distinct if cell.lower() not in usual]
-        return [cell for cell in self.distinct if cell and cell not in self.missing]
+        absent = pc.is_in(cells, to_texts(_MISSING_IN_ANY_CASE if missing is None else ["", *missing]))
+        self.is_present = ~to_numpy(absent, bool)
+        self.present = cells if self.is_present.all() else cells.filter(pc.invert(absent))
+        self.signs = occurring(self.present, ".eEiI" + MINUS + GROUPING["."])
+        self.readings = {mark: numbers for mark in NUMBER if (numbers := self._read(mark)) is not None}
+        self.marks = list(self.readings)
 
     def ambiguous_cell(self) -> str | None:
         """A cell such as `1,234`, if the whole column reads with either decimal mark."""
-        if len(self.marks) < 2:
+        if len(self.marks) < 2 or self.signs.isdisjoint(".,"):
             return None
-        return next((cell for cell in self.present if "," in cell or "." in cell), None)
+        return str(self.present[int(matches(self.present, ".*[.,].*").argmax())])
 
     def values(self, mark: Mark | None) -> NDArray[Any]:
         """The column as numbers if all of it reads so with this decimal mark, else as truths or labels."""
         if mark is not None and mark in self.marks:
-            return self._numbers(mark)
-        if self.present and all(cell.lower() in _TRUTH for cell in self.present):
-            return self._spread([_TRUTH[cell.lower()] for cell in self.present], np.bool_)
-        return self._labels()
+            if not self.signs.isdisjoint(mark + "eEiI"):
+                return self._spread(self.readings[mark], np.float64)
+            # As numbers, 007 would lose its zeros and a long serial number its last digits.
+            if not matches(self._plain(mark), _IDENTIFIER).any():
+                return self._spread(self.readings[mark], np.int64)
+        elif len(self.present) and self._all_match(_TRUTH):
+            return self._spread(equals(pc.ascii_lower(self.present), "true"), np.bool_)
+        positions = to_numpy(pa.chunked_array([self._encoded.indices]), np.int32)
+        return np.array(self.labels, dtype=object).take(positions)
 
-    def _numbers(self, mark: Mark) -> NDArray[Any]:
-        # One long string is translated many times faster than its pieces.
-        plain = "\n".join(self.present).translate(_TO_PYTHON[mark]).splitlines()
-        whole = all(map(_WHOLE.fullmatch, plain))
-        # As numbers, 007 would lose its zeros and a long serial number its last digits.
-        if whole and any(map(_IDENTIFIER.fullmatch, plain)):
-            return self._labels()
-        return self._spread(list(map(float, plain)), np.int64 if whole else np.float64)
+    @cached_property
+    def _encoded(self) -> pa.DictionaryArray:
+        return self.cells.dictionary_encode().combine_chunks()
 
-    def _spread(self, numbers: list[float], dtype: type) -> NDArray[Any]:
-        """From a number for each spelling that is present to one for each cell."""
-        if len(numbers) < len(self.cells):
-            number_of = dict(zip(self.present, numbers, strict=True))
-            numbers = [number_of.get(cell, np.nan) for cell in self.cells]
-        return np.array(numbers, dtype if len(self.present) == len(self.distinct) else np.float64)
+    @cached_property
+    def labels(self) -> list[str | None]:
+        """Each distinct cell as a label, or None if it is missing."""
+        distinct = self._encoded.dictionary.to_pylist()
+        if self.missing is not None:
+            labels = set(distinct) - {"", *self.missing}
+        else:
+            labels = {cell for cell in distinct if cell.lower() not in MISSING}
+            # Among codes of countries or continents, NA is one more.
+            if len(labels) > 1 and all(map(_TWO_LETTER_CODE.fullmatch, labels)):
+                labels.add("NA")
+        return [cell if cell in labels else None for cell in distinct]
 
-    def _labels(self) -> NDArray[Any]:
-        labels = set(self._without(_MISSING))
-        # Among codes of countries or continents, NA is one more.
-        if self.missing is None and len(labels) > 1 and all(map(_TWO_LETTER_CODE.fullmatch, labels)):
-            labels.add("NA")
-        return np.array([cell if cell in labels else None for cell in self.cells], dtype=object)
+    def _all_match(self, pattern: str, *, glance: bool = False) -> bool:
+        first = bool(matches(self.present[:_GLANCE], pattern).all())
+        return first and (glance or bool(matches(self.present, pattern).all()))
+
+    def _read(self, mark: Mark) -> NDArray[np.float64] | None:
+        """The cells that are present as numbers, if all are. Arrow checks all but the groups of digits."""
+        grouped = not self.signs.isdisjoint(GROUPING[mark])
+        if not self._all_match(NUMBER[mark], glance=not grouped):
+            return None
+        try:
+            numbers = to_numpy(self._plain(mark), np.float64)
+        except pa.ArrowInvalid:
+            return None
+        return None if np.isnan(numbers).any() else numbers
+
+    def _plain(self, mark: Mark) -> Texts:
+        """The cells that are present, spelled as in Python."""
+        plain = self.present
+        for old, new in (dict.fromkeys(GROUPING[mark], "") | {mark: ".", MINUS: "-"}).items():
+            if old in self.signs and old != new:
+                plain = pc.replace_substring(plain, old, new)
+        return plain
+
+    def _spread(self, numbers: NDArray[Any], dtype: type) -> NDArray[Any]:
+        """From a number for each cell that is present to one for each cell."""
+        if len(numbers) == len(self.cells):
+            return numbers.astype(dtype, copy=False)
+        spread = np.full(len(self.cells), np.nan)
+        spread[self.is_present] = numbers
+        return spread

@@ -7,17 +7,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from io import BytesIO
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from workbench.data.arrays import cell_text
 from workbench.data.columns import Wanted
-from workbench.data.delimited import read_delimited
 from workbench.data.headers import find_header
 from workbench.data.objects import read_frame, read_stored
 from workbench.data.sources import Contents, DataFile
-from workbench.data.tables import Grid, read_grid
 from workbench.errors import InputError, Place
 from workbench.files import MEGABYTE, decode, is_file, read_bytes
 
@@ -59,6 +58,12 @@ def _archive(content: bytes, source: DataFile) -> zipfile.ZipFile:
     return archive
 
 
+def _read_delimited(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
+    from workbench.data.delimited import read_delimited
+
+    return read_delimited(content, source, wanted)
+
+
 def _read_json(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
     place = Place(str(source.file))
 
@@ -83,8 +88,8 @@ def _read_json(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
             raise InputError(f"This is not valid JSON: {error.msg}.", line) from None
     if isinstance(document, dict):
         return read_stored(document.items(), wanted, place, parse_text=True)
-    if isinstance(document, list) and document and all(isinstance(record, dict) for record in document):
-        names = dict.fromkeys(name for record in document for name in record)
+    if isinstance(document, list) and set(map(type, document)) == {dict}:
+        names = dict.fromkeys(chain.from_iterable(document))
         items = [(name, [record.get(name) for record in document]) for name in names]
         return replace(read_stored(items, wanted, place, parse_text=True), is_table=True)
     raise InputError(
@@ -122,6 +127,8 @@ def _read_parquet(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
 
 
 def _read_xlsx(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
+    from workbench.data.tables import read_sheet
+
     place = Place(str(source.file))
     with _reading(source, "an xlsx workbook"):
         _archive(content, source).close()
@@ -131,8 +138,7 @@ def _read_xlsx(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
     headers = {name: find_header(rows, wanted) for name, rows in sheets.items()}
     # Sheets are ranked by the names that they hold, and the first wins a tie.
     chosen = source.sheet or max(headers, key=lambda name: headers[name][0][:2])
-    rows, start = sheets[chosen], headers[chosen][1]
-    table = read_grid(Grid(rows[start:], range(start + 1, len(rows) + 1), marked=False), source, wanted)
+    table = read_sheet(sheets[chosen], headers[chosen][1], source, wanted)
     if source.sheet is None and sum(map(bool, sheets.values())) > 1:
         notice = f"{place}: the sheet `{chosen}` is read. `sheet:` chooses another."
         return replace(table, notices=(notice, *table.notices))
@@ -172,9 +178,9 @@ def _sheets(content: bytes) -> dict[str, list[list[str]]]:
 
 
 _READERS: dict[str, Callable[[bytes, DataFile, Wanted], Contents]] = {
-    ".csv": read_delimited,
-    ".tsv": read_delimited,
-    ".txt": read_delimited,
+    ".csv": _read_delimited,
+    ".tsv": _read_delimited,
+    ".txt": _read_delimited,
     ".json": _read_json,
     ".json.zip": _read_zipped_json,
     ".xlsx": _read_xlsx,

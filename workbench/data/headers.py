@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from workbench.data.cells import is_number
 from workbench.data.columns import Wanted
 from workbench.data.sources import Contents
+from workbench.data.spellings import is_number
 from workbench.errors import InputError
 
 SEARCHED_ROWS = 100

@@ -10,41 +10,46 @@ from workbench.data.columns import Column
 from workbench.data.sources import Contents, DataFile
 from workbench.errors import InputError, did_you_mean
 
+_BETWEEN_PARTS = "\0"
+
 
 def join(data: Mapping[str, Column], table: Contents, source: DataFile) -> Contents:
     """The other columns of `table`, with one row for each row of `data`."""
     keys = _keys(table.columns, source.on, str(source.file))
     sought = _keys(data, source.on, "the other data")
     key_column, name = table.columns[source.on[0]], ", ".join(source.on)
-    row_of: dict[tuple[str, ...], int] = {}
-    for row, key in enumerate(keys):
-        first = row_of.setdefault(key, row)
-        if first != row:
-            raise InputError(
-                f"The key `{name}` is repeated: `{', '.join(key)}` is in {key_column.describe_row(first)} "
-                f"and in {key_column.describe_row(row)}. A joined file has one row for each key."
-            )
-    for row, key in enumerate(sought):
-        if key not in row_of:
-            label = ", ".join(key)
-            raise InputError(
-                f"`{name}` is `{label}` in {data[source.on[0]].describe_row(row)}, but {source.file} "
-                f"has no row for it.{did_you_mean(label, map(', '.join, keys))}"
-            )
-    rows = np.array([row_of[key] for key in sought], dtype=np.intp)
+    row_of = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
+    if len(row_of) < len(keys):
+        row, key = next((row, key) for row, key in enumerate(keys) if row_of[key] != row)
+        raise InputError(
+            f"The key `{name}` is repeated: `{_shown(key)}` is in {key_column.describe_row(row_of[key])} "
+            f"and in {key_column.describe_row(row)}. A joined file has one row for each key."
+        )
+    try:
+        rows = np.fromiter(map(row_of.__getitem__, sought), np.intp, len(sought))
+    except KeyError as error:
+        label, row = _shown(error.args[0]), sought.index(error.args[0])
+        raise InputError(
+            f"`{name}` is `{label}` in {data[source.on[0]].describe_row(row)}, but {source.file} "
+            f"has no row for it.{did_you_mean(label, map(_shown, keys))}"
+        ) from None
     columns = {
         name: _take(column, rows) if column.values.shape[:1] == (len(keys),) else column
         for name, column in table.columns.items()
         if name not in source.on
     }
-    unused = sorted(set(keys) - set(sought))
+    unused = [keys[row] for row in np.flatnonzero(np.bincount(rows, minlength=len(keys)) == 0)]
     notices = table.notices
     if unused:
         notices += (
             f"{source.file}: no row of the data matches {len(unused)} of its {len(keys)} keys, "
-            f"such as `{', '.join(unused[0])}`. Those are left out.",
+            f"such as `{_shown(min(unused))}`. Those are left out.",
         )
     return replace(table, columns=columns, notices=notices)
+
+
+def _shown(key: str) -> str:
+    return key.replace(_BETWEEN_PARTS, ", ")
 
 
 def _take(column: Column, rows: np.ndarray) -> Column:
@@ -52,7 +57,7 @@ def _take(column: Column, rows: np.ndarray) -> Column:
     return Column(column.values[rows], column.place, lines)
 
 
-def _keys(columns: Mapping[str, Column], names: Sequence[str], owner: str) -> list[tuple[str, ...]]:
+def _keys(columns: Mapping[str, Column], names: Sequence[str], owner: str) -> list[str]:
     """Each row's key as text, so that 3, 3.0 and "3" match."""
     parts = []
     for name in names:
@@ -63,11 +68,20 @@ def _keys(columns: Mapping[str, Column], names: Sequence[str], owner: str) -> li
         column = columns[name]
         if column.values.ndim != 1 or len(column.values) != len(columns[names[0]].values):
             raise InputError(f"`{name}` in {owner} needs one value for each row to be a key.")
-        texts = [
-            cell_text(int(value) if isinstance(value, float) and value.is_integer() else value) or ""
-            for value in column.values.tolist()
-        ]
-        if "" in texts:
-            raise InputError(f"The key `{name}` is missing in {column.describe_row(texts.index(''))}.")
+        texts = _texts(column.values)
+        if not all(texts):
+            row = next(row for row, text in enumerate(texts) if not text)
+            raise InputError(f"The key `{name}` is missing in {column.describe_row(row)}.")
         parts.append(texts)
-    return list(zip(*parts, strict=True))
+    return parts[0] if len(parts) == 1 else list(map(_BETWEEN_PARTS.join, zip(*parts, strict=True)))
+
+
+def _texts(values: np.ndarray) -> list[str]:
+    if values.dtype == object:
+        return list(values)
+    distinct, positions = np.unique(values, return_inverse=True)
+    texts = [
+        cell_text(int(value) if isinstance(value, float) and value.is_integer() else value)
+        for value in distinct.tolist()
+    ]
+    return list(np.array(texts, dtype=object)[positions])

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from workbench.data.cells import Mark
 from workbench.data.columns import Column
+from workbench.data.spellings import Mark
 from workbench.errors import Key
 from workbench.schema import Schema
 

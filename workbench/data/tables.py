@@ -1,4 +1,4 @@
-"""From rows of text, as a CSV file or a sheet holds them, to columns."""
+"""From cells of text, as a CSV file or a sheet holds them, to columns."""
 
 import re
 from collections.abc import Sequence
@@ -7,10 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.data.cells import Cells, Mark, is_number
+from workbench.data.cells import Cells
 from workbench.data.columns import Column, Wanted
 from workbench.data.headers import is_wanted
 from workbench.data.sources import Contents, DataFile
+from workbench.data.spellings import Mark, is_number
+from workbench.data.texts import Texts, equals, is_filled, take, to_texts
 from workbench.errors import InputError, Place
 
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
@@ -18,23 +20,33 @@ _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Grid:
-    """A header and the rows under it, as stripped text, with the line of each.
+    """A header and the columns under it, as stripped text, with the line of the header and of each row.
 
     `marked` is false for a sheet, whose numbers get a decimal point whatever its author typed.
     """
 
-    rows: Sequence[Sequence[str]]
-    lines: Sequence[int]
+    header: Sequence[str]
+    header_line: int
+    columns: Sequence[Texts]
+    lines: NDArray[np.int64]
     marked: bool = True
+
+
+def read_sheet(rows: Sequence[Sequence[str]], start: int, source: DataFile, wanted: Wanted) -> Contents:
+    """Rows of equal length, with the header at position `start`."""
+    header, *body = rows[start:] or [()]
+    columns = [to_texts([row[position] for row in body]) for position in range(len(header))]
+    lines = np.arange(len(body)) + start + 2
+    return read_grid(Grid(header, start + 1, columns, lines, marked=False), source, wanted)
 
 
 def read_grid(grid: Grid, source: DataFile, wanted: Wanted) -> Contents:
     file = str(source.file)
-    if not any(map(any, grid.rows)):
+    if not any(grid.header):
         raise InputError("The file is empty.", Place(file))
-    positions = _positions(grid.rows[0], wanted, Place(file, grid.lines[0]))
-    rows, lines, notices = _body(grid, file)
-    cells = {name: Cells([row[i] for row in rows], source.missing) for name, i in positions.items()}
+    positions = _positions(grid.header, wanted, Place(file, grid.header_line))
+    body, lines, notices = _body(grid, file)
+    cells = {name: Cells(body[position], source.missing) for name, position in positions.items()}
     shown = {column.marks[0] for column in cells.values() if len(column.marks) == 1}
     if not grid.marked:
         shown.discard(".")
@@ -52,7 +64,7 @@ def _doubts(name: str, cells: Cells, column: Column, source: DataFile) -> list[s
     doubtful = cells.ambiguous_cell()
     if doubtful is None or source.decimal or column.lines is None:
         return []
-    row = cells.cells.index(doubtful)
+    row = int(equals(cells.cells, doubtful).argmax())
     place = Place(column.place.file, int(column.lines[row]))
     if column.values.dtype == object:
         raise InputError(
@@ -66,7 +78,7 @@ def _doubts(name: str, cells: Cells, column: Column, source: DataFile) -> list[s
 
 def _lookalikes(name: str, cells: Cells, column: Column) -> list[str]:
     spellings: dict[str, str] = {}
-    for label in cells.present if column.values.dtype == object else ():
+    for label in filter(None, cells.labels) if column.values.dtype == object else ():
         first = spellings.setdefault(label.casefold().rstrip("."), label)
         if first != label:
             return [f"{column.place}: in `{name}`, `{first}` and `{label}` count as different labels."]
@@ -85,41 +97,29 @@ def _positions(header: Sequence[str], wanted: Wanted, place: Place) -> dict[str,
     return positions
 
 
-def _body(grid: Grid, file: str) -> tuple[list[Sequence[str]], NDArray[np.int64], list[str]]:
-    """The rows of data, their lines, and notices about the empty ones."""
-    header = grid.rows[0]
-    width = max(position for position, name in enumerate(header) if name) + 1
-    one_column = sum(map(bool, header)) == 1 and all(sum(map(bool, row)) <= 1 for row in grid.rows)
-    rows: list[Sequence[str]] = []
-    lines, empty = [], []
-    for row, line in zip(grid.rows[1:], grid.lines[1:], strict=True):
-        if not any(row):
-            empty.append(line)
-            if not one_column:
-                continue
-            row = [""] * width
-        elif len(row) < width or any(row[len(header) :]):
-            advice = (
-                "Leave a missing value empty" if len(row) < width else "Quote a cell that holds the separator"
-            )
-            raise InputError(
-                f"The header has {width} columns, but this row has {len(row)}. {advice}, "
-                "and delete a line that is not data.",
-                Place(file, line),
-            )
-        rows.append(row)
-        lines.append(line)
-    if not rows:
-        raise InputError("There are no rows under the header.", Place(file, grid.lines[0]))
-    _refuse_totals(rows, Place(file, lines[-1]))
+def _body(grid: Grid, file: str) -> tuple[Sequence[Texts], NDArray[np.int64], list[str]]:
+    """The columns of data, their rows' lines, and notices about the empty rows."""
+    columns, lines = grid.columns, grid.lines
+    filled = np.zeros(len(lines), np.int32)
+    for column in columns:
+        filled += is_filled(column)
+    one_column = sum(map(bool, grid.header)) == 1 and filled.max(initial=0) <= 1
+    empty = lines[filled == 0]
+    if len(empty) and not one_column:
+        kept = np.flatnonzero(filled)
+        columns, lines = [take(column, kept) for column in columns], lines[kept]
+    if not len(lines):
+        raise InputError("There are no rows under the header.", Place(file, grid.header_line))
+    _refuse_totals(columns, Place(file, int(lines[-1])))
     fate = "read as missing" if one_column else "skipped"
     count = "an empty row is" if len(empty) == 1 else f"{len(empty)} empty rows, from here on, are"
-    return rows, np.array(lines), [f"{file}:{empty[0]}: {count} {fate}."] if empty else []
+    return columns, lines, [f"{file}:{empty[0]}: {count} {fate}."] if len(empty) else []
 
 
-def _refuse_totals(rows: Sequence[Sequence[str]], place: Place) -> None:
-    position, label = next(((i, cell) for i, cell in enumerate(rows[-1]) if cell), (0, ""))
-    if _TOTAL.fullmatch(label) and sum(row[position] == label for row in rows) == 1 < len(rows):
+def _refuse_totals(columns: Sequence[Texts], place: Place) -> None:
+    column = next((column for column in columns if str(column[-1])), columns[0])
+    label = str(column[-1])
+    if _TOTAL.fullmatch(label) and equals(column, label).sum() == 1 < len(column):
         raise InputError(
             f"The last row, `{label}`, would count as data. Delete it, or rename it if it is.", place
         )
