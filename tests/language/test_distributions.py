@@ -45,116 +45,119 @@ class Case:
 REALS, POSITIVES = [-1.2, 0.4, 1.1, 2.9], [0.3, 0.9, 1.6, 3.1]
 SCALAR = {
     "Normal": Case(
-        dict(mu=0.7, sigma=1.9), lambda mu, sigma: stats.norm(mu, sigma), REALS, (-1e8, 900), (40, 41)
+        {"mu": 0.7, "sigma": 1.9}, lambda mu, sigma: stats.norm(mu, sigma), REALS, (-1e8, 900), (40, 41)
     ),
     "StudentT": Case(
-        dict(nu=3.5, mu=0.7, sigma=1.9),
+        {"nu": 3.5, "mu": 0.7, "sigma": 1.9},
         lambda nu, mu, sigma: stats.t(nu, mu, sigma),
         REALS,
         (-1e30, 1e9),
         (1e4, 2e4),
     ),
     "Cauchy": Case(
-        dict(alpha=0.7, beta=1.9),
+        {"alpha": 0.7, "beta": 1.9},
         lambda alpha, beta: stats.cauchy(alpha, beta),
         REALS,
         (-1e100, 1e9),
         (1e9, 2e9),
     ),
-    "Laplace": Case(dict(mu=0.7, b=1.9), lambda mu, b: stats.laplace(mu, b), REALS, (-900, 900), (300, 302)),
+    "Laplace": Case(
+        {"mu": 0.7, "b": 1.9}, lambda mu, b: stats.laplace(mu, b), REALS, (-900, 900), (300, 302)
+    ),
     "Logistic": Case(
-        dict(mu=0.7, s=1.9), lambda mu, s: stats.logistic(mu, s), REALS, (-1e4, 1e4), (300, 302)
+        {"mu": 0.7, "s": 1.9}, lambda mu, s: stats.logistic(mu, s), REALS, (-1e4, 1e4), (300, 302)
     ),
-    "HalfNormal": Case(
-        dict(sigma=1.9), lambda sigma: stats.halfnorm(0, sigma), POSITIVES, (0, 1e5), (40, 41)
-    ),
+    "HalfNormal": Case({"sigma": 1.9}, lambda sigma: stats.halfnorm(0, sigma), POSITIVES, (0, 1e5), (40, 41)),
     "HalfCauchy": Case(
-        dict(beta=1.9), lambda beta: stats.halfcauchy(0, beta), POSITIVES, (0, 1e50), (1e6, 2e6)
+        {"beta": 1.9}, lambda beta: stats.halfcauchy(0, beta), POSITIVES, (0, 1e50), (1e6, 2e6)
     ),
     "HalfStudentT": Case(
-        dict(nu=3.5, sigma=1.9),
+        {"nu": 3.5, "sigma": 1.9},
         lambda nu, sigma: Folded(stats.t(nu, 0, sigma)),
         POSITIVES,
         (0, 1e30),
         (1e4, 2e4),
     ),
     "LogNormal": Case(
-        dict(mu=0.2, sigma=0.8),
+        {"mu": 0.2, "sigma": 0.8},
         lambda mu, sigma: stats.lognorm(sigma, 0, np.exp(mu)),
         POSITIVES,
         (1e-100, 1e100),
         (1e6, 2e6),
     ),
-    "Exponential": Case(dict(lam=0.6), lambda lam: stats.expon(0, 1 / lam), POSITIVES, (0, 1e6), (500, 502)),
+    "Exponential": Case({"lam": 0.6}, lambda lam: stats.expon(0, 1 / lam), POSITIVES, (0, 1e6), (500, 502)),
     "Gamma": Case(
-        dict(alpha=2.5, beta=1.4),
+        {"alpha": 2.5, "beta": 1.4},
         lambda alpha, beta: stats.gamma(alpha, 0, 1 / beta),
         POSITIVES,
         (1e-200, 1e6),
         (200, 201),
     ),
     "InverseGamma": Case(
-        dict(alpha=2.5, beta=1.4),
+        {"alpha": 2.5, "beta": 1.4},
         lambda alpha, beta: stats.invgamma(alpha, 0, beta),
         POSITIVES,
         (1e-6, 1e100),
         (1e6, 2e6),
     ),
     "Weibull": Case(
-        dict(alpha=1.7, beta=1.4),
+        {"alpha": 1.7, "beta": 1.4},
         lambda alpha, beta: stats.weibull_min(alpha, 0, beta),
         POSITIVES,
         (1e-100, 1e4),
         (30, 30.2),
     ),
     "Pareto": Case(
-        dict(alpha=1.2, m=0.25),
+        {"alpha": 1.2, "m": 0.25},
         lambda alpha, m: stats.pareto(alpha, 0, m),
         POSITIVES,
         (0.25, 1e50),
         (1e9, 2e9),
     ),
     "Rayleigh": Case(
-        dict(sigma=1.4), lambda sigma: stats.rayleigh(0, sigma), POSITIVES, (1e-100, 1e4), (30, 30.2)
+        {"sigma": 1.4}, lambda sigma: stats.rayleigh(0, sigma), POSITIVES, (1e-100, 1e4), (30, 30.2)
     ),
-    "ChiSquared": Case(dict(nu=2.7), lambda nu: stats.chi2(nu), POSITIVES, (1e-100, 1e5), (400, 402)),
+    "ChiSquared": Case({"nu": 2.7}, lambda nu: stats.chi2(nu), POSITIVES, (1e-100, 1e5), (400, 402)),
     "Uniform": Case(
-        dict(lower=-2.0, upper=3.5),
+        {"lower": -2.0, "upper": 3.5},
         lambda lower, upper: stats.uniform(lower, upper - lower),
         REALS,
         (-2, 3.5),
     ),
     "Beta": Case(
-        dict(alpha=2.5, beta=0.8),
+        {"alpha": 2.5, "beta": 0.8},
         lambda alpha, beta: stats.beta(alpha, beta),
         [0.1, 0.4, 0.6, 0.9],
         (1e-200, 1 - 1e-15),
         (1 - 2e-6, 1 - 1e-6),
     ),
-    "Bernoulli": Case(dict(p=0.3), lambda p: stats.bernoulli(p), [0, 0, 1, 1]),
-    "Binomial": Case(dict(n=40, p=0.15), lambda n, p: stats.binom(n, p), [3, 5, 6, 9], (0, 40), (33, 35)),
-    "Categorical": Case(dict(p=[0.1, 0.2, 0.3, 0.15, 0.25]), table, [1, 2, 2, 3], (0, 4)),
+    "Bernoulli": Case({"p": 0.3}, lambda p: stats.bernoulli(p), [0, 0, 1, 1]),
+    "Binomial": Case({"n": 40, "p": 0.15}, lambda n, p: stats.binom(n, p), [3, 5, 6, 9], (0, 40), (33, 35)),
+    "Categorical": Case({"p": [0.1, 0.2, 0.3, 0.15, 0.25]}, table, [1, 2, 2, 3], (0, 4)),
     "BetaBinomial": Case(
-        dict(n=12, alpha=1.5, beta=2.5),
+        {"n": 12, "alpha": 1.5, "beta": 2.5},
         lambda n, alpha, beta: stats.betabinom(n, alpha, beta),
         [2, 4, 5, 8],
         (0, 12),
         (10, 11),
     ),
-    "Poisson": Case(dict(mu=3.7), lambda mu: stats.poisson(mu), [1, 3, 4, 7], (0, 10**6), (70, 72)),
+    "Poisson": Case({"mu": 3.7}, lambda mu: stats.poisson(mu), [1, 3, 4, 7], (0, 10**6), (70, 72)),
     "NegativeBinomial": Case(
-        dict(mu=3.7, alpha=2.2),
+        {"mu": 3.7, "alpha": 2.2},
         lambda mu, alpha: stats.nbinom(alpha, alpha / (mu + alpha)),
         [1, 3, 4, 7],
         (0, 10**6),
         (300, 303),
     ),
-    "Geometric": Case(dict(p=0.3), lambda p: stats.geom(p), [2, 3, 4, 7], (1, 10**6), (300, 303)),
+    "Geometric": Case({"p": 0.3}, lambda p: stats.geom(p), [2, 3, 4, 7], (1, 10**6), (300, 303)),
     "DiscreteUniform": Case(
-        dict(lower=-2, upper=6), lambda lower, upper: stats.randint(lower, upper + 1), [-1, 0, 3, 5], (-2, 6)
+        {"lower": -2, "upper": 6},
+        lambda lower, upper: stats.randint(lower, upper + 1),
+        [-1, 0, 3, 5],
+        (-2, 6),
     ),
     "OrderedLogistic": Case(
-        dict(eta=0.4, cutpoints=[-1.5, -0.2, 0.6, 2.0]),
+        {"eta": 0.4, "cutpoints": [-1.5, -0.2, 0.6, 2.0]},
         lambda eta, cutpoints: table(np.diff([0, *special.expit(np.array(cutpoints) - eta), 1])),
         [1, 2, 2, 3],
         (0, 4),
@@ -189,23 +192,23 @@ class Chain:
 
 JOINT = {
     "Dirichlet": Case(
-        dict(a=[0.8, 2.0, 3.5]), lambda a: stats.dirichlet(a), [[0.2, 0.3, 0.5], [0.6, 0.1, 0.3]]
+        {"a": [0.8, 2.0, 3.5]}, lambda a: stats.dirichlet(a), [[0.2, 0.3, 0.5], [0.6, 0.1, 0.3]]
     ),
-    "Multinomial": Case(dict(n=9, p=[0.2, 0.3, 0.5]), stats.multinomial, [[2, 3, 4], [0, 9, 0]]),
+    "Multinomial": Case({"n": 9, "p": [0.2, 0.3, 0.5]}, stats.multinomial, [[2, 3, 4], [0, 9, 0]]),
     "MvNormal": Case(
-        dict(mu=[0.5, -1.0, 2.0], cov=COV),
+        {"mu": [0.5, -1.0, 2.0], "cov": COV},
         lambda mu, cov: stats.multivariate_normal(mu, cov),
         [[0.1, 0.2, 0.3], [-2, 1, 4]],
     ),
     "InverseWishart": Case(
-        dict(nu=9.5, scale=COV), lambda nu, scale: stats.invwishart(nu, scale), [P @ P.T, COV / 3]
+        {"nu": 9.5, "scale": COV}, lambda nu, scale: stats.invwishart(nu, scale), [P @ P.T, COV / 3]
     ),
     "LKJCholesky": Case(
-        dict(n=3, eta=1.7),
+        {"n": 3, "eta": 1.7},
         Lkj,
         [FACTOR, np.linalg.cholesky(np.corrcoef(P @ P.T + np.eye(3), COV)[:3, :3] / 2 + np.eye(3) / 2)],
     ),
-    "MarkovChain": Case(dict(P=P, init=[0.5, 0.2, 0.3]), Chain, [[0, 0, 1, 2, 2, 0], [2, 1, 1, 0, 2, 2]]),
+    "MarkovChain": Case({"P": P, "init": [0.5, 0.2, 0.3]}, Chain, [[0, 0, 1, 2, 2, 0], [2, 1, 1, 0, 2, 2]]),
 }
 CASES = SCALAR | JOINT
 CONTINUOUS = [name for name in CASES if not DISTRIBUTIONS[name].is_discrete]
@@ -579,11 +582,13 @@ def test_levels_name_the_outcomes(law, levels):
 
 def test_a_markov_chain_takes_sequences_and_a_matrix_for_each_step():
     z, subject = [0, 2, 1, 2, 1], list("ababa")
-    assert logp("z ~ MarkovChain(P, by=s)", dict(z=z, s=subject, P=P)) == approx(log(0.2 * 0.3 * 0.8 / 9))
+    assert logp("z ~ MarkovChain(P, by=s)", {"z": z, "s": subject, "P": P}) == approx(
+        log(0.2 * 0.3 * 0.8 / 9)
+    )
     steps = np.stack([P, P[::-1], P])
-    assert logp("z ~ MarkovChain(P)", dict(z=z[:4], P=steps)) == approx(log(0.1 * 0.2 * 0.4 / 3))
-    assert logp("z ~ MarkovChain(P)", dict(z=z[:3], P=steps)) == approx(log(0.8 * 0.15 / 3))
-    assert logp("z ~ MarkovChain(P)", dict(z=[2], P=P)) == approx(log(1 / 3))
+    assert logp("z ~ MarkovChain(P)", {"z": z[:4], "P": steps}) == approx(log(0.1 * 0.2 * 0.4 / 3))
+    assert logp("z ~ MarkovChain(P)", {"z": z[:3], "P": steps}) == approx(log(0.8 * 0.15 / 3))
+    assert logp("z ~ MarkovChain(P)", {"z": [2], "P": P}) == approx(log(1 / 3))
 
 
 def draws_of(text, seed=1):
@@ -611,7 +616,7 @@ def test_draws_follow_the_distribution_function(name):
 def test_truncated_draws_follow_the_distribution_function(name):
     intervals = [bounds_of(name, side) for side in ("lower", "upper", "both")]
     if deep := SCALAR[name].deep:
-        intervals += [dict(lower=deep[0]), dict(lower=deep[0], upper=deep[1])]
+        intervals += [{"lower": deep[0]}, {"lower": deep[0], "upper": deep[1]}]
     for bounds in intervals:
         options = "".join(f", {key}={at}" for key, at in bounds.items())
         assert_follows(draws_of(f"x[2000] ~ {call(name, options)}"), name, **bounds)

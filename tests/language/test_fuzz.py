@@ -23,7 +23,8 @@ DATA = {
     "none": [],
     "nothing": None,
 }
-PRIORS = "s ~ HalfNormal(1); v[3] ~ Normal(0, 1); a[g] ~ Normal(0, 1); w ~ Dirichlet(ones(3)); L ~ LKJCholesky(3, 1)\n"
+PRIORS = "s ~ HalfNormal(1); v[3] ~ Normal(0, 1); a[g] ~ Normal(0, 1); "
+PRIORS += "w ~ Dirichlet(ones(3)); L ~ LKJCholesky(3, 1)\n"
 ATOMS = [*DATA, *"svawL012", "0.5", "-1", "inf", "1e300", "'a'", "True", "[]", "[0.5, 0.5]", "None"]
 FORMS = [
     *(f"(# {op} #)" for op in ["+", "-", "*", "/", "**", "@", "<", "==", "&", "|"]),
@@ -71,6 +72,11 @@ HEADS = [
     "none",
     "z = #; z",
 ]
+FITTING = [
+    ["s", "0.5", "w", "exp(a)", "sigmoid(a[g])"],
+    ["w", "softmax(v)", "[w, w, w]"],
+    ["M", "L @ L.T", "[w, w, w]"],
+]
 fuzz = settings(derandomize=True, database=None, deadline=5000, suppress_health_check=list(HealthCheck))
 
 
@@ -87,12 +93,17 @@ def expression(random, depth):
     return filled(form, random, depth - 1)
 
 
+def argument(random, domain):
+    """Mostly one that fits, so that most statements get past the first check."""
+    fitting = ["n", "2", "k + 1"] if domain.needs_data else FITTING[min(domain.ndim, 2)]
+    return random.choice(fitting) if random.random() < 0.8 else "#"
+
+
 def statement(random):
     name, distribution = random.choice(list(DISTRIBUTIONS.items()))
-    arguments = ", ".join(
-        "#" * (random.choice([1, 2]) if name == "MarkovChain" else len(distribution.parameters))
-    )
-    law = f"{random.choice(HEADS)} ~ {name}({(arguments + random.choice(OPTIONS)).lstrip(', ')})"
+    domains = list(distribution.parameters.values())[: 2 if name == "MarkovChain" else None]
+    arguments = ", ".join(argument(random, domain) for domain in domains) + random.choice(OPTIONS)
+    law = f"{random.choice(HEADS)} ~ {name}({arguments.lstrip(', ')})"
     call = f"{random.choice(NAMES)}({random.choice(CALLS)})"
     return filled(
         random.choice([law, law, f"target += {call}", f"target += {random.choice(FORMS)}"]), random, 2
@@ -107,7 +118,7 @@ def exercise(text, **keywords):
         Tape(model.posterior.program).evaluate(np.full((1, model.posterior.size), 0.1))
 
 
-@settings(fuzz, max_examples=60)
+@settings(fuzz, max_examples=100)
 @given(st.randoms(use_true_random=True))
 def test_well_formed_nonsense_gives_a_model_or_an_input_error(random):
     for _ in range(20):

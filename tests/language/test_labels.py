@@ -199,7 +199,8 @@ def test_plates_mix_with_sizes_and_joint_axes():
     rows, districts, y = [2, 0, 1] * 2, [1, 0, 1] * 2, np.array(SCHOOLS["y"])
     text = "a[school, district] ~ Flat(); y ~ Normal(a[school, district] + a['b', 10] + a.T[20][school], 1)"
     assert logp(text, SCHOOLS, a=a) == approx(normal(y, a[rows, districts] + 2 + a[rows, 1]))
-    text = "a[school] ~ MvNormal(columns(funding / 1000, 0), eye(2)); y ~ Normal(a[school, 0] + a[school][:, 1], 1)"
+    text = "a[school] ~ MvNormal(columns(funding / 1000, 0), eye(2)); "
+    text += "y ~ Normal(a[school, 0] + a[school][:, 1], 1)"
     assert logp(text, SCHOOLS, a=a) == approx(normal(a, [[1, 0], [2, 0], [3, 0]]) + normal(y, a[rows].sum(1)))
     text = "a[2, school] ~ Normal(funding / 1000, 1); y ~ Normal(sum(a, axis=0)[school], 1)"
     assert logp(text, SCHOOLS, a=a.T) == approx(normal(a.T, [1, 2, 3]) + normal(y, a[rows].sum(1)))
@@ -224,7 +225,8 @@ def test_labels_is_the_union_of_its_columns(kind):
 
 def test_nest_has_a_label_for_each_pair_that_occurs():
     data = {"school": list("baaba"), "classroom": [1, 10, 2, 1, 2], "y": np.zeros(5)}
-    text = "room = nest(school, classroom); s[school] ~ Flat(); r[room] ~ Normal(s[school], 1); y ~ Normal(r[room], 1)"
+    text = "room = nest(school, classroom); s[school] ~ Flat(); r[room] ~ Normal(s[school], 1); "
+    text += "y ~ Normal(r[room], 1)"
     model = wb.Model(text, data)
     assert model.graph.parameters[1].value.axes[0].values.tolist() == ["a/2", "a/10", "b/1"]
     assert model.logp({"s": [0, 5], "r": [1, 2, 3]}) == approx(normal([1, 2, -2]) + normal([3, 2, 1, 3, 1]))

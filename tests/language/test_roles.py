@@ -158,7 +158,7 @@ def test_data_may_be_typed_into_the_model():
         "step = diff(y); step ~ Normal((b - 1) * y[:-1], 1)",
         "y ~ Normal(concat([0.5, b * y[:-1]]), 1); target += 0.5 * log(2 * pi)",
         "y ~ Normal(recur(0, b * y[:-1], 0.5), 1); target += 0.5 * log(2 * pi)",
-        "y ~ Normal([[0, 0, 0], [1, 0, 0], [0, 1, 0]] @ (b * y) + [0.5, 0, 0], 1); target += 0.5 * log(2 * pi)",
+        "later = y[1:]; later ~ Normal([[1, 0, 0], [0, 1, 0]] @ (b * y), 1)",
     ],
 )
 def test_an_outcome_may_feed_its_later_elements(text):
@@ -193,6 +193,22 @@ def test_an_outcome_may_not_feed_the_same_or_an_earlier_element(text):
 )
 def test_other_cells_of_the_same_data_are_plain_predictors(text):
     assert wb.Model(f"b ~ Flat(); {text}", DATA | {"M": np.eye(3)}).observed == {"z": (3,)}
+
+
+@pytest.mark.parametrize(
+    "text", ["Z = Y[1:]; Z ~ Normal(Y[:-1] @ A.T, 1)", "Z = W[:, 1:]; Z ~ Normal(A @ W[:, :-1], 1)"]
+)
+def test_time_may_run_along_either_axis_of_a_matrix(text):
+    y, a = np.arange(6.0).reshape(3, 2), np.array([[0.1, 0.2], [0.3, 0.4]])
+    expected = norm.logpdf(y[1:] - y[:-1] @ a.T).sum()
+    assert logp(f"A[2, 2] ~ Flat(); {text}", {"Y": y, "W": y.T}, A=a) == approx(expected)
+
+
+def test_two_series_may_not_feed_each_other_in_the_same_row():
+    text = "x ~ Normal({}, 1); y ~ Normal(x, 1)"
+    assert "each other" in refusal(text.format("y"), DATA, observed=["x", "y"]).cause
+    expected = norm.logpdf([1, 1.5, -1, -0.5, -0.5, 1.5]).sum()
+    assert logp(text.format("concat([0, y[:-1]])"), DATA, observed=["x", "y"]) == approx(expected)
 
 
 def test_a_panel_sorted_by_date_is_the_panel_sorted_by_subject():

@@ -9,6 +9,7 @@ from workbench.errors import InputError
 from workbench.language import missing, observations, roles
 from workbench.language.declarations import Declaration, declare
 from workbench.language.expressions import Evaluator
+from workbench.language.feedback import check_feedback
 from workbench.language.graph import Graph, Role, Term, Variable
 from workbench.language.labels import Value
 from workbench.language.nodes import Node
@@ -98,7 +99,7 @@ def build(
     if observed is None:
         roles.check_for_misspelt_outcomes(outline, columns, captured)
     builder = Builder(outline, columns, captured, replaced or {}, parameter)
-    terms = [_term(outline, variable) for variable in builder.variables] + builder.targets
+    terms = [_term(variable) for variable in builder.variables] + builder.targets
     graph = Graph(
         parameters=tuple(variable for variable in builder.variables if not variable.node.is_constant),
         observed=tuple(variable for variable in builder.variables if variable.node.is_constant),
@@ -106,6 +107,7 @@ def build(
         named=builder.named,
         notices=tuple(builder.scope.notices),
     )
+    check_feedback(outline, graph.observed)
     if observed is None and not graph.observed:
         roles.check_data_is_used(outline, columns)
     graph = missing.resolve(graph)
@@ -113,7 +115,7 @@ def build(
     return replace(graph, parameters=_in_order(graph.parameters), named=named)
 
 
-def _term(outline: Outline, variable: Variable) -> Term:
+def _term(variable: Variable) -> Term:
     value, role = variable.node, Role.PRIOR
     if value.is_constant:
         if not variable.law.distribution.is_proper:
@@ -124,8 +126,6 @@ def _term(outline: Outline, variable: Variable) -> Term:
         if not value.size:
             raise InputError(f"`{variable.name}` has no values.", variable.place)
         observations.check_support(variable, value)
-        if variable.name in outline.derived or outline.feeds_itself(variable.name):
-            observations.check_feedback(variable)
     observations.check_conditions(variable, value)
     return Term(variable.name, role, value, variable.law, variable.place)
 

@@ -1,28 +1,19 @@
 """Checks observed data against its law."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from workbench.errors import InputError
-from workbench.language.arrays import positions, source_of
 from workbench.language.cells import (
-    NOTHING,
     describe,
     first_where,
-    is_cellwise,
     locate,
     not_numbers,
     show,
-    spread,
 )
 from workbench.language.domains import INCREASING, INTEGER, REAL
-from workbench.language.folding import Array
 from workbench.language.graph import Variable
 from workbench.language.labels import recode
-from workbench.language.laws import Law
 from workbench.language.nodes import Node
-from workbench.language.traversal import walk
 
 
 def outcome(variable: Variable) -> Node:
@@ -76,43 +67,3 @@ def check_conditions(variable: Variable, x: Node) -> None:
         if test.is_constant and (wrong := first_where(test.numbers == 0)) is not None:
             cause = f"Under `{variable.law.distribution.name}`, {sentence}, which fails{locate(test, wrong)}."
             raise InputError(cause, variable.place)
-
-
-def column_behind(x: Node) -> tuple[Node, Array] | None:
-    """The one column that `x` is computed from, if there is one, and the latest row in each element."""
-    columns = [node for node in walk([x], is_cellwise) if node.op == "data" and node.ndim]
-    if len(columns) != 1 or columns[0].ndim != 1 or columns[0] is source_of(x)[0]:
-        return None
-    return columns[0], spread(x, {columns[0]: positions(columns[0].shape)}, is_cellwise)
-
-
-def own_cells_used(law: Law, source: Node, places: Array, enters: Callable[[Node], bool]) -> Array:
-    """For each element of the batch, the latest of the `places` in `source` that its arguments use."""
-    marks = np.full(source.shape, NOTHING)
-    own = places[places != NOTHING]
-    marks.flat[own] = own
-    latest = np.array(NOTHING)
-    for node, ndim in zip(law.nodes, law.own_ndims, strict=True):
-        used = spread(node, {source: marks}, enters)
-        latest = np.maximum(latest, used.max(axis=tuple(range(-min(ndim, node.ndim), 0)), initial=NOTHING))
-    return latest
-
-
-def check_feedback(variable: Variable) -> None:
-    """An outcome may feed its own arguments only from earlier elements."""
-    _check_order(variable, *source_of(variable.node), lambda _: True)
-    if (behind := column_behind(variable.node)) is not None:
-        _check_order(variable, *behind, is_cellwise)
-
-
-def _check_order(variable: Variable, source: Node, places: Array, enters: Callable[[Node], bool]) -> None:
-    own_axes = tuple(range(-variable.law.distribution.event_ndim, 0))
-    earliest = np.where(places == NOTHING, source.size, places).min(axis=own_axes)
-    if (wrong := first_where(own_cells_used(variable.law, source, places, enters) >= earliest)) is not None:
-        position = wrong * (variable.node.size // earliest.size)
-        raise InputError(
-            f"`{variable.name}` may depend only on its own earlier elements, but the one"
-            f"{locate(variable.node, position)} depends on itself or a later one. "
-            "Use `lags`, or a slice such as `y[:-1]`.",
-            variable.place,
-        )

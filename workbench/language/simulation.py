@@ -19,17 +19,17 @@ from workbench.errors import InputError, Place, did_you_mean
 from workbench.language import roles
 from workbench.language.arrays import source_of
 from workbench.language.building import Builder, build, parameter
-from workbench.language.cells import NOTHING, has_gaps, is_cellwise
+from workbench.language.cells import has_gaps
 from workbench.language.declarations import Declaration, read_sizes
 from workbench.language.drawing import can_draw, draw
 from workbench.language.expressions import Evaluator
+from workbench.language.feedback import bypassed_column
 from workbench.language.folding import Array, Shape
 from workbench.language.graph import Graph, Variable
 from workbench.language.labels import Value
 from workbench.language.laws import Law
 from workbench.language.missing import check_predictors
 from workbench.language.nodes import Node, constant
-from workbench.language.observations import column_behind, own_cells_used
 from workbench.language.outline import Outline
 from workbench.language.scope import data_value
 from workbench.language.syntax import Statement, names_in
@@ -84,12 +84,6 @@ def simulate(
     )
     truth = drawing.truth | {name: at_truth(value.node).numbers for name, value in graph.named.items()}
     return replace(graph, truth=truth)
-
-
-def _uses_column(variable: Variable, source: Node, column: Node, rows: Array) -> bool:
-    """Whether a law reads the outcome's rows of a column other than through `source`, which is redrawn."""
-    used = own_cells_used(variable.law, column, rows, lambda node: node is not source and is_cellwise(node))
-    return bool((used != NOTHING).any())
 
 
 class _Drawing:
@@ -188,11 +182,10 @@ class _Drawing:
         if source.op != "data" and source not in names:
             source, places = variable.node, np.arange(values.size)
         name = source.detail[0] if source.op == "data" else names[source]
-        behind = column_behind(variable.node) if source.op != "data" else None
-        if behind is not None and _uses_column(variable, source, *behind):
+        if (column := bypassed_column(variable, source)) is not None:
             raise InputError(
-                f"`{variable.name}` and its arguments are computed from `{behind[0].detail[0]}` in different "
-                "ways, so it cannot be simulated step by step. Name the whole series first, and slice that.",
+                f"`{variable.name}` and its arguments are computed from `{column}` in different ways, so it "
+                "cannot be simulated step by step. Name the whole series first, and slice that.",
                 variable.place,
             )
         table = self.replaced if name in self.outline.named else self.columns
