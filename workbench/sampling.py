@@ -12,13 +12,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench.errors import InputError, Place, did_you_mean
+from workbench.language.dimensions import SAMPLE_DIMENSIONS
 from workbench.language.distributions import DISTRIBUTIONS
 from workbench.language.graph import Variable
 from workbench.language.labels import Value
 from workbench.language.missing import first_gap
 from workbench.model import Model
 from workbench.results.diagnostics import has_converged
-from workbench.results.tree import SAMPLE_DIMENSIONS, build_tree
+from workbench.results.tree import build_tree
 from workbench.samplers.catalogue import runner_for
 from workbench.samplers.options import Sampler, Settings, usable_cores
 from workbench.samplers.runner import Draws, Progress, Request

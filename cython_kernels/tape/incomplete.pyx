@@ -1,13 +1,17 @@
 """Logs of the regularised incomplete gamma and beta functions, for truncated distributions.
 
-They come from SciPy, whose import is slow, so only a model that needs them loads this module.
+They come from SciPy, whose import is slow, so only a model that needs them loads this module. Where
+SciPy's value underflows, a few terms of a continued fraction give its log (DLMF 8.7.1, 8.9.2, 8.17.22).
 """
 
-from libc.math cimport exp, fmin, log, log1p, sqrt
+from libc.math cimport INFINITY, exp, fmin, log, log1p, sqrt
 from scipy.special.cython_special cimport betainc, betaln, gammainc, gammaincc, gammaln
 
 from cython_kernels.tape.instruction cimport Instruction
 from cython_kernels.tape.scalar_sweep cimport ScalarRule, sweep_scalars
+
+cdef double UNDERFLOW = 1e-280
+cdef int DEPTH = 30
 
 
 cdef double shape_slope(ScalarRule rule, const double* x, int arity, int shape) noexcept nogil:
@@ -27,9 +31,41 @@ cdef double gamma_hazard(const double* x, double log_probability) noexcept nogil
     return exp((x[0] - 1) * log(x[1]) - x[1] - gammaln(x[0]) - log_probability)
 
 
+cdef double log_gamma_below(double a, double x) noexcept nogil:
+    cdef double value = gammainc(a, x), term = 1, series = 1, n = 0
+    if not value < UNDERFLOW or x == 0:
+        return log(value)
+    while term > 1e-17 * series:
+        n += 1
+        term *= x / (a + n)
+        series += term
+    return a * log(x) - x - gammaln(a + 1) + log(series)
+
+
+cdef double log_gamma_above(double a, double x) noexcept nogil:
+    cdef double value = gammaincc(a, x), fraction = 0
+    cdef int n
+    if not value < UNDERFLOW or x == INFINITY:
+        return log(value)
+    for n in range(DEPTH, 0, -1):
+        fraction = n * (a - n) / (x + 2 * n + 1 - a + fraction)
+    return a * log(x) - x - gammaln(a) - log(x + 1 - a + fraction)
+
+
+cdef double log_beta_below(double a, double b, double x) noexcept nogil:
+    cdef double value = betainc(a, b, x), fraction = 1
+    cdef int n
+    if not value < UNDERFLOW or x == 0:
+        return log(value)
+    for n in range(DEPTH, 0, -1):
+        fraction = 1 + n * (b - n) * x / ((a + 2 * n - 1) * (a + 2 * n)) / fraction
+        fraction = 1 - (a + n - 1) * (a + b + n - 1) * x / ((a + 2 * n - 2) * (a + 2 * n - 1)) / fraction
+    return a * log(x) + b * log1p(-x) - log(a) - betaln(a, b) - log(fraction)
+
+
 cdef double log_gamma_below_rule(const double* x, double* slopes) noexcept nogil:
     """log P(Gamma(x[0], 1) <= x[1])."""
-    cdef double value = log(gammainc(x[0], x[1]))
+    cdef double value = log_gamma_below(x[0], x[1])
     if slopes:
         slopes[0] = shape_slope(log_gamma_below_rule, x, 2, 0)
         slopes[1] = gamma_hazard(x, value)
@@ -38,7 +74,7 @@ cdef double log_gamma_below_rule(const double* x, double* slopes) noexcept nogil
 
 cdef double log_gamma_above_rule(const double* x, double* slopes) noexcept nogil:
     """log P(Gamma(x[0], 1) > x[1])."""
-    cdef double value = log(gammaincc(x[0], x[1]))
+    cdef double value = log_gamma_above(x[0], x[1])
     if slopes:
         slopes[0] = shape_slope(log_gamma_above_rule, x, 2, 0)
         slopes[1] = -gamma_hazard(x, value)
@@ -47,7 +83,7 @@ cdef double log_gamma_above_rule(const double* x, double* slopes) noexcept nogil
 
 cdef double log_beta_below_rule(const double* x, double* slopes) noexcept nogil:
     """log P(Beta(x[0], x[1]) <= x[2])."""
-    cdef double value = log(betainc(x[0], x[1], x[2]))
+    cdef double value = log_beta_below(x[0], x[1], x[2])
     if slopes:
         slopes[0] = shape_slope(log_beta_below_rule, x, 3, 0)
         slopes[1] = shape_slope(log_beta_below_rule, x, 3, 1)

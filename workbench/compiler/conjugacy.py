@@ -87,6 +87,7 @@ _LIKELIHOODS: dict[str, tuple[str, str, Callable[..., Pair]]] = {
 }
 
 
+@np.errstate(all="ignore")
 def closed_forms(graph: Graph) -> list[ClosedForm]:
     """One for each parameter, all independent. Raises NotConjugateError."""
     priors = {variable.node: _prior(variable) for variable in graph.parameters}

@@ -1,50 +1,16 @@
 """Draws as an ArviZ DataTree, with the model's labels as coordinates."""
 
-import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from workbench.language.dimensions import SAMPLE_DIMENSIONS, Dimensions
 from workbench.language.folding import Array
-from workbench.language.labels import Labels, Value
+from workbench.language.labels import Value
 
 if TYPE_CHECKING:
     import xarray
-
-SAMPLE_DIMENSIONS = ("chain", "draw")
-
-
-class _Dimensions:
-    """Names each axis. No dimension may share its name with a variable, or with one of other labels."""
-
-    def __init__(self, variables: Collection[str]) -> None:
-        self.coordinates: dict[str, Array] = {}
-        self._taken = {*variables, *SAMPLE_DIMENSIONS}
-        self._names: dict[tuple[Labels, int], str] = {}
-
-    def of(self, name: str, value: Value) -> tuple[str, ...]:
-        dimensions = []
-        for axis, (length, labels) in enumerate(zip(value.shape, value.axes, strict=True)):
-            if labels is None:
-                dimensions.append(self._add(f"{name}_dim_{axis}", np.arange(length)))
-                continue
-            key = labels, value.axes[:axis].count(labels)
-            if key not in self._names:
-                self._names[key] = self._add(
-                    re.sub(r"\W+", "_", labels.name).strip("_") or "label", labels.values
-                )
-            dimensions.append(self._names[key])
-        return tuple(dimensions)
-
-    def _add(self, wish: str, coordinates: Array) -> str:
-        name, number = wish, 1
-        while name in self._taken:
-            number += 1
-            name = f"{wish}_{number}"
-        self._taken.add(name)
-        self.coordinates[name] = coordinates
-        return name
 
 
 def _storable(values: Array) -> Array:
@@ -61,7 +27,7 @@ def build_tree(
     """`kept` has the labels of the arrays in `posterior`. The draws are not copied."""
     import xarray
 
-    dimensions = _Dimensions([*kept, *observed])
+    dimensions = Dimensions([*kept, *observed])
     dimensions.coordinates |= zip(
         SAMPLE_DIMENSIONS, map(np.arange, next(iter(posterior.values())).shape), strict=False
     )

@@ -22,7 +22,12 @@ from workbench.samplers.starts import find_starts
 CHUNK_SECONDS = 0.1
 """How often a chain reports. The clock sizes the chunks, which cannot change the draws."""
 
-_TYPES = {"diverging": bool, "reached_max_treedepth": bool, "n_steps": np.int64, "tree_depth": np.int64}
+STATISTIC_TYPES = {
+    "diverging": bool,
+    "reached_max_treedepth": bool,
+    "n_steps": np.int64,
+    "tree_depth": np.int64,
+}
 
 
 @dataclass(frozen=True)
@@ -106,7 +111,7 @@ class Driver:
         return Draws(
             dict(zip(kept, split(values, [value.shape for value in kept.values()]), strict=True)),
             {
-                name: statistics[:, row].astype(_TYPES.get(name, float), copy=False)
+                name: statistics[:, row].astype(STATISTIC_TYPES.get(name, float), copy=False)
                 for row, name in enumerate(names)
             },
         )

@@ -23,7 +23,7 @@ from workbench.compiler.functions import Function, split
 from workbench.compiler.rewrites.share import share
 from workbench.errors import SamplingError
 from workbench.language.folding import Array
-from workbench.samplers.driver import _TYPES, CHUNK_SECONDS
+from workbench.samplers.driver import CHUNK_SECONDS, STATISTIC_TYPES
 from workbench.samplers.options import Options
 from workbench.samplers.propriety import ProprietyCheck
 from workbench.samplers.runner import Draws, Progress, Request
@@ -132,7 +132,7 @@ class PymcRunner:
         return Draws(
             dict(zip(kept, split(np.stack(values), self._keep.shapes), strict=True)),
             {
-                name: np.array([each[name] for each in statistics], _TYPES.get(name, float))
+                name: np.array([each[name] for each in statistics], STATISTIC_TYPES.get(name, float))
                 for name in statistics[0]
             },
         )

@@ -1,6 +1,5 @@
 """A graph as a `pymc.Model`."""
 
-import re
 from typing import Any
 
 import pymc as pm
@@ -9,8 +8,9 @@ from workbench.compiler.pymc import custom
 from workbench.compiler.pymc.takes import Tensor
 from workbench.compiler.pymc.tensors import Translation
 from workbench.compiler.pymc.twins import has_twin, twin, unchecked
+from workbench.language.dimensions import Dimensions
 from workbench.language.graph import Graph, Role, Term
-from workbench.language.labels import Labels, Value
+from workbench.language.labels import Value
 from workbench.language.laws import Law, total
 from workbench.language.nodes import Node
 
@@ -34,33 +34,15 @@ class _Builder:
         self.translate = Translation()
         self._twins = twins
         self._observed = {variable.name: variable.value for variable in graph.observed}
-        self._taken = {"chain", "draw", *graph.named, *self._observed, *(v.name for v in graph.parameters)}
-        self._dimensions: dict[tuple[Labels, int], str] = {}
-
-    def _unused(self, wish: str) -> str:
-        name, number = wish, 1
-        while name in self._taken:
-            number += 1
-            name = f"{wish}_{number}"
-        self._taken.add(name)
-        return name
+        self._names = Dimensions([*graph.named, *self._observed, *(v.name for v in graph.parameters)])
 
     def dims(self, name: str, value: Value | None) -> tuple[str, ...] | None:
-        """Named as in the workbench's results."""
         if value is None or not any(value.axes):
             return None
-        dims = []
-        for axis, labels in enumerate(value.axes):
-            if labels is None:
-                dims.append(self._unused(f"{name}_dim_{axis}"))
-                self.model.add_coord(dims[-1], range(value.shape[axis]))
-                continue
-            key = labels, value.axes[:axis].count(labels)
-            if key not in self._dimensions:
-                self._dimensions[key] = self._unused(re.sub(r"\W+", "_", labels.name).strip("_") or "label")
-                self.model.add_coord(self._dimensions[key], labels.values.tolist())
-            dims.append(self._dimensions[key])
-        return tuple(dims)
+        dims = self._names.of(name, value)
+        for dim in dims:
+            self.model.add_coord(dim, self._names.coordinates[dim].tolist())
+        return dims
 
     def add_variable(self, name: str, law: Law, x: Node, labelled: Value | None) -> None:
         """It is observed if `x` is data."""
@@ -85,11 +67,13 @@ class _Builder:
         elif term.value.is_constant:
             # Missing cells leave part of a variable, or several parts, without its labels.
             whole = self._observed[name] if self._observed[name].shape == term.value.shape else None
-            self.add_variable(self._unused(name) if name in self.model else name, law, term.value, whole)
+            self.add_variable(
+                self._names.unused(name) if name in self.model else name, law, term.value, whole
+            )
         else:
             density = custom.log_density(law, term.value, self.translate, self._twins and has_twin(law))
             self._add_potential(f"{name}_density", density)
 
     def _add_potential(self, wish: str, density: Tensor) -> None:
         """PyMC renames what it is given, which may be a variable."""
-        pm.Potential(self._unused(wish), density.copy(), self.model)
+        pm.Potential(self._names.unused(wish), density.copy(), self.model)
