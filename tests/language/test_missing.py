@@ -137,6 +137,12 @@ def test_a_missing_cell_of_a_modelled_predictor_is_latent(use):
     assert_gradient(model, {"b": 2, "x_missing": 5})
 
 
+def test_a_summary_of_residuals_skips_a_missing_outcome():
+    text = "b ~ Normal(0, 1); y ~ Normal(b, 1); error = mean((y - b) ** 2)"
+    draws = wb.sample(text, {"y": [1, None, 3]}, draws=5, chains=1, seed=1, diagnose=False).posterior
+    assert draws["error"].values == approx(1 + (draws["b"].values - 2) ** 2)
+
+
 def test_a_latent_cell_has_its_posterior():
     text, data = "x ~ Normal(0, 2); y ~ Normal(x, 1)", {"x": [1, None], "y": [0, 3]}
     draws = wb.sample(text, data, observed=["x", "y"], draws=5000, seed=1, cores=1, diagnose=False).posterior

@@ -97,6 +97,21 @@ def test_counts_that_feed_themselves_are_drawn_step_by_step():
     assert (z.mean(), z.std(), np.corrcoef(z, mean)[0, 1]) == approx((0, 1, 0), abs=0.12)
 
 
+@pytest.mark.parametrize(
+    ("law", "oracle"),
+    [
+        ("Poisson(m, lower=1)", lambda m: m / -np.expm1(-m)),
+        ("BetaBinomial(9, m, 2)", lambda m: 9 * m / (m + 2)),
+        ("NegativeBinomial(m, m)", lambda m: m),
+    ],
+)
+def test_draws_in_several_stages_are_step_by_step_too(law, oracle):
+    y = simulated(f"m = concat(1, 1 + 0.5 * y[:-1]); y[600] ~ {law}")["y"]
+    errors = y[1:] - oracle(1 + 0.5 * y[:-1])
+    for score in (errors, errors * (y[:-1] - y.mean())):
+        assert abs(score.mean()) < 4 * score.std() / np.sqrt(len(score))
+
+
 def test_two_series_may_feed_each_other():
     text = "x[500] ~ Normal(concat([0, 0.8 * y[:-1]]), 1); y[500] ~ Normal(concat([0, -0.9 * x[:-1]]), 1)"
     got = simulated(text)

@@ -33,7 +33,10 @@ class Builder:
         replaced: Mapping[str, Column],
         define: Callable[[Statement, Declaration], Value],
     ) -> None:
-        self.scope = Scope(columns, frozenset([*outline.random, *outline.named]), outline.random)
+        plain = {name for name in outline.outcomes - outline.derived if not outline.feeds_itself(name)}
+        self.scope = Scope(
+            columns, frozenset([*outline.random, *outline.named]), outline.random.keys() - plain
+        )
         self.variables: list[Variable] = []
         self.targets: list[Term] = []
         self.named: dict[str, Value] = {}

@@ -4,6 +4,7 @@ import numpy as np
 
 from workbench.errors import InputError
 from workbench.language.distributions.counts import draw_category
+from workbench.language.distributions.record import branch
 from workbench.language.folding import Array, Shape
 from workbench.language.laws import Law
 from workbench.language.nodes import constant
@@ -44,14 +45,14 @@ def draw_unordered(law: Law, generator: np.random.Generator, shape: Shape) -> Ar
             weights = np.exp(table.numbers - table.numbers.max(axis=-1, keepdims=True))
             return np.asarray(values[draw_category(generator, shape, weights)])
         arguments = [argument.numbers for argument in law.arguments]
-        values = np.asarray(distribution.draw(generator, shape, *arguments))
         if not law.is_truncated:
-            return values
+            return np.asarray(distribution.draw(generator, shape, *arguments))
+        values = np.asarray(distribution.draw(branch(generator), shape, *arguments))
         for _ in range(8):
             outside = (values < lower) | (values > upper)
             if not outside.any():
                 return values
-            values = np.where(outside, distribution.draw(generator, shape, *arguments), values)
+            values = np.where(outside, distribution.draw(branch(generator), shape, *arguments), values)
         inverted = _invert(
             law, np.broadcast_to(lower, shape), np.broadcast_to(upper, shape), generator.random(shape)
         )

@@ -236,11 +236,11 @@ class Evaluator:
         return functions.elementwise(operation, *(plate.fit(value, axis) for value in values))
 
     def without_gaps(self, x: Value) -> Value:
-        """A series of terms, less those that use a missing cell. A modelled cell is sampled, so it stays."""
+        """A series of terms, less those that use a missing cell. A cell that is sampled stays."""
         if x.node.is_constant or x.node.ndim != 1:
             return x
         leaves = [leaf for leaf in walk([x.node], varies) if has_gaps(leaf)]
-        if not leaves or self.scope.is_modelled(walk(leaves)):
+        if not leaves or self.scope.is_imputable(walk(leaves)):
             return x
         kept = np.flatnonzero(spread(x.node, {leaf: gap_marks(leaf) for leaf in leaves}, varies) == NOTHING)
         if kept.size in (0, x.node.size):

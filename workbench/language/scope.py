@@ -22,11 +22,11 @@ class Scope:
     """The model's own definitions come first, then the data, then `pi` and `inf`."""
 
     def __init__(
-        self, columns: Mapping[str, Column], defined: frozenset[str], random: Collection[str] = ()
+        self, columns: Mapping[str, Column], defined: frozenset[str], imputable: Collection[str] = ()
     ) -> None:
         self.columns = columns
         self.defined = defined
-        self._random = random
+        self._imputable = imputable
         self.values: dict[str, Value] = {}
         self.groupings = Groupings()
         self.notices: dict[str, None] = {}
@@ -41,9 +41,9 @@ class Scope:
                 raise InputError(f"`{name}` is not defined.{self._hint(name)}")
         return self.values[name]
 
-    def is_modelled(self, nodes: Collection[Node]) -> bool:
-        """Whether any of these nodes holds the cells of a variable that has a distribution."""
-        sources = {source_of(self.values[name].node)[0] for name in self._random if name in self.values}
+    def is_imputable(self, nodes: Collection[Node]) -> bool:
+        """Whether any of these nodes holds the cells of a variable whose missing cells may be sampled."""
+        sources = {source_of(self.values[name].node)[0] for name in self._imputable if name in self.values}
         return not sources.isdisjoint(nodes)
 
     def _hint(self, name: str) -> str:

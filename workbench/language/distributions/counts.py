@@ -8,7 +8,7 @@ import numpy as np
 from workbench.language.arrays import concatenate, index, positions, softmax, take
 from workbench.language.distributions.positive import from_survival, gamma_tails
 from workbench.language.distributions.real import Tails
-from workbench.language.distributions.record import Distribution, Spelling
+from workbench.language.distributions.record import Distribution, Spelling, branch
 from workbench.language.domains import (
     COUNT,
     INCREASING,
@@ -128,7 +128,9 @@ DISTRIBUTIONS = [
         "BetaBinomial",
         {"n": COUNT, "alpha": POSITIVE, "beta": POSITIVE},
         _beta_binomial,
-        lambda rng, shape, n, alpha, beta: rng.binomial(n.astype(np.int64), rng.beta(alpha, beta, shape)),
+        lambda rng, shape, n, alpha, beta: rng.binomial(
+            n.astype(np.int64), branch(rng).beta(alpha, beta, shape)
+        ),
         bounds=lambda n, alpha, beta: (0.0, n),
     ),
     _discrete(
@@ -143,7 +145,7 @@ DISTRIBUTIONS = [
         "NegativeBinomial",
         {"mu": NONNEGATIVE, "alpha": POSITIVE},
         _negative_binomial,
-        lambda rng, shape, mu, alpha: rng.poisson(rng.standard_gamma(alpha, shape) * mu / alpha),
+        lambda rng, shape, mu, alpha: rng.poisson(branch(rng).standard_gamma(alpha, shape) * mu / alpha),
         bounds=lambda mu, alpha: (0.0, None),
         tails=_negative_binomial_tails,
     ),

@@ -20,7 +20,7 @@ from workbench.language.arrays import (
 )
 from workbench.language.distributions.counts import draw_category, pick
 from workbench.language.distributions.real import LOG_ROOT_PI, LOG_ROOT_TWO_PI, LOG_TWO
-from workbench.language.distributions.record import Distribution, Spelling
+from workbench.language.distributions.record import Distribution, Spelling, branch
 from workbench.language.domains import (
     CORRELATION_FACTOR,
     COUNT,
@@ -50,7 +50,7 @@ def _dirichlet(x: Node, a: Node) -> Node:
 
 def _draw_dirichlet(rng: np.random.Generator, shape: Shape, a: Array) -> Array:
     """In logs, since a gamma variate with a small shape underflows."""
-    logs = np.log(rng.standard_gamma(a + 1, shape)) - rng.standard_exponential(shape) / a
+    logs = np.log(branch(rng).standard_gamma(a + 1, shape)) - rng.standard_exponential(shape) / a
     weights = np.exp(logs - logs.max(axis=-1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 

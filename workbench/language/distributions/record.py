@@ -3,11 +3,22 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from workbench.language.domains import Domain
 from workbench.language.folding import Array, Shape
 from workbench.language.nodes import Node, Operand
 
 type Bounds = tuple[Operand | None, Operand | None]
+
+
+def branch(generator: np.random.Generator) -> np.random.Generator:
+    """A stream of its own for one stage of a draw.
+
+    How many random numbers a stage takes can depend on its arguments. On a branch that does not shift
+    the later stages, so an element's draw never depends on the arguments of later elements.
+    """
+    return np.random.default_rng(generator.integers(2**63))
 
 
 @dataclass(frozen=True, eq=False)
