@@ -18,7 +18,7 @@ from workbench.errors import InputError, Source, did_you_mean
 from workbench.language.building import build
 from workbench.language.folding import Array, Shape
 from workbench.language.labels import Value
-from workbench.language.roles import Outline
+from workbench.language.outline import Outline
 from workbench.language.simulation import simulate as simulate_graph
 from workbench.language.syntax import parse
 from workbench.library import model_source

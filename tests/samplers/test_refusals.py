@@ -45,6 +45,11 @@ def test_no_finite_start_blames_the_statement():
         wb.sample("a ~ Normal(0, 1)\ny ~ Normal(0, -exp(a))\nb ~ Normal(a, 1)", {"y": 1}, observed=["y"])
 
 
+def test_no_finite_start_names_a_row_that_the_model_made_infinite():
+    with pytest.raises(wb.InputError, match="-inf in `k`, row 2"):
+        wb.sample("b ~ Normal(0, 1); y ~ Normal(b * log(k), 1)", {"y": [1, 2], "k": [1, 0]})
+
+
 def test_a_start_is_found_where_only_large_values_are_possible(assert_moments):
     y = np.linspace(100, 500, 40).reshape(10, 4)
     draws = wb.sample(

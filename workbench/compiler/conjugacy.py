@@ -168,9 +168,17 @@ def _is_whole_rows(argument: Node, parameter: Node, places: Array, *_: Array) ->
     return is_bare and bool((np.sort(places) - places[..., :1] // length * length == np.arange(length)).all())
 
 
+def _is_itself(argument: Node, parameter: Node, places: Array, slope: Array, offset: Array) -> bool:
+    return bool((slope == 1).all() and not offset.any())
+
+
+def _is_multiple(argument: Node, parameter: Node, places: Array, slope: Array, offset: Array) -> bool:
+    return bool((slope > 0).all() and not offset.any())
+
+
 _ADMITS: dict[str, Callable[..., bool]] = {
-    "Beta": lambda argument, parameter, places, slope, offset: ((slope == 1) & (offset == 0)).all(),
-    "Gamma": lambda argument, parameter, places, slope, offset: ((slope > 0) & (offset == 0)).all(),
+    "Beta": _is_itself,
+    "Gamma": _is_multiple,
     "Normal": lambda *_: True,
     "Dirichlet": _is_whole_rows,
 }

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field
-
 from workbench.data.arrays import to_array
 from workbench.data.columns import Column
 from workbench.data.sources import DataFile, is_replacement, keyed_sources, names_file
@@ -19,20 +17,13 @@ from workbench.experiments.document import Document, read_document
 from workbench.experiments.embedded import embedded_source, in_config
 from workbench.experiments.overrides import override
 from workbench.files import locate
+from workbench.language.simulation import Simulation
 from workbench.library import CONFIGS, MODELS, is_model_text, model_source
 from workbench.results.storage import draws_file
-from workbench.samplers.options import Names, Sampler, Settings, Whole
-from workbench.schema import Schema
+from workbench.samplers.options import Names, Sampler, Settings
 
 MAX_LABEL_LENGTH = 60
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-class Simulation(Schema):
-    """True values from which the observed variables are drawn."""
-
-    values: dict[str, Any] = Field(default_factory=dict)
-    seed: Whole | None = Field(None, ge=0, lt=2**63)
 
 
 class Config(Settings):

@@ -8,7 +8,7 @@ from workbench.data.columns import Column
 from workbench.errors import InputError, did_you_mean
 from workbench.language.cells import listing
 from workbench.language.distributions import DISTRIBUTIONS
-from workbench.language.outline import Outline as Outline
+from workbench.language.outline import Outline
 from workbench.language.syntax import Kind, Statement, is_literal, names_in
 
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from workbench.data.columns import Column
 from workbench.errors import InputError, Place, did_you_mean
@@ -34,7 +34,7 @@ from workbench.language.outline import Outline
 from workbench.language.scope import data_value
 from workbench.language.syntax import Statement, names_in
 from workbench.language.traversal import Substitution
-from workbench.schema import Schema
+from workbench.schema import Schema, Whole
 
 _KEY = ("simulate",)
 _PLACE = Place("simulated data")
@@ -44,14 +44,7 @@ class Simulation(Schema):
     """True values from which the observed variables are drawn. Any left out are drawn from their priors."""
 
     values: dict[str, Any] = Field(default_factory=dict)
-    seed: int | None = Field(None, ge=0, lt=2**63)
-
-    @field_validator("seed", mode="before")
-    @classmethod
-    def _not_boolean(cls, seed: Any) -> Any:
-        if isinstance(seed, bool):
-            raise ValueError("it should be a number")
-        return seed
+    seed: Whole | None = Field(None, ge=0, lt=2**63)
 
 
 def simulate(

@@ -9,15 +9,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PositiveFloat
 
 from workbench.errors import InputError, Key, did_you_mean
-from workbench.schema import Schema
+from workbench.schema import Schema, Whole
 
 MOST_STEPS = 10**12
-
-
-def _not_boolean(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("it should be a number")
-    return value
 
 
 def _listed(value: Any) -> Any:
@@ -28,7 +22,6 @@ def _text(value: Any) -> Any:
     return str(value) if type(value) in (int, float) else value
 
 
-Whole = Annotated[int, BeforeValidator(_not_boolean)]
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Probability = Annotated[float, Field(gt=0, lt=1)]
 Metric = Literal["auto", "diagonal", "dense"]

@@ -5,7 +5,9 @@ import numpy as np
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
 from workbench.errors import InputError
+from workbench.language.cells import describe, first_where
 from workbench.language.folding import Array
+from workbench.language.traversal import varies, walk
 from workbench.model import Model
 
 CANDIDATES = 4
@@ -88,10 +90,16 @@ def _no_start(posterior: Posterior, points: Array, attempts: int) -> InputError:
     finite = [
         np.isfinite(_scores(Tape(posterior.lower(posterior.parts(term))), points)).sum() for term in terms
     ]
+    culprit = terms[int(np.argmin(finite))]
+    for leaf in walk(culprit.nodes, varies):
+        if leaf.is_constant and leaf.args and (cell := first_where(np.isinf(leaf.numbers))) is not None:
+            return InputError(
+                f"No finite starting point was found: this uses {describe(leaf, cell)}.", culprit.place
+            )
     how_often = "was not finite at any" if min(finite) == 0 else "was most often at fault, at"
     return InputError(
         "No finite starting point was found: this statement's log density or its gradient "
         f"{how_often} of {attempts:,} points. Check that its arguments can be valid, and that the data "
         "is possible under it.",
-        terms[int(np.argmin(finite))].place,
+        culprit.place,
     )
