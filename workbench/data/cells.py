@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from workbench.data.spellings import GROUPING, MINUS, MISSING, MISSING_NUMBER, NUMBER, Mark
-from workbench.data.texts import Texts, equals, matches, occurring, to_numpy, to_texts
+from workbench.data.texts import POOL, Texts, equals, matches, occurring, to_numpy, to_texts
 
 _MISSING_IN_ANY_CASE = [
     "".join(letters) for word in MISSING_NUMBER for letters in product(*({c, c.upper()} for c in word))
@@ -32,7 +32,9 @@ class Cells:
         self.missing = missing
         absent = pc.is_in(cells, to_texts(_MISSING_IN_ANY_CASE if missing is None else ["", *missing]))
         self.is_present = ~to_numpy(absent, bool)
-        self.present = cells if self.is_present.all() else cells.filter(pc.invert(absent))
+        self.present = (
+            cells if self.is_present.all() else pc.filter(cells, pc.invert(absent), memory_pool=POOL)
+        )
         self.signs = occurring(self.present, ".eEiI" + MINUS + GROUPING["."])
         self.readings = {mark: numbers for mark in NUMBER if (numbers := self._read(mark)) is not None}
         self.marks = list(self.readings)
@@ -93,7 +95,7 @@ class Cells:
         plain = self.present
         for old, new in (dict.fromkeys(GROUPING[mark], "") | {mark: ".", MINUS: "-"}).items():
             if old in self.signs and old != new:
-                plain = pc.replace_substring(plain, old, new)
+                plain = pc.replace_substring(plain, old, new, memory_pool=POOL)
         return plain
 
     def _spread(self, numbers: NDArray[Any], dtype: type) -> NDArray[Any]:

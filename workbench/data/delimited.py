@@ -17,7 +17,7 @@ from workbench.data.columns import Wanted
 from workbench.data.headers import SEARCHED_ROWS, find_header
 from workbench.data.sources import Contents, DataFile
 from workbench.data.tables import Grid, read_grid
-from workbench.data.texts import Texts, is_filled, occurring, take, to_numpy, to_texts
+from workbench.data.texts import POOL, Texts, is_filled, occurring, take, to_numpy, to_texts
 from workbench.errors import InputError, Place
 from workbench.files import MEGABYTE, to_utf8
 
@@ -110,6 +110,7 @@ def _split(
                 invalid_row_handler=set_aside,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+            memory_pool=POOL,
         ).columns
     except pa.ArrowInvalid:
         cause = f"A row is longer than the limit of {_LONGEST_ROW // MEGABYTE} MB."
@@ -121,7 +122,7 @@ def _split(
     for position, column in enumerate(columns):
         if occurring(column, "\n"):
             heights[regular] += to_numpy(pc.count_substring(column, "\n"), np.int32)
-        columns[position] = pc.utf8_trim_whitespace(column)
+        columns[position] = pc.utf8_trim_whitespace(column, memory_pool=POOL)
     lines = heights.cumsum() - heights + first_line
     rows = {int(lines[i]): next(_rows(text.split("\n"), separator, 0, file))[1] for i, text in odd.items()}
     return columns, lines[regular], rows

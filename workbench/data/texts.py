@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 type Texts = pa.ChunkedArray
 
+# With Arrow's default allocator, the first large file of a process takes up to twice as long.
+POOL = pa.system_memory_pool()
+
 
 def to_texts(cells: Sequence[str]) -> Texts:
     encoded = [cell.encode(errors="replace") for cell in cells]
