@@ -72,7 +72,7 @@ _VECTOR_KERNELS = (
 )
 
 ELEMENTWISE: dict[str, Callable[..., Array]] = {
-    **{name: partial(_elementwise, name) for name in (*SCALAR_KERNELS, *_VECTOR_KERNELS.split())},
+    **{name: partial(_elementwise, name) for name in (*sorted(SCALAR_KERNELS), *_VECTOR_KERNELS.split())},
     **{name: partial(_comparison, holds) for name, holds in COMPARISONS.items()},
     **{
         name: getattr(np, name)
