@@ -12,12 +12,15 @@ from cython_kernels.dispatch import LEVEL
 from cython_kernels.tape.code import Loop
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
+from workbench.compiler.latents.planning import NotSummableError, plan
+from workbench.compiler.latents.states import Latents
 from workbench.compiler.priors import PriorDraws
 from workbench.data.load import load_data
 from workbench.errors import InputError, Source, did_you_mean
 from workbench.language.building import build
 from workbench.language.folding import Array, Shape
-from workbench.language.labels import Value
+from workbench.language.graph import Variable
+from workbench.language.labels import Value, find_labels
 from workbench.language.outline import Outline
 from workbench.language.simulation import simulate as simulate_graph
 from workbench.language.syntax import parse
@@ -50,8 +53,16 @@ class Model:
         else:
             self.graph = simulate_graph(self.outline, dataset.columns, observed, simulate)
         self.notices = dataset.notices + self.graph.notices
-        self.posterior = Posterior(self.graph, rewrites)
+        self.obstacle: NotSummableError | None = None
+        """Why the discrete latents cannot all be summed out. If so, `posterior` holds them too."""
+        summing = None
+        try:
+            summing = plan(self.graph.terms, self.graph.latents) if self.graph.latents else None
+        except NotSummableError as obstacle:
+            self.obstacle = obstacle
+        self.posterior = Posterior(self.graph, rewrites, plan=summing)
         self.prior_draws = PriorDraws(self.posterior)
+        self._joints: dict[tuple[Variable, ...], Posterior] = {}
         self.load_seconds = perf_counter() - started
 
     @property
@@ -73,24 +84,45 @@ class Model:
         return self.graph.truth
 
     def logp(self, values: Mapping[str, Any]) -> float:
-        """The normalised log joint density at these values of all the parameters."""
+        """The normalised log joint density at these values. Discrete latents without one are summed out."""
         for name in values.keys() - self.parameters.keys():
             raise InputError(f"`{name}` is not a parameter.{did_you_mean(str(name), self.parameters)}")
+        joint = self._joint(tuple(variable for variable in self.graph.latents if variable.name not in values))
         point = [np.empty(0)]
-        for name, shape in self.parameters.items():
+        for variable in joint.variables:
+            name, shape, levels = variable.name, variable.node.shape, variable.law.levels
             if name not in values:
                 raise InputError(f"A value is needed for the parameter `{name}`.")
             try:
-                point.append(np.broadcast_to(np.asarray(values[name], np.float64), shape).ravel())
+                value = np.broadcast_to(np.asarray(values[name], np.float64), shape).ravel()
             except (TypeError, ValueError):
                 raise InputError(f"`{name}` needs numbers of shape {shape}.") from None
-        return float(
-            Tape(self._joint.program).evaluate(np.concatenate(point)[None], with_gradient=False)[0][0]
-        )
+            point.append(value if levels is None else find_labels(levels, value))
+            if variable.is_latent and (point[-1] % 1).any():
+                return -np.inf
+        return float(Tape(joint.program).evaluate(np.concatenate(point)[None], with_gradient=False)[0][0])
+
+    def _joint(self, summed: tuple[Variable, ...]) -> Posterior:
+        if summed not in self._joints:
+            try:
+                summing = plan(self.graph.terms, summed)
+            except NotSummableError as obstacle:
+                cause = f"A value is needed for each discrete latent, since {obstacle.reason}."
+                raise InputError(cause, obstacle.place) from None
+            self._joints[summed] = Posterior(
+                self.graph, self.posterior.rewrites, is_unconstrained=False, plan=summing
+            )
+        return self._joints[summed]
 
     @cached_property
-    def _joint(self) -> Posterior:
-        return Posterior(self.graph, self.posterior.rewrites, is_unconstrained=False)
+    def latents(self) -> Latents:
+        """The states of those that `posterior` sums out."""
+        return Latents(self.posterior.plan, self.posterior.variables)
+
+    @cached_property
+    def with_latents(self) -> Posterior:
+        """The posterior in whose position the discrete latents are too."""
+        return Posterior(self.graph, self.posterior.rewrites) if self.posterior.plan.steps else self.posterior
 
     def to_pymc(self) -> Any:
         """The same model as a `pymc.Model`."""
@@ -102,7 +134,12 @@ class Model:
         """What is observed, and what is a parameter."""
         groups = {
             "Observed": {variable.name: variable.value for variable in self.graph.observed},
-            "Parameters": {variable.name: variable.value for variable in self.graph.parameters},
+            "Parameters": {variable.name: variable.value for variable in self.graph.continuous},
+            **(
+                {"Discrete latents": {v.name: v.value for v in self.graph.latents}}
+                if self.graph.latents
+                else {}
+            ),
             **({"Named values": self.graph.named} if self.graph.named else {}),
         }
         return [

@@ -5,6 +5,7 @@ import os
 import secrets
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -20,7 +21,8 @@ from workbench.language.missing import first_gap
 from workbench.model import Model
 from workbench.results.diagnostics import has_converged
 from workbench.results.tree import build_tree
-from workbench.samplers.catalogue import runner_for
+from workbench.samplers.catalogue import holds_latents, runner_for
+from workbench.samplers.completion import Completion
 from workbench.samplers.options import Sampler, Settings, usable_cores
 from workbench.samplers.runner import Draws, Progress, Request
 
@@ -48,7 +50,8 @@ class Job:
         self._request = request
         self._draws = request.sampler.options.draws or request.settings.draws
         self._check_memory(self._draws or FIRST_DRAWS)
-        self._runner = runner_for(request)
+        self._completion = Completion(request, holds_latents(request.model, request.sampler.name))
+        self._runner = runner_for(replace(request, kept=self._completion.recorded))
         self._prepare_seconds = perf_counter() - started
 
     @property
@@ -96,6 +99,9 @@ class Job:
                     break
                 draws, count = draws.followed_by(more(count)), 2 * count
 
+        started = perf_counter()
+        completed = self._completion(draws.posterior)
+        seconds += perf_counter() - started
         attributes = {
             **_attributes(request),
             "description": runner.description,
@@ -105,7 +111,8 @@ class Job:
             **cap,
         }
         observed = {variable.name: variable.value for variable in request.model.graph.observed}
-        return build_tree(draws.posterior, draws.statistics, request.kept, observed, attributes)
+        constants = {"observed_data": observed, "latent_states": completed.states}
+        return build_tree(completed.posterior, draws.statistics, request.kept, constants, attributes)
 
 
 def _fixed_elements(variable: Variable) -> list[int]:
@@ -131,6 +138,7 @@ def _attributes(request: Request) -> dict[str, str | int]:
         "thin": request.settings.thin,
         "model": request.model.source.text,
         "parameters": json.dumps([variable.name for variable in parameters]),
+        "latents": json.dumps([variable.name for variable in graph.latents]),
         "fixed": json.dumps({v.name: fixed for v in parameters if (fixed := _fixed_elements(v))}),
         "flat_priors": json.dumps([variable.name for variable in graph.parameters if variable.is_improper]),
         "truth": json.dumps({name: values.tolist() for name, values in graph.truth.items() if name in kept}),
@@ -138,14 +146,13 @@ def _attributes(request: Request) -> dict[str, str | int]:
 
 
 def _kept(model: Model, keep: list[str] | None) -> dict[str, Value]:
-    parameters = {variable.name: variable.value for variable in model.graph.parameters}
+    parameters = {variable.name: variable.shown or variable.value for variable in model.graph.parameters}
     values = parameters | {name: value for name, value in model.graph.named.items() if value.node.size}
     if keep is None:
+        continuous = [variable.name for variable in model.graph.continuous]
         small = [name for name, value in values.items() if value.node.size <= MOST_NAMED_ELEMENTS]
-        keep = [
-            *parameters,
-            *(name for name in small if name not in parameters and not first_gap(values[name].node)),
-        ]
+        rest = [name for name in small if name not in continuous and not first_gap(values[name].node)]
+        keep = [*continuous, *rest] or list(parameters)
     elif not keep:
         raise InputError("`keep` must name something to store.", key=("keep",))
     for name in keep:
@@ -162,7 +169,7 @@ def _kept(model: Model, keep: list[str] | None) -> dict[str, Value]:
 
 def prepare(model: Model, sampler: Sampler, settings: Settings) -> Job:
     """Finds whatever is bad input, without drawing anything."""
-    if not model.posterior.size:
+    if not model.posterior.size and not model.graph.latents:
         place = Place(model.source.file, model.source.first_line)
         raise InputError("The model has no parameters, so there is nothing to sample.", place)
     seed = secrets.randbelow(2**31) if settings.seed is None else settings.seed

@@ -1,6 +1,6 @@
 """Kernels that move, reduce and accumulate elements. Those on rows take shape[0] rows of `size`."""
 
-from libc.math cimport INFINITY, isfinite, log
+from libc.math cimport INFINITY, NAN, isfinite, log
 from libc.string cimport memcpy, memset
 
 from cython_kernels.maths.elementary cimport decay
@@ -24,6 +24,59 @@ cdef double take_kernel(Instruction* instruction) noexcept nogil:
         for i in range(size):
             source[positions[i]] += out[i]
         memset(out, 0, size * sizeof(double))
+    return 0
+
+
+cdef double lookup_kernel(Instruction* instruction) noexcept nogil:
+    """out = a[b], where b is computed. NaN outside a's shape[0] elements."""
+    cdef Py_ssize_t i
+    cdef double place
+    for i in range(instruction.size):
+        place = instruction.b.value[i]
+        if not 0 <= place < instruction.shape[0]:
+            instruction.out.value[i] = NAN
+        elif instruction.mode == FORWARD:
+            instruction.out.value[i] = instruction.a.value[<Py_ssize_t>place]
+        elif instruction.a.adjoint != NULL:
+            instruction.a.adjoint[<Py_ssize_t>place] += instruction.out.adjoint[i]
+    if instruction.mode != FORWARD:
+        memset(instruction.out.adjoint, 0, instruction.size * sizeof(double))
+    return 0
+
+
+cdef double scatter_kernel(Instruction* instruction) noexcept nogil:
+    """Each of out's shape[0] elements is the sum of the a[i] whose b[i] is its position."""
+    cdef Py_ssize_t i, length = instruction.shape[0], step = instruction.a.is_vector
+    cdef double place
+    if instruction.mode == FORWARD:
+        memset(instruction.out.value, 0, length * sizeof(double))
+    for i in range(instruction.size):
+        place = instruction.b.value[i]
+        if not 0 <= place < length:
+            continue
+        if instruction.mode == FORWARD:
+            instruction.out.value[<Py_ssize_t>place] += instruction.a.value[i * step]
+        elif instruction.a.adjoint != NULL:
+            instruction.a.adjoint[i * step] += instruction.out.adjoint[<Py_ssize_t>place]
+    if instruction.mode != FORWARD:
+        memset(instruction.out.adjoint, 0, length * sizeof(double))
+    return 0
+
+
+cdef double tap_kernel(Instruction* instruction) noexcept nogil:
+    """out = a. In reverse, out's adjoint takes the place of its value, where it can be read."""
+    cdef Py_ssize_t i
+    if instruction.mode != FORWARD:
+        if instruction.a.adjoint != NULL:
+            for i in range(instruction.size):
+                instruction.a.adjoint[i * instruction.a.is_vector] += instruction.out.adjoint[i]
+        memcpy(instruction.out.value, instruction.out.adjoint, instruction.size * sizeof(double))
+        memset(instruction.out.adjoint, 0, instruction.size * sizeof(double))
+    elif instruction.a.is_vector:
+        memcpy(instruction.out.value, instruction.a.value, instruction.size * sizeof(double))
+    else:
+        for i in range(instruction.size):
+            instruction.out.value[i] = instruction.a.value[0]
     return 0
 
 
@@ -146,6 +199,9 @@ cdef double scan_kernel(Instruction* instruction) noexcept nogil:
 
 KERNELS = {
     "take": <size_t>take_kernel,
+    "lookup": <size_t>lookup_kernel,
+    "scatter": <size_t>scatter_kernel,
+    "tap": <size_t>tap_kernel,
     "copy": <size_t>copy_kernel,
     "sum": <size_t>sum_kernel,
     "max": <size_t>max_kernel,

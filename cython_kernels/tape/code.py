@@ -18,7 +18,20 @@ TILE = 256
 
 ARENA = -1
 
-_MODULES = ("arithmetic", "transcendental", "likelihoods", "arrays", "matrices", "scalars", "incomplete")
+_MODULES = (
+    *(
+        f"tape.{name}"
+        for name in ("arithmetic", "transcendental", "likelihoods", "arrays", "matrices", "scalars")
+    ),
+    *(
+        "tape.multivariate",
+        "tape.noise",
+        "latent.mixture",
+        "latent.markov",
+        "latent.paths",
+        "tape.incomplete",
+    ),
+)
 
 
 class Mode(IntEnum):
@@ -45,7 +58,7 @@ class Operand(NamedTuple):
 
 
 class Instruction(NamedTuple):
-    """`operands` starts with `out`."""
+    """`operands` starts with `out`. `scratch` is the offset in the arena of the kernel's working memory."""
 
     kernel: str
     mode: Mode
@@ -53,6 +66,8 @@ class Instruction(NamedTuple):
     operands: Sequence[Operand]
     shape: Sequence[int] = ()
     weight: float = 1.0
+    rest: Sequence[Operand] = ()
+    scratch: int = 0
 
 
 class Loop(NamedTuple):
@@ -95,5 +110,5 @@ def as_slot(values: NDArray[Any], dtype: type = np.float64) -> NDArray[Any]:
 @cache
 def kernel_address(name: str) -> int:
     """Imports no more modules than it must."""
-    tables = (import_module(f"cython_kernels.tape.{module}").KERNELS for module in _MODULES)
+    tables = (import_module(f"cython_kernels.{module}").KERNELS for module in _MODULES)
     return int(next(table[name] for table in tables if name in table))

@@ -1,5 +1,7 @@
 # What a kernel is handed. `code.py` describes the same records from Python's side.
 
+from cython_kernels.random.stream cimport Stream
+
 cdef enum Mode:
     FORWARD  # write `out`
     BACKWARD  # pass the adjoint of `out` on to the operands, and leave it zero for the next run
@@ -25,3 +27,6 @@ cdef struct Instruction:
     Operand a
     Operand b
     Operand c
+    Operand* rest  # for kernels that take any number of operands
+    double* scratch  # shared by the forward and the reverse step
+    Stream** stream

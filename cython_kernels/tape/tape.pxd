@@ -1,4 +1,5 @@
 from cython_kernels.density cimport Density
+from cython_kernels.random.stream cimport Stream
 from cython_kernels.tape.instruction cimport Instruction, Operand
 
 cdef struct Cursor:
@@ -28,6 +29,7 @@ cdef struct Output:
 
 cdef class Tape(Density):
     cdef object program
+    cdef Stream* stream
     cdef double* arena
     cdef double* adjoints
     cdef double* linear

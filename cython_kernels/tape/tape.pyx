@@ -9,6 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from cython_kernels.maths.lanes cimport LANES, keep, differs, load, padded, splat, store, total, vec
+from cython_kernels.random.stream cimport stream_of
 from cython_kernels.tape.instruction cimport Kernel, Mode
 
 from cython_kernels.tape import code
@@ -100,8 +101,9 @@ cdef class Tape(Density):
             stretch.rows, stretch.columns = rows, columns
             stretch.instructions = <Instruction*>self.take_bytes(len(body) * sizeof(Instruction))
             if rows:
-                stretch.cursors = <Cursor*>self.take_bytes(8 * len(body) * sizeof(Cursor))
-            for kernel, mode, size, operands, shape, weight in body:
+                pointers = sum([2 * (len(step.operands) + len(step.rest)) for step in body])
+                stretch.cursors = <Cursor*>self.take_bytes(pointers * sizeof(Cursor))
+            for kernel, mode, size, operands, shape, weight, rest, scratch in body:
                 linked = &stretch.instructions[stretch.length]
                 stretch.length += 1
                 linked.kernel = <Kernel><size_t>code.kernel_address(kernel)
@@ -110,6 +112,11 @@ cdef class Tape(Density):
                     linked.shape[i] = shape[i]
                 for i in range(len(operands)):
                     self.link_operand(&linked.out + i, operands[i], stretch)
+                linked.scratch, linked.stream = self.arena + <Py_ssize_t>scratch, &self.stream
+                if rest:
+                    linked.rest = <Operand*>self.take_bytes(len(rest) * sizeof(Operand))
+                for i in range(len(rest)):
+                    self.link_operand(linked.rest + i, rest[i], stretch)
         return 0
 
     cdef int link_operand(self, Operand* linked, object operand, Stretch* stretch) except -1:
@@ -158,8 +165,29 @@ cdef class Tape(Density):
                 out[j] = self.outputs[i].value[j]
             out += self.outputs[i].size
 
-    def apply(self, inputs):
-        """The outputs (rows, output_size) for inputs (rows, size)."""
+    def expect(self, inputs):
+        """Runs forward and in reverse. Returns the log density and views of the outputs, until the next
+        run.
+        """
+        cdef cnp.ndarray point = np.zeros(2 * padded(self.size) + 1)
+        point[:self.size] = inputs
+        cdef double* position = <double*>cnp.PyArray_DATA(point)
+        cdef double value
+        cdef Py_ssize_t i
+        cdef cnp.npy_intp size
+        with nogil:
+            value = self.logp_grad(position, position + padded(self.size))
+        views = []
+        for i in range(self.output_count):
+            size = self.outputs[i].size
+            views.append(cnp.PyArray_SimpleNewFromData(1, &size, cnp.NPY_DOUBLE, self.outputs[i].value))
+            cnp.set_array_base(views[i], self)
+        return value, views
+
+    def apply(self, inputs, bit_generator=None):
+        """The outputs (rows, output_size) for inputs (rows, size). A program that draws needs a generator."""
+        if bit_generator is not None:
+            self.stream = stream_of(bit_generator)
         cdef Py_ssize_t row, rows = len(inputs), stride = padded(self.size)
         cdef cnp.ndarray points = np.zeros((rows, stride)), results = np.empty((rows, self.output_size))
         points[:, :self.size] = inputs

@@ -53,6 +53,7 @@ OPERATIONS = {
         POSITIVE,
         REAL,
     ),
+    "mixture": (lambda a, b, c, d: np.logaddexp(a + b, c + d), REAL, REAL, REAL, REAL),
     "poisson_log": (lambda y, x: y * x - np.exp(x), POSITIVE, REAL),
 }
 

@@ -84,7 +84,7 @@ def test_a_single_partly_missing_normal_vector():
 
 @pytest.mark.parametrize(
     ("law", "y"),
-    [("Dirichlet([1, 1])", [[None, None], [0.5, None]]), ("MarkovChain(ones((2, 2)) / 2)", [0, None, 1])],
+    [("Dirichlet([1, 1])", [[None, None], [0.5, None]]), ("Multinomial(1, [0.5, 0.5])", [[0, 1], [None, 1]])],
 )
 def test_other_partly_missing_vectors_name_the_row(law, y):
     assert "row 2" in refusal(f"y ~ {law}", {"y": y}).cause
@@ -162,5 +162,7 @@ def test_columns_of_one_matrix_keep_their_own_gaps():
     assert logp(text, {"M": [[1, None], [None, 1], [0, 0]]}, x_missing=2) == approx(expected)
 
 
-def test_a_missing_discrete_cell_that_others_need_is_refused():
-    assert "row 2" in refusal("d ~ Bernoulli(0.5); y ~ Normal(d, 1)", {"d": [1, None], "y": [1, 2]}).cause
+def test_a_missing_discrete_cell_that_others_need_is_summed_out():
+    model = wb.Model("d ~ Bernoulli(0.5); y ~ Normal(d, 1)", {"d": [1, None], "y": [1, 2]})
+    expected = 0.5 * stats.norm.pdf(0) * stats.norm.pdf([2, 1]).mean()
+    assert model.logp({}) == pytest.approx(np.log(expected))

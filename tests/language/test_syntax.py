@@ -86,7 +86,7 @@ def test_lambda_is_a_legal_parameter():
         ("m = n + 1; n = m", "m", "depends on itself, through `n`"),
         ("a[3] ~ Normal(a, 1)", "a", "depends on itself"),
         ("s = sum(b); s ~ Normal(0, 1)", "s", "target +="),
-        ("z ~ Bernoulli(0.5); y ~ Normal(z, 1)", "z", "discrete"),
+        ("z ~ Multinomial(2, [0.5, 0.5]); y ~ Normal(z[0], 1)", "z", "cannot be latent"),
         ("a[100000, 100000] ~ Normal(0, 1)", "100000", "limit"),
         ("m = b[" + "None, " * 70 + "]", "b[" + "None, " * 70 + "]", "limit"),
         ("m = " + "(" * 60 + "b" + ")" * 60, "(", "limit"),

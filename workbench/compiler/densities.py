@@ -9,6 +9,8 @@ import numpy as np
 
 from cython_kernels.tape.code import Loop, Program
 from workbench.compiler.functions import Function
+from workbench.compiler.latents.elimination import Elimination
+from workbench.compiler.latents.planning import Plan
 from workbench.compiler.lowering import lower_density
 from workbench.compiler.rewrites.least_squares import least_squares
 from workbench.compiler.rewrites.merge_rows import merge_rows
@@ -19,12 +21,14 @@ from workbench.compiler.rewrites.trials import fuse_trials
 from workbench.compiler.summands import Sum, collect
 from workbench.compiler.transforms import Transform, transform_for
 from workbench.language import arrays
+from workbench.language.cells import listing
 from workbench.language.folding import Shape
 from workbench.language.graph import Graph, Role, Term, Variable
 from workbench.language.laws import Law, total
 from workbench.language.nodes import Node, constant
 from workbench.language.traversal import Substitution
 
+_BATCHED = ("matmul", "solve")
 _SHRINKING = {"least squares": least_squares, "merge rows": merge_rows}
 
 
@@ -32,6 +36,7 @@ class Posterior:
     """The log density as a function of one vector, `position`, with the Jacobian of its transforms.
 
     Without `is_unconstrained` the position is the parameters themselves, and there is no Jacobian.
+    The latents of `plan` are summed out. Any others are part of the position, as whole numbers.
     """
 
     def __init__(
@@ -40,26 +45,35 @@ class Posterior:
         rewrites: bool = True,
         centrings: Mapping[str, Centring] | None = None,
         is_unconstrained: bool = True,
+        plan: Plan | None = None,
     ) -> None:
         self.graph = graph
         self.rewrites = rewrites
         self.centrings = centrings or {}
         self.is_unconstrained = is_unconstrained
-        shapes = [self._transform(variable, variable.law).shape for variable in graph.parameters]
+        self.plan = plan or Plan([], list(graph.terms))
+        summed = {step.variable for step in self.plan.steps}
+        self.variables = [variable for variable in graph.parameters if variable not in summed]
+        shapes = [self._transform(variable, variable.law).shape for variable in self.variables]
         ends = np.cumsum([0, *(np.prod(shape, dtype=int) for shape in shapes)]).tolist()
         self.position = Node("variable", (), (ends[-1],), detail="position")
-        self.blocks = {v.name: slice(*ends[number : number + 2]) for number, v in enumerate(graph.parameters)}
+        self.blocks = {v.name: slice(*ends[number : number + 2]) for number, v in enumerate(self.variables)}
         self.at_position = Substitution()
         self.jacobian: list[Node] = []
-        for variable, shape, start in zip(graph.parameters, shapes, ends, strict=False):
+        for variable, shape, start in zip(self.variables, shapes, ends, strict=False):
             transform = self._transform(variable, variable.law.map(self.at_position))
             value, jacobian = transform.constrain(arrays.take(self.position, arrays.positions(shape) + start))
             self.at_position.done[variable.node] = value
             self.jacobian += jacobian
         self.fired: list[str] = []
-        self.program = self.lower(
-            [*(part for term in graph.terms for part in self.parts(term)), *self.jacobian]
-        )
+        self.pieces = [(term, self.parts(term)) for term in self.plan.others]
+        if self.plan.steps:
+            self.fired.append(f"sum out {listing([step.variable.name for step in self.plan.steps])}")
+            last = next(
+                term for term in reversed(graph.terms) if term not in self.plan.others or not term.law
+            )
+            self.pieces.append((last, Elimination(self.plan, self.located, is_unconstrained).parts))
+        self.program = self.lower([*(part for _, parts in self.pieces for part in parts), *self.jacobian])
 
     @property
     def size(self) -> int:
@@ -73,14 +87,16 @@ class Posterior:
             rows, body = (step.rows, step.body) if isinstance(step, Loop) else (1, [step])
             for instruction in body:
                 size = step.columns if isinstance(step, Loop) else instruction.size
-                repeats = instruction.shape[:1] if instruction.kernel == "combine" else instruction.shape
+                repeats = instruction.shape[:1] if instruction.kernel not in _BATCHED else instruction.shape
+                repeats = () if instruction.kernel in ("lookup", "scatter") else repeats
                 depth = size if instruction.kernel in ("cholesky", "solve") else 1
+                depth *= instruction.shape[0] if instruction.kernel in ("markov", "mv_normal") else 1
                 cost += rows * (6 + 0.3 * size * depth * prod(repeats))
         return cost
 
     def _transform(self, variable: Variable, law: Law) -> Transform:
         shape: Shape = variable.node.shape
-        if not self.is_unconstrained:
+        if variable.is_latent or not self.is_unconstrained:
             return Transform(shape, lambda x: (x, []), lambda x: x)
         if variable.name in self.centrings:
             return partly_centred(law, shape, self.centrings[variable.name])
@@ -90,11 +106,13 @@ class Posterior:
         """Nodes whose elements sum to a term."""
         if term.role is Role.PRIOR and term.name in self.centrings:
             return []
-        value = self.at_position(term.value)
-        if term.law is None:
-            return [value]
-        is_in_support = self.is_unconstrained and term.role is Role.PRIOR
-        return term.law.map(self.at_position).log_density(value, is_in_support)
+        is_in_support = self.is_unconstrained and term.role is Role.PRIOR and term.value.span is None
+        term = self.located(term)
+        return [term.value] if term.law is None else term.law.log_density(term.value, is_in_support)
+
+    def located(self, term: Term) -> Term:
+        """A term as a function of the position."""
+        return term.map(self.at_position)
 
     def lower(self, parts: Sequence[Node]) -> Program:
         """The program for the sum of some parts."""
@@ -128,7 +146,7 @@ class Posterior:
     @cached_property
     def unconstrain(self) -> Function:
         """From the parameters' values, in order, to the position."""
-        parameters = self.graph.parameters
+        parameters = self.variables
         outputs = [
             self._transform(variable, variable.law).unconstrain(variable.node) for variable in parameters
         ]

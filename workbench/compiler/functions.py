@@ -27,9 +27,9 @@ class Function:
         self.program = lower_function(inputs, outputs)
         self.shapes = [output.shape for output in outputs]
 
-    def flat(self, rows: Array) -> Array:
+    def flat(self, rows: Array, bit_generator: np.random.BitGenerator | None = None) -> Array:
         """From rows of all the inputs' elements to rows of all the outputs'."""
-        return Tape(self.program).apply(rows)
+        return Tape(self.program).apply(rows, bit_generator)
 
-    def __call__(self, rows: Array) -> list[Array]:
-        return split(self.flat(rows), self.shapes)
+    def __call__(self, rows: Array, bit_generator: np.random.BitGenerator | None = None) -> list[Array]:
+        return split(self.flat(rows, bit_generator), self.shapes)

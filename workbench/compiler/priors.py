@@ -7,11 +7,13 @@ import numpy as np
 from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import Function
 from workbench.compiler.transforms import transform_for
+from workbench.language.distributions.joint import MARKOV_CHAIN
 from workbench.language.drawing import can_draw, draw_unordered
 from workbench.language.folding import Array, Shape
 from workbench.language.graph import Variable
 from workbench.language.laws import Law
 from workbench.language.nodes import constant
+from workbench.language.traversal import varies, walk
 
 RADIUS = 2
 VAGUE_RANGE = 20
@@ -42,10 +44,20 @@ class PriorDraws:
     def __init__(self, posterior: Posterior) -> None:
         self.size = posterior.size
         self._steps = []
-        for variable in filter(lambda variable: can_draw(variable.law), posterior.graph.parameters):
+        self._integers = np.zeros(posterior.size, bool)
+        for variable in posterior.variables:
+            self._integers[posterior.blocks[variable.name]] = variable.is_latent
+            inputs = walk([posterior.at_position(node) for node in variable.law.nodes], varies)
+            # What depends on a latent that is summed out has no prior to draw from.
+            if not can_draw(variable.law) or any(node.span for node in inputs):
+                continue
             varying = [node for node in variable.law.nodes if not node.is_constant]
             law = variable.law.map(posterior.at_position)
-            free = transform_for(law, variable.node.shape).unconstrain(variable.node)
+            free = (
+                variable.node
+                if variable.is_latent
+                else transform_for(law, variable.node.shape).unconstrain(variable.node)
+            )
             self._steps.append(
                 _Step(
                     variable,
@@ -55,15 +67,14 @@ class PriorDraws:
                 )
             )
 
-    def __call__(self, generator: np.random.Generator, count: int) -> Array:
+    def __call__(self, generator: np.random.Generator, count: int, keeps_vague: bool = False) -> Array:
         """(count, size)."""
         positions = generator.uniform(-RADIUS, RADIUS, (count, self.size))
+        positions = self.rounded(positions)
         for step in self._steps:
-            law, shape = step.variable.law, step.variable.node.shape
-            if step.arguments is not None:
-                law = batched(law, step.arguments(positions), shape)
+            law = step.variable.law
             try:
-                values = draw_unordered(law, generator, (count, *shape))
+                values = _draws(step, positions, generator)
             except ValueError:
                 # The parents' draws put an argument outside its domain.
                 continue
@@ -73,5 +84,31 @@ class PriorDraws:
             with np.errstate(all="ignore"):
                 low, high = draws.min(axis=0), draws.max(axis=0)
                 is_useful = (high - low < VAGUE_RANGE) | (abs(low + high) > 2 * (high - low))
-            np.copyto(positions[:, step.block], draws, where=is_useful)
+            np.copyto(
+                positions[:, step.block], draws, where=is_useful | step.variable.is_latent | keeps_vague
+            )
+        return self.rounded(positions)
+
+    def rounded(self, positions: Array) -> Array:
+        """With whole numbers for the latents, and their data where they have any."""
+        positions = np.where(self._integers, np.rint(positions), positions)
+        for step in self._steps:
+            if (known := step.variable.known) is not None:
+                np.copyto(
+                    positions[:, step.block], known.numbers.ravel(), where=~np.isnan(known.numbers.ravel())
+                )
         return positions
+
+
+def _draws(step: _Step, positions: Array, generator: np.random.Generator) -> Array:
+    law, shape = step.variable.law, step.variable.node.shape
+    if step.arguments is None:
+        return draw_unordered(law, generator, (len(positions), *shape))
+    arguments = step.arguments(positions)
+    if law.distribution is not MARKOV_CHAIN:
+        return draw_unordered(batched(law, arguments, shape), generator, (len(positions), *shape))
+    # A chain's arguments do not batch.
+    varying = [node for node in law.nodes if not node.is_constant]
+    rows = (dict(zip(varying, map(constant, row), strict=True)) for row in zip(*arguments, strict=True))
+    laws = (law.with_nodes([row.get(node, node) for node in law.nodes]) for row in rows)
+    return np.array([draw_unordered(each, generator, shape) for each in laws])

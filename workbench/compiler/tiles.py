@@ -52,16 +52,17 @@ def _is_broadcast(arg: Node, node: Node) -> bool:
     return 1 < arg.size < node.size
 
 
-def find_regions(totals: Sequence[Node]) -> dict[Node, Region]:
+def find_regions(totals: Sequence[Node], outputs: Sequence[Node] = ()) -> dict[Node, Region]:
     """The region of each node that is in one."""
     regions: dict[Shape, Region] = {}
     members: dict[Node, Region] = {}
-    wanted_whole: set[Node] = set()
-    for node in reversed(walk(totals, varies)):
+    wanted_whole = set(outputs)
+    for node in reversed(walk([*totals, *outputs], varies)):
         if node.is_constant:
             continue
         is_gather = node.op == "take" and not is_view(node)
-        can_tile = is_pointwise(node) or is_gather or (is_combination(node) and node.args[0].is_constant)
+        is_on_columns = node.op == "mv_normal" or (is_combination(node) and node.args[0].is_constant)
+        can_tile = is_pointwise(node) or is_gather or is_on_columns
         if can_tile and node.size > TILE and node not in wanted_whole:
             members[node] = regions.setdefault(node.shape, Region(node.shape))
             members[node].nodes.append(node)

@@ -8,6 +8,7 @@ from workbench.language.distributions.joint import MARKOV_CHAIN
 from workbench.language.distributions.record import Distribution, Spelling
 from workbench.language.domains import SIMPLEX, Domain
 from workbench.language.nodes import Node
+from workbench.language.traversal import is_discrete
 
 _OTHER_NAMES = {"Gaussian": "Normal", "MultiNormal": "MvNormal", "T": "StudentT", "t": "StudentT"}
 _OTHER_KEYS = {"sd": "sigma", "scale": "sigma", "mean": "mu", "loc": "mu", "rate": "lam", "lambda": "lam"}
@@ -78,5 +79,5 @@ def check_argument(distribution: str, key: str, domain: Domain, node: Node) -> N
         raise InputError(f"{subject} must be square, but has shape {node.shape}.")
     if node.is_constant and (wrong := domain.violation(node)) is not None:
         raise InputError(f"{subject} must be {domain.description}, but {wrong}.")
-    if domain.needs_data and not node.is_constant:
+    if domain.needs_data and not is_discrete(node):
         raise InputError(f"{subject} must be data, but it depends on a parameter.")

@@ -8,7 +8,17 @@ import numpy as np
 
 from workbench.errors import InputError
 from workbench.language.folding import Array, Shape
-from workbench.language.nodes import Node, Operand, as_node, broadcast_shapes, checked, constant, exp, make
+from workbench.language.nodes import (
+    Node,
+    Operand,
+    as_node,
+    broadcast_shapes,
+    checked,
+    constant,
+    exp,
+    make,
+    where,
+)
 
 
 def positions(shape: Shape) -> Array:
@@ -33,6 +43,30 @@ def take(x: Node, places: Array) -> Node:
         return x
     value = None if x.value is None else np.asarray(x.value.ravel()[places], x.value.dtype)
     return Node("take", (x,), places.shape, value, places)
+
+
+def lookup(table: Node, places: Node, whole: int = 0) -> Node:
+    """As `take`, but the places may depend on discrete variables. NaN where one is outside the table.
+
+    `whole` promises that the result's last axes are as many whole axes of the table.
+    """
+    if not places.is_constant:
+        return Node("lookup", (table, places), checked(places.shape), detail=whole)
+    is_inside = (places.numbers >= 0) & (places.numbers < table.size)
+    found = take(table, np.where(is_inside, places.numbers, 0).astype(np.intp))
+    return found if is_inside.all() else where(is_inside, found, np.nan)
+
+
+def scatter(x: Node, places: Node, size: int) -> Node:
+    """For each of `size` positions, the sum of the elements of `x` whose place it is. Both broadcast."""
+    shape = broadcast_shapes(x.shape, places.shape)
+    if size == 1:
+        return reshape(reduce("sum", reshape(broadcast_to(x, shape), (prod(shape),))), (1,))
+    x, places = x if x.size == 1 else broadcast_to(x, shape), broadcast_to(places, shape)
+    if not (x.is_constant and places.is_constant):
+        return Node("scatter", (x, places), (size,))
+    weights = np.broadcast_to(x.numbers.ravel(), places.size)
+    return constant(np.bincount(places.numbers.astype(np.intp).ravel(), weights, size))
 
 
 def source_of(x: Node) -> tuple[Node, Array]:
@@ -145,6 +179,8 @@ def cholesky(x: Node) -> Node:
     """NaN unless `x` is symmetric and positive definite."""
     if x.ndim < 2 or x.shape[-1] != x.shape[-2]:
         raise InputError(f"A square matrix is needed here, not shape {x.shape}.")
+    if x.op == "lookup" and x.detail >= 2:
+        return lookup(cholesky(x.args[0]), x.args[1], x.detail)
     return make("cholesky", (x,), x.shape)
 
 

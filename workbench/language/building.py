@@ -6,13 +6,14 @@ from graphlib import CycleError, TopologicalSorter
 
 from workbench.data.columns import Column
 from workbench.errors import InputError
-from workbench.language import missing, observations, roles
+from workbench.language import latents, missing, observations, roles
+from workbench.language.cells import has_gaps
 from workbench.language.declarations import Declaration, declare
+from workbench.language.distributions.joint import MARKOV_CHAIN
 from workbench.language.expressions import Evaluator
 from workbench.language.feedback import check_feedback
 from workbench.language.graph import Graph, Role, Term, Variable
 from workbench.language.labels import Value
-from workbench.language.nodes import Node
 from workbench.language.outline import Outline
 from workbench.language.scope import Scope, data_value
 from workbench.language.syntax import Kind, Statement
@@ -78,18 +79,18 @@ class Builder:
                 statement.place,
             )
         declared = declare(evaluator, data)
-        self.scope.values[name] = data or self._define(statement, declared)
-        self.variables.append(Variable(name, declared.law, self.scope.values[name], statement.place))
-
-
-def parameter(statement: Statement, declared: Declaration) -> Value:
-    if declared.law.distribution.is_discrete:
-        raise InputError(
-            f"`{statement.name}` is discrete and is not observed. The samplers take continuous parameters "
-            "only: supply it as data, or sum it out with `target +=` and `logsumexp`.",
-            statement.place,
-        )
-    return Value(Node("variable", (), declared.shape, detail=statement.name), declared.axes)
+        is_chain = declared.law.distribution is MARKOV_CHAIN
+        variable = Variable(name, declared.law, data or self._define(statement, declared), statement.place)
+        if data is not None and has_gaps(data.node) and declared.law.distribution.is_discrete:
+            is_needed = is_chain or name not in self._outline.outcomes
+            if is_needed and not self._outline.feeds_itself(name):
+                self.variables.append(variable)
+                known = observations.outcome(variable)
+                observations.check_support(variable, known)
+                variable = replace(variable, value=self._define(statement, declared), known=known)
+        variable = latents.with_levels(variable)
+        self.scope.values[name] = variable.shown or variable.value
+        self.variables.append(variable)
 
 
 def build(
@@ -101,8 +102,10 @@ def build(
     captured = roles.captured(outline, columns, observed)
     if observed is None:
         roles.check_for_misspelt_outcomes(outline, columns, captured)
-    builder = Builder(outline, columns, captured, replaced or {}, parameter)
-    terms = [_term(variable) for variable in builder.variables] + builder.targets
+    builder = Builder(outline, columns, captured, replaced or {}, latents.unobserved)
+    partly = {variable.name: variable for variable in builder.variables if variable.known is not None}
+    terms = [_term(v) for v in builder.variables if v.name not in partly or v is partly[v.name]]
+    terms += [*map(latents.evidence, partly.values()), *builder.targets]
     graph = Graph(
         parameters=tuple(variable for variable in builder.variables if not variable.node.is_constant),
         observed=tuple(variable for variable in builder.variables if variable.node.is_constant),
@@ -114,8 +117,9 @@ def build(
     if observed is None and not graph.observed:
         roles.check_data_is_used(outline, columns)
     graph = missing.resolve(graph)
+    notices = (*graph.notices, *latents.sharing_notices(graph))
     named = {name: value for name, value in graph.named.items() if not value.node.is_constant}
-    return replace(graph, parameters=_in_order(graph.parameters), named=named)
+    return replace(graph, parameters=_in_order(graph.parameters), named=named, notices=notices)
 
 
 def _term(variable: Variable) -> Term:

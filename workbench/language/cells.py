@@ -1,6 +1,7 @@
 """Follows single elements through the graph: to name the row behind a value, or to see what it uses."""
 
 from collections.abc import Callable, Collection, Sequence
+from functools import reduce
 from itertools import islice
 
 import numpy as np
@@ -37,20 +38,27 @@ def is_cellwise(node: Node) -> bool:
     return node.op != "statistic"
 
 
+def compact(marks: Array) -> Array:
+    """Without the repetitions of a broadcast, to which it broadcasts again."""
+    return marks[(*(slice(None if stride else 1) for stride in marks.strides), ...)]
+
+
 def _highest(marks: Array, axis: int | tuple[int, ...]) -> Array:
-    return np.asarray(marks.max(axis=axis, initial=NOTHING, keepdims=True))
+    return np.asarray(compact(marks).max(axis=axis, initial=NOTHING, keepdims=True))
 
 
 def _pass_on(node: Node, marks: list[Array]) -> Array:
     first = node.args[0]
     if node.op == "take":
         return np.asarray(marks[0].ravel()[node.detail])
+    if node.op == "lookup":
+        return np.asarray(np.maximum(marks[0].max(initial=NOTHING), compact(marks[1])))
     if node.op == "concat":
         return np.concatenate([piece.ravel() for piece in marks])
     if node.op == "where" and first.is_constant:
         return np.maximum(marks[0], np.where(first.numbers, marks[1], marks[2]))
     if node.op in ELEMENTWISE:
-        return np.asarray(np.max(np.broadcast_arrays(*marks), axis=0))
+        return np.asarray(reduce(np.maximum, map(compact, marks)))
     if node.op in REDUCTIONS or node.op == "statistic":
         return _highest(marks[0], -1)[..., 0]
     if node.op == "scan":

@@ -60,6 +60,20 @@ def _solve(factor: Array, rows: Array) -> Array:
     return _run("solve", [factor, rows], rows.shape, rows.shape[-1], (prod(rows.shape[:-2]), rows.shape[-2]))
 
 
+def _mixture(*pairs: Array) -> Array:
+    rows = np.broadcast_arrays(*(a + b for a, b in zip(pairs[::2], pairs[1::2], strict=True)))
+    return np.asarray(np.logaddexp.reduce(rows, axis=0))
+
+
+def _lookup(table: Array, places: Array) -> Array:
+    is_inside = (places >= 0) & (places < table.size)
+    return np.where(is_inside, table.ravel()[np.where(is_inside, places, 0).astype(np.intp)], np.nan)
+
+
+def _mv_normal(whitening: Array, centre: Array, rows: Array) -> Array:
+    return np.asarray(-0.5 * np.square((rows - centre) @ whitening.T).sum(axis=-1))
+
+
 COMPARISONS = {"less": np.less, "less_equal": np.less_equal, "equal": np.equal}
 
 # The tape cannot total these as it goes, since they have no vector form.
@@ -80,6 +94,7 @@ ELEMENTWISE: dict[str, Callable[..., Array]] = {
     },
     **{name: getattr(np, name) for name in ("exp", "expm1", "log", "log1p", "tanh", "floor")},
     "power": lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, a**b),
+    "mixture": _mixture,
     "multiply_add": lambda a, b, c: a * b + c,
     "where": lambda chosen, a, b: np.where(np.isnan(chosen), np.nan, np.where(chosen, a, b)),
 }
@@ -95,6 +110,8 @@ MEANINGS: dict[str, Callable[..., Array]] = {
     **ELEMENTWISE,
     **REDUCTIONS,
     "concat": lambda *pieces: np.concatenate([piece.ravel() for piece in pieces]),
+    "lookup": _lookup,
+    "mv_normal": _mv_normal,
     "matmul": np.matmul,
     "scan": _scan,
     "cholesky": _cholesky,

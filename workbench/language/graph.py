@@ -1,6 +1,7 @@
 """A checked model: its variables, the terms of its log density, and its named values."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from workbench.errors import Place
@@ -9,6 +10,8 @@ from workbench.language.labels import Value
 from workbench.language.laws import Law
 from workbench.language.nodes import Node
 
+MOST_STATES = 2**53
+
 
 @dataclass(frozen=True, eq=False)
 class Variable:
@@ -16,6 +19,9 @@ class Variable:
 
     Missing cells that other variables need are a parameter that `is_imputed`. Its law gives only
     its support: its density is part of the observed variable's term.
+
+    A discrete parameter is a latent. With `levels` its node holds their positions, and `shown` the
+    levels. If it is partly observed, `known` has its data, with NaN for the rest.
     """
 
     name: str
@@ -23,10 +29,23 @@ class Variable:
     value: Value
     place: Place
     is_imputed: bool = False
+    shown: Value | None = None
+    known: Node | None = None
 
     @property
     def node(self) -> Node:
         return self.value.node
+
+    @property
+    def is_latent(self) -> bool:
+        return self.node.span is not None
+
+    @property
+    def states(self) -> range:
+        """The values that a latent can take. Empty if there is no end to them."""
+        assert self.node.span is not None
+        low, high = self.node.span
+        return range(int(low), int(high) + 1) if high - low < MOST_STATES else range(0)
 
     @property
     def is_improper(self) -> bool:
@@ -56,6 +75,9 @@ class Term:
     def nodes(self) -> list[Node]:
         return [self.value, *(self.law.nodes if self.law else ())]
 
+    def map(self, change: Callable[[Node], Node]) -> "Term":
+        return replace(self, value=change(self.value), law=self.law and self.law.map(change))
+
 
 @dataclass(frozen=True)
 class Graph:
@@ -70,3 +92,11 @@ class Graph:
     named: dict[str, Value]
     notices: tuple[str, ...] = ()
     truth: dict[str, Array] = field(default_factory=dict)
+
+    @property
+    def continuous(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.parameters if not variable.is_latent)
+
+    @property
+    def latents(self) -> tuple[Variable, ...]:
+        return tuple(variable for variable in self.parameters if variable.is_latent)

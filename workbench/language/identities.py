@@ -5,18 +5,20 @@ from math import inf, pi
 
 import numpy as np
 
-from workbench.language.arrays import take
 from workbench.language.nodes import Node, Operand, apply, as_node, exp, sqrt, where
+from workbench.language.traversal import with_args
 
 type Interval = tuple[float, float]
+
+_REARRANGEMENTS = ("take", "lookup")
 
 
 def inside(x: Node, op: str) -> Node | None:
     """The `u` for which `x` is `op(u)`, even if it was indexed afterwards."""
     if x.op == op:
         return x.args[0]
-    if x.op == "take" and x.args[0].op == op:
-        return take(x.args[0].args[0], x.detail)
+    if x.op in _REARRANGEMENTS and x.args[0].op == op:
+        return with_args(x, [x.args[0].args[0], *x.args[1:]])
     return None
 
 
@@ -43,11 +45,11 @@ _COMPLEMENT_LOGS: dict[str, Callable[[Node], Node]] = {
 
 
 def _through(x: Node, forms: dict[str, Callable[[Node], Node]]) -> Node | None:
-    source = x.args[0] if x.op == "take" else x
+    source = x.args[0] if x.op in _REARRANGEMENTS else x
     if source.op not in forms:
         return None
     result = forms[source.op](source.args[0])
-    return result if source is x else take(result, x.detail)
+    return result if source is x else with_args(x, [result, *x.args[1:]])
 
 
 def log(operand: Operand) -> Node:
@@ -131,6 +133,7 @@ _BINARY_INTERVALS: dict[str, Callable[[Interval, Interval], Interval]] = {
 _INTERVALS: dict[str, Callable[..., Interval]] = {
     **_BINARY_INTERVALS,
     "take": _hull,
+    "lookup": lambda *parts: _hull(parts[0]),
     "concat": _hull,
     "where": lambda *parts: _hull(*parts[1:]),
 }
@@ -153,4 +156,4 @@ def interval(x: Node, depth: int = 6) -> Interval:
         return float(low), float(high)
     if x.op in _INTERVALS and depth:
         return _INTERVALS[x.op](*(interval(arg, depth - 1) for arg in x.args))
-    return _RANGES.get(x.op, (-inf, inf))
+    return x.span or _RANGES.get(x.op, (-inf, inf))

@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import prod
 from types import EllipsisType
 from typing import Any
 
 import numpy as np
 
 from workbench.errors import InputError
-from workbench.language.arrays import index
-from workbench.language.cells import describe, first_where
+from workbench.language.arrays import index, lookup, positions, reshape, source_of
+from workbench.language.cells import describe, first_where, show
+from workbench.language.domains import is_whole as is_whole_number
 from workbench.language.folding import Array, Shape
+from workbench.language.identities import interval
 from workbench.language.labels import Axes, Labels, Value, align, complete
-from workbench.language.nodes import checked
-from workbench.language.traversal import walk
+from workbench.language.nodes import Node, checked, constant, where
+from workbench.language.traversal import is_discrete, walk
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,8 @@ def subscript(name: str, array: Value, items: Sequence[Item], notify: Callable[[
     axes: list[Labels | None] = []
     advanced: list[tuple[Shape, Axes]] = []
     insertions: set[int] = set()
-    axis = 0
+    computed: list[tuple[Node, int]] = []
+    axis = start = 0
     for item in items if ... in items else [*items, ...]:
         if item is None:
             axes.append(None)
@@ -71,8 +75,13 @@ def subscript(name: str, array: Value, items: Sequence[Item], notify: Callable[[
             count = _consumed(item, array.axes[axis])
             if count != _consumed(item):
                 raise InputError(f"`{name}` is indexed by label here, so `{item.text}` cannot be a mask.")
-            places, own_axes = _places(name, array, axis, item, notify)
-            advanced.append(((int(places.sum()),) if places.dtype == bool else places.shape, own_axes))
+            if item.value.node.is_constant:
+                places, own_axes = _places(name, array, axis, item, notify)
+                advanced.append(((int(places.sum()),) if places.dtype == bool else places.shape, own_axes))
+            else:
+                places = np.zeros((1,) * item.value.node.ndim, np.intp)
+                advanced.append((item.value.shape, item.value.axes))
+                computed.append((_computed(name, array, axis, item), axis))
             insertions.add(len(axes))
             axis += count
             key.append(places)
@@ -87,7 +96,50 @@ def subscript(name: str, array: Value, items: Sequence[Item], notify: Callable[[
         axes[start:start] = labelled
         checked(shape)
     checked((1,) * len(axes))
-    return Value(index(array.node, tuple(key)), tuple(axes), array.is_boolean)
+    if not computed:
+        return Value(index(array.node, tuple(key)), tuple(axes), array.is_boolean)
+
+    # The places are those with every latent index at 0, plus each such index times its stride.
+    flat = constant(positions(array.shape)[tuple(key)])
+    trailing = len(axes) - start - len(shape)
+    for node, along in computed:
+        spread = reshape(node, (*node.shape, *[1] * trailing)) if node.shape else node
+        flat = flat + spread * prod(array.shape[along + 1 :])
+    last = positions(array.shape[len(array.shape) - min(trailing, len(array.shape)) :])
+    is_whole = np.array_equal(
+        positions(array.shape)[tuple(key)].reshape(-1)[: last.size] % last.size, last.ravel()
+    )
+    whole = trailing if is_whole and flat.shape[len(axes) - trailing :] == last.shape else 0
+    return Value(lookup(array.node, flat, whole), tuple(axes), array.is_boolean)
+
+
+def _computed(name: str, array: Value, axis: int, item: Subscript) -> Node:
+    """An index that depends on discrete variables. Minus infinity wherever it is not a position."""
+    node, length = item.value.node, array.shape[axis]
+    if not is_discrete(node):
+        raise InputError(
+            f"An index must be data or discrete, but `{item.text}` depends on a continuous parameter."
+        )
+    if item.value.is_boolean and node.ndim:
+        raise InputError(
+            "A mask must be data. To use false and true as the positions 0 and 1, "
+            f"write `{name}[1 * ({item.text})]`."
+        )
+    if (labels := array.axes[axis]) is not None or array.is_text:
+        kind = "holds text" if labels is None else f"is labelled by `{labels.name}`"
+        raise InputError(
+            f"`{name}` {kind}, so a latent cannot index it. Give it a size, as in `{name}[K] ~ ...`."
+        )
+    low, high = interval(node)
+    is_direct = source_of(node)[0].op in ("variable", "lookup")
+    if is_direct and not 0 <= low <= high < length:
+        raise InputError(
+            f"`{item.text}` can be {show(low if low < 0 else high)}, which is not a position in "
+            f"`{name}`, whose {length} positions are 0 to {length - 1}."
+        )
+    if source_of(node)[0].op == "variable":
+        return node
+    return where(is_whole_number(node) * (node >= 0) * (node < length), node, -np.inf)
 
 
 def _places(
@@ -95,8 +147,6 @@ def _places(
 ) -> tuple[Array, Axes]:
     """NumPy's index for one item, and the labels of the axes that it makes."""
     value, labels = item.value, array.axes[axis]
-    if not value.node.is_constant:
-        raise InputError(f"An index must be data, but `{item.text}` depends on a parameter.")
     if _is_mask(value, labels):
         mask = complete(value.node).astype(bool)
         if mask.shape != array.shape[axis : axis + mask.ndim]:

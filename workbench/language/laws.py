@@ -11,7 +11,7 @@ import numpy as np
 from workbench.language import arrays
 from workbench.language.distributions.real import LOG_TWO
 from workbench.language.distributions.record import Distribution
-from workbench.language.domains import is_increasing, log_indicator
+from workbench.language.domains import everywhere, is_increasing, log_indicator
 from workbench.language.folding import ELEMENTWISE, Array, Shape
 from workbench.language.identities import interval, log_one_minus_exp
 from workbench.language.nodes import Node, Operand, apply, as_node, broadcast_shapes, checked, constant, where
@@ -63,14 +63,18 @@ class Law:
             upper = None if upper is None else apply("floor", upper)
         return _tighter("maximum", low, lower), _tighter("minimum", high, upper)
 
+    def _density(self, x: Node, ndim: int) -> Node:
+        """For each element of a batch of `ndim` axes, taking `x` and the arguments to be valid."""
+        density = self.distribution.log_density(x, *self.arguments)
+        return (
+            density - self._log_mass(ndim) if self.is_truncated and self.distribution.is_proper else density
+        )
+
     def log_density(self, x: Node, is_in_support: bool = False) -> list[Node]:
         """Nodes whose elements all sum to the normalised log density of `x`."""
         distribution = self.distribution
         batch = x.shape[: x.ndim - distribution.event_ndim]
-        density = distribution.log_density(x, *self.arguments)
-        if self.is_truncated and distribution.is_proper:
-            density = density - self._log_mass(x.ndim)
-        parts = [arrays.broadcast_to(density, batch)]
+        parts = [arrays.broadcast_to(self._density(x, x.ndim), batch)]
         if self.is_ordered and self.is_exchangeable:
             parts.append(constant(lgamma(x.shape[-1] + 1) * (x.size // x.shape[-1])))
         for domain, argument in zip(distribution.parameters.values(), self.arguments, strict=True):
@@ -80,6 +84,28 @@ class Law:
         if not is_in_support:
             tests += self.support_tests(x)
         return parts + [log_indicator(test) for test in tests if not test.equals(1)]
+
+    def pointwise(self, x: Node, ndim: int, is_in_support: bool = False) -> Node:
+        """The log density of each element of a batch of `ndim` axes, in a shape that broadcasts to it.
+
+        For a law that is not ordered. Constant arguments may be invalid, in a state that is impossible.
+        """
+        own = self.distribution.event_ndim
+        tests = [(test, test.ndim) for test in self.distribution.conditions(x, *self.arguments).values()]
+        for domain, argument in zip(self.distribution.parameters.values(), self.arguments, strict=True):
+            if argument.is_constant or not domain.is_certain(argument):
+                tests.append((domain.holds(argument), argument.ndim - domain.ndim))
+        if not is_in_support:
+            tests += [(test, x.ndim - own if own else test.ndim) for test in self.support_tests(x)]
+        density = self._density(x, ndim)
+        for test, batch_ndim in tests:
+            spare = test.ndim - max(batch_ndim, 0)
+            holds = everywhere(test, spare) if spare > 0 else test
+            if holds.is_constant:
+                density = density if holds.equals(1) else where(holds.numbers == 1, density, -inf)
+            else:
+                density = density + log_indicator(holds) if holds.size == 1 else where(holds, density, -inf)
+        return density
 
     def support_tests(self, x: Node) -> list[Node]:
         lower, upper = self.bounds

@@ -1,5 +1,6 @@
 """The nodes of the graph, and elementwise arithmetic on them."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 from math import prod
 from typing import Any
@@ -26,11 +27,13 @@ class Node:
     | `constant` | |
     | `data` | its name and its `Column` |
     | `variable` | its name |
+    | `lookup` | how many last axes of the table it takes whole. Like `take`, at computed positions |
+    | `scatter` | none. The sum of its first argument at each position that its second gives |
     | `take` | for each element, its flat position in the one argument |
     | `statistic` | none. A reduction of data, which stays as it is when its argument is replaced |
     """
 
-    __slots__ = ("args", "detail", "op", "shape", "size", "value")
+    __slots__ = ("args", "detail", "op", "shape", "size", "span", "value")
     __array_ufunc__ = None
 
     def __init__(
@@ -42,6 +45,7 @@ class Node:
         self.size = prod(shape)
         self.value = value
         self.detail = detail
+        self.span: tuple[float, float] | None = None  # the range of a discrete variable
 
     @property
     def ndim(self) -> int:
@@ -122,6 +126,11 @@ def constant(value: Any) -> Node:
 
 def as_node(operand: Operand) -> Node:
     return operand if isinstance(operand, Node) else constant(operand)
+
+
+def opaque(op: str, args: Sequence[Node], shape: Shape, detail: Any = None) -> Node:
+    """An operation that only the tape can run. Each is its own, as a random draw must be."""
+    return Node(op, tuple(args), checked(shape), detail=(object(), detail))
 
 
 def make(op: str, args: tuple[Node, ...], shape: Shape) -> Node:

@@ -18,15 +18,17 @@ from workbench.data.columns import Column
 from workbench.errors import InputError, Place, did_you_mean
 from workbench.language import roles
 from workbench.language.arrays import source_of
-from workbench.language.building import Builder, build, parameter
+from workbench.language.building import Builder, build
 from workbench.language.cells import has_gaps
 from workbench.language.declarations import Declaration, read_sizes
+from workbench.language.domains import is_whole
 from workbench.language.drawing import can_draw, draw
 from workbench.language.expressions import Evaluator
 from workbench.language.feedback import bypassed_column
 from workbench.language.folding import Array, Shape
 from workbench.language.graph import Graph, Variable
-from workbench.language.labels import Value
+from workbench.language.labels import Value, find_labels
+from workbench.language.latents import unobserved
 from workbench.language.laws import Law
 from workbench.language.missing import check_predictors
 from workbench.language.nodes import Node, constant
@@ -75,7 +77,8 @@ def simulate(
     at_truth = Substitution(
         {variable.node: constant(drawing.truth[variable.name]) for variable in graph.parameters}
     )
-    truth = drawing.truth | {name: at_truth(value.node).numbers for name, value in graph.named.items()}
+    derived_values = graph.named | {v.name: v.shown for v in graph.latents if v.shown}
+    truth = drawing.truth | {name: at_truth(value.node).numbers for name, value in derived_values.items()}
     return replace(graph, truth=truth)
 
 
@@ -100,7 +103,7 @@ class _Drawing:
         """Of a series that feeds itself, which needs a first guess before its own statement can be read."""
         needed = self.outline.ingredients(names_in(list(statement.sizes), inside_len=True))
         sizes = Outline([each for name, each in self.outline.named.items() if name in needed])
-        evaluator = Evaluator(Builder(sizes, self.columns, (), {}, parameter).scope, statement)
+        evaluator = Evaluator(Builder(sizes, self.columns, (), {}, unobserved).scope, statement)
         return read_sizes(evaluator)[0]
 
     def draw_all(self) -> bool:
@@ -125,11 +128,13 @@ class _Drawing:
                 self._draw(name, declared.law, declared.shape, statement.place), _PLACE
             )
             return replace(data_value(name, self.columns[name]), axes=declared.axes)
-        value = parameter(statement, declared)
+        value = unobserved(statement, declared)
         if name in self.values:
             self.truth[name] = self._given(name, declared)
         else:
             self.truth[name] = self._draw(name, declared.law, declared.shape, statement.place)
+        if (levels := declared.law.levels) is not None:
+            self.truth[name] = find_labels(levels, self.truth[name])
         self.at_truth.done[value.node] = constant(self.truth[name])
         return value
 
@@ -145,7 +150,10 @@ class _Drawing:
         except (TypeError, ValueError, OverflowError):
             wanted = f"numbers of shape {declared.shape}" if declared.shape else "one number"
             raise InputError(f"`{name}` needs {wanted}.", key=key) from None
-        tests = declared.law.map(self.at_truth).support_tests(constant(values))
+        levels = declared.law.levels
+        codes = constant(values if levels is None else find_labels(levels, values))
+        tests = declared.law.map(self.at_truth).support_tests(codes)
+        tests += [is_whole(codes)] if declared.law.distribution.is_discrete else []
         if not np.isfinite(values).all() or not all(test.equals(1) for test in tests):
             raise InputError(f"This value of `{name}` is outside the support of its prior.", key=key)
         return values
@@ -184,9 +192,9 @@ class _Drawing:
         table = self.replaced if name in self.outline.named else self.columns
         assert source.value is not None
         cells = table[name].values if name in table else source.value
-        is_whole = places.size == cells.size
+        is_all = places.size == cells.size
         changed = (
-            np.empty(cells.shape, values.dtype) if is_whole else cells.astype(np.result_type(cells, values))
+            np.empty(cells.shape, values.dtype) if is_all else cells.astype(np.result_type(cells, values))
         )
         changed.flat[places.ravel()] = values.ravel()
         table[name] = Column(changed, _PLACE)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from workbench.language.arrays import join, positions, reshape, take
-from workbench.language.folding import ELEMENTWISE, Array, Shape
+from workbench.language.arrays import join, lookup, positions, reshape, scatter, take
+from workbench.language.folding import ELEMENTWISE, MEANINGS, Array, Shape
 from workbench.language.nodes import Node, make
 
 
@@ -30,6 +30,11 @@ def varies(node: Node) -> bool:
     return node.value is None
 
 
+def is_discrete(node: Node) -> bool:
+    """Whether it depends on nothing but data and discrete variables."""
+    return all(part.span is not None for part in walk([node], varies) if part.op == "variable")
+
+
 def with_args(node: Node, args: Sequence[Node]) -> Node:
     """`node` on other arguments of the same shapes."""
     if all(new is old for new, old in zip(args, node.args, strict=True)):
@@ -38,7 +43,11 @@ def with_args(node: Node, args: Sequence[Node]) -> Node:
         return take(args[0], node.detail)
     if node.op == "concat":
         return join(args)
-    if node.op in ("total", "data", "statistic"):
+    if node.op == "lookup":
+        return lookup(args[0], args[1], node.detail)
+    if node.op == "scatter":
+        return scatter(args[0], args[1], node.size)
+    if node.op not in MEANINGS:
         return Node(node.op, tuple(args), node.shape, node.value, node.detail)
     return make(node.op, tuple(args), node.shape)
 

@@ -21,13 +21,13 @@ def build_tree(
     posterior: Mapping[str, Array],
     statistics: Mapping[str, Array],
     kept: Mapping[str, Value],
-    observed: Mapping[str, Value],
+    constants: Mapping[str, Mapping[str, Value]],
     attributes: Mapping[str, Any],
 ) -> "xarray.DataTree":
-    """`kept` has the labels of the arrays in `posterior`. The draws are not copied."""
+    """`kept` has the labels of the arrays in `posterior`. `constants` are further groups."""
     import xarray
 
-    dimensions = Dimensions([*kept, *observed])
+    dimensions = Dimensions([*kept, *(name for group in constants.values() for name in group)])
     dimensions.coordinates |= zip(
         SAMPLE_DIMENSIONS, map(np.arange, next(iter(posterior.values())).shape), strict=False
     )
@@ -36,12 +36,13 @@ def build_tree(
             name: (SAMPLE_DIMENSIONS + dimensions.of(name, kept[name]), posterior[name]) for name in kept
         },
         "sample_stats": {name: (SAMPLE_DIMENSIONS, values) for name, values in statistics.items()},
-        "observed_data": {
-            name: (dimensions.of(name, value), _storable(value.node.value))
-            for name, value in observed.items()
-            if value.node.value is not None
-        },
     }
+    for group, values in constants.items():
+        groups[group] = {
+            name: (dimensions.of(name, value), _storable(value.node.value))
+            for name, value in values.items()
+            if value.node.value is not None
+        }
     children = {}
     for group, variables in groups.items():
         if variables:

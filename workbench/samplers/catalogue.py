@@ -3,23 +3,37 @@
 from collections.abc import Callable
 from typing import Any
 
+from workbench.errors import InputError
+from workbench.model import Model
 from workbench.samplers.driver import Driver, Recipe
-from workbench.samplers.exact import Exact
-from workbench.samplers.hamiltonian import hmc, nuts
-from workbench.samplers.metropolis import metropolis, slice_sampler
+from workbench.samplers.exact import Enumeration, Exact
+from workbench.samplers.gibbs import TRANSITIONS, gibbs, particle_gibbs
+from workbench.samplers.options import GibbsOptions
 from workbench.samplers.runner import Request, Runner
 
 RECIPES: dict[str, Callable[[Request, Any], Recipe]] = {
-    "auto": nuts,
-    "nuts": nuts,
-    "hmc": hmc,
-    "metropolis": metropolis,
-    "slice": slice_sampler,
+    **TRANSITIONS,
+    "auto": TRANSITIONS["nuts"],
+    "gibbs": gibbs,
+    "particle_gibbs": particle_gibbs,
 }
+_ON_LATENTS = ("gibbs", "particle_gibbs", "pymc.metropolis")
+
+
+def holds_latents(model: Model, sampler: str) -> bool:
+    """Whether a sampler draws the discrete latents itself, rather than run with them summed out."""
+    return sampler in _ON_LATENTS or model.obstacle is not None or not model.posterior.size
 
 
 def runner_for(request: Request) -> Runner:
-    name = request.sampler.name
+    name, model = request.sampler.name, request.model
+    if model.obstacle is not None and name == "auto":
+        return Driver(request, gibbs(request, GibbsOptions.parse({})))
+    if model.obstacle is not None and name not in _ON_LATENTS:
+        cause = f"`{name}` needs the discrete latents summed out, but {model.obstacle.reason}. Use `gibbs`."
+        raise InputError(cause, model.obstacle.place)
+    if not model.posterior.size and name not in _ON_LATENTS:
+        return Enumeration(request)
     if name.startswith("pymc."):
         from workbench.samplers.pymc import PymcRunner
 

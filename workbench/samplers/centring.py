@@ -35,7 +35,7 @@ def recentre(
 ) -> Stage:
     """`make` gives the pilot's transition and adaptation, for a density and a length of warm-up."""
     posterior = stage.posterior
-    effects = [variable for variable in posterior.graph.parameters if is_hierarchical(variable.law)]
+    effects = [variable for variable in posterior.variables if is_hierarchical(variable.law)]
     if not effects:
         return stage
     tape = Tape(posterior.program)
@@ -66,8 +66,8 @@ def recentre(
     if not centrings:
         return Stage(posterior, stage.starts, tape.evaluations)
 
-    recentred = Posterior(posterior.graph, centrings=centrings)
-    values = posterior.function([variable.node for variable in posterior.graph.parameters]).flat(stage.starts)
+    recentred = Posterior(posterior.graph, centrings=centrings, plan=posterior.plan)
+    values = posterior.function([variable.node for variable in posterior.variables]).flat(stage.starts)
     starts = recentred.unconstrain.flat(values)
     if not np.isfinite(Tape(recentred.program).evaluate(starts)[0]).all():
         return Stage(posterior, stage.starts, tape.evaluations)

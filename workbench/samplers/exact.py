@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from workbench.compiler.conjugacy import ClosedForm, NotConjugateError, closed_forms
+from workbench.compiler.conjugacy.closed_forms import ClosedForm, closed_forms
+from workbench.compiler.conjugacy.updates import NotConjugateError
 from workbench.compiler.functions import Function, split
 from workbench.errors import SamplingError
 from workbench.language.drawing import draw
 from workbench.language.folding import Array
 from workbench.samplers.runner import Draws, Progress, Request
+from workbench.samplers.starts import find_starts
 
 MOST_NAMED = 3
 
@@ -41,7 +43,7 @@ def _name(form: ClosedForm) -> str:
 
 
 def _record(form: ClosedForm) -> dict[str, Any]:
-    arguments, count = form.arguments(), len(form.places)
+    arguments, count = form.arguments(), form.observations
     mean, sd = _MOMENTS[form.family](*arguments)
     stages = sorted(
         {0, count, *(n for n in np.outer(10 ** np.arange(9), [1, 2, 5]).ravel().tolist() if n < count)}
@@ -105,3 +107,35 @@ class Exact:
             if form.variable.name in self._request.kept
         }
         return {"method": "exact", "warmup": 0, "evaluations": 0, "closed_form": json.dumps(records)}
+
+
+class Enumeration:
+    """For a model whose parameters are all discrete, and can be summed out."""
+
+    description = "Exact, by variable elimination"
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        find_starts(request.model, 1, np.random.default_rng(0))
+        self._bit_generators = [request.bit_generator(c + 1) for c in range(request.settings.chains)]
+
+    def compile(self) -> None:
+        """Nothing is compiled."""
+
+    def draw(self, count: int, cores: int, progress: Progress) -> Draws:
+        latents, chains = self._request.model.latents, []
+        for bit_generator in self._bit_generators:
+            drawn = zip(latents.variables, latents.draw(np.empty((count, 0)), bit_generator), strict=True)
+            chains.append(
+                {variable.name: states for variable, states in drawn if variable.name in self._request.kept}
+            )
+            progress(len(chains) * count, len(self._bit_generators) * count)
+        return Draws({name: np.stack([chain[name] for chain in chains]) for name in chains[0]})
+
+    def attributes(self) -> dict[str, str | int | float]:
+        return {
+            "method": "exact",
+            "warmup": 0,
+            "evaluations": 0,
+            "log_evidence": self._request.model.logp({}),
+        }

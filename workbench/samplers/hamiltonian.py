@@ -34,7 +34,7 @@ def _metric_name(options: HamiltonianOptions) -> str:
 
 def _metric(request: Request, options: HamiltonianOptions) -> tuple[Metric, FisherFit | None]:
     name, posterior = _metric_name(options), request.model.posterior
-    size = posterior.size
+    size = request.size
     metric = Metric(size, name == "dense" or (name == "auto" and 1 < size <= MOST_DENSE_BY_CHOICE))
     # In the nanoseconds of `Posterior.cost`: two products with the factor, against the rest of a step.
     dense_cost = 0 if name == "dense" else 1 + (10 + size * size / 12) / (posterior.cost + 40 + size)
@@ -50,10 +50,10 @@ def _metric_remarks(transitions: Sequence[Transition]) -> list[str]:
 
 def _recipe(request: Request, options: HamiltonianOptions, method: str, title: str) -> partial[Recipe]:
     name = _metric_name(options)
-    if name == "dense" and request.model.posterior.size > MOST_DENSE:
+    if name == "dense" and request.size > MOST_DENSE:
         raise InputError(
             f"A dense metric takes at most {MOST_DENSE:,} dimensions, and this model has "
-            f"{request.model.posterior.size:,}. Use `metric: diagonal`.",
+            f"{request.size:,}. Use `metric: diagonal`.",
             key=(*request.sampler.key, "metric"),
         )
     warmup = request.warmup(WARMUP)

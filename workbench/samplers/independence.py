@@ -30,17 +30,15 @@ BLOCK_ELEMENTS = 4096
 
 def independence(request: Request, options: MetropolisOptions, warmup: int) -> Recipe:
     key, posterior = (*request.sampler.key, "proposal"), request.model.posterior
-    parameters = posterior.graph.parameters
+    parameters = posterior.variables
     texts = (
         options.proposal
         if isinstance(options.proposal, Mapping)
         else {v.name: options.proposal for v in parameters}
     )
-    for name in texts.keys() - request.model.parameters.keys():
-        raise InputError(
-            f"`{name}` is not a parameter.{did_you_mean(name, request.model.parameters)}", key=key
-        )
-    for name in request.model.parameters.keys() - texts.keys():
+    for name in texts.keys() - posterior.blocks.keys():
+        raise InputError(f"`{name}` is not a parameter.{did_you_mean(name, posterior.blocks)}", key=key)
+    for name in posterior.blocks.keys() - texts.keys():
         raise InputError(f"`proposal` needs a distribution for `{name}` too.", key=key)
     laws = [_law(texts[variable.name], variable, key) for variable in parameters]
     if options.scale or options.coordinatewise:

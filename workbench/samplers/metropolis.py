@@ -21,11 +21,15 @@ MOST_DENSE = 100
 _NOISES = {noise.name.lower(): noise for noise in Noise}
 
 
+def is_independence(options: MetropolisOptions) -> bool:
+    return str(options.proposal).lower() not in _NOISES
+
+
 def metropolis(request: Request, options: MetropolisOptions) -> Recipe:
-    if not isinstance(options.proposal, str) or options.proposal.lower() not in _NOISES:
+    if is_independence(options):
         return independence(request, options, WARMUP)
-    noise = _NOISES[options.proposal.lower()]
-    size = request.model.posterior.size
+    noise = _NOISES[str(options.proposal).lower()]
+    size = request.size
     learns_covariance = options.scale is None and not options.coordinatewise
     # A walk needs about `size` steps for each independent draw, and a covariance about `size` such draws.
     warmup = request.warmup(min(WARMUP + 30 * size * size, MOST_WARMUP) if learns_covariance else WARMUP)

@@ -72,6 +72,21 @@ class NutsOptions(HamiltonianOptions):
     max_tree_depth: Whole = Field(10, ge=1, le=20)
 
 
+class GibbsOptions(Options):
+    blocks: list[Any] | None = None
+
+
+class ParticleGibbsOptions(Options):
+    particles: Whole = Field(20, ge=1, le=10_000)
+
+
+class BlockOptions(Schema):
+    """What a block of `gibbs` takes, besides the options of its kind."""
+
+    variables: Names | None = None
+    repeat: Whole = Field(1, ge=1, le=10_000)
+
+
 class PymcHmcOptions(Options):
     target_accept: Probability | None = None
     path_length: PositiveFloat | None = None
@@ -96,6 +111,8 @@ OPTIONS: dict[str, type[Options]] = {
     "slice": SliceOptions,
     "hmc": HmcOptions,
     "nuts": NutsOptions,
+    "gibbs": GibbsOptions,
+    "particle_gibbs": ParticleGibbsOptions,
     "pymc.nuts": PymcNutsOptions,
     "pymc.hmc": PymcHmcOptions,
     "pymc.metropolis": PymcMetropolisOptions,

@@ -17,7 +17,7 @@ class ProprietyCheck:
 
     def __init__(self, posterior: Posterior) -> None:
         self._posterior = posterior
-        self._variables = [variable for variable in posterior.graph.parameters if variable.is_improper]
+        self._variables = [variable for variable in posterior.variables if variable.is_improper]
         self._is_flat = np.zeros(posterior.size, bool)
         self._is_logged = np.zeros(posterior.size, bool)
         for variable in self._variables:

@@ -24,6 +24,12 @@ class Request:
     settings: Settings
     seed: int
     kept: dict[str, Value]
+    block_size: int | None = None
+
+    @property
+    def size(self) -> int:
+        """How many dimensions the transition moves in: all, unless it is a block of a Gibbs sampler."""
+        return self.block_size or self.model.posterior.size
 
     def warmup(self, default: int) -> int:
         return next(n for n in (self.sampler.options.warmup, self.settings.warmup, default) if n is not None)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cython_kernels.samplers.ascent import ascend
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
 from workbench.errors import InputError
@@ -11,6 +12,7 @@ from workbench.language.traversal import varies, walk
 from workbench.model import Model
 
 CANDIDATES = 4
+ASCENT_STEPS = 25
 SEARCH_RADII = (2, 0.1, 5, 20, 1e3, 1e6)
 
 
@@ -18,17 +20,28 @@ def find_starts(model: Model, chains: int, generator: np.random.Generator) -> Ar
     """(chains, size). Each is the best of a few candidates of its own."""
     posterior = model.posterior
     tape = Tape(posterior.program)
+    if not posterior.size:
+        if not np.isfinite(_scores(tape, np.empty((1, 0)))).all():
+            raise InputError("The data has probability 0 under the model.", posterior.pieces[-1][0].place)
+        return np.empty((chains, 0))
     count = max(CANDIDATES, 16 // chains)
     candidates = model.prior_draws(generator, chains * count)
+    if posterior.plan.steps:
+        # Sums over states have lesser modes, which a start's own height does not reveal.
+        spread = model.prior_draws(generator, chains * count, keeps_vague=True)
+        candidates = ascend(
+            tape, np.stack([candidates, spread], axis=1).reshape(-1, posterior.size), ASCENT_STEPS
+        )
+        count *= 2
     scores = _scores(tape, candidates).reshape(chains, count)
     starts: Array = candidates[np.arange(chains) * count + scores.argmax(axis=1)]
     is_found = scores.max(axis=1) > -np.inf
-    if is_found.any():
+    if is_found.any() and not any(variable.is_latent for variable in posterior.variables):
         starts[is_found] = _off_cliffs(starts[is_found], tape)
     if not is_found.all():
         anchor = starts[is_found][0] if is_found.any() else _search(model, tape, generator)
         for chain in np.flatnonzero(~is_found):
-            starts[chain] = _near(anchor, tape, generator)
+            starts[chain] = _near(anchor, model, tape, generator)
     return starts
 
 
@@ -68,6 +81,7 @@ def _search(model: Model, tape: Tape, generator: np.random.Generator) -> Array:
                 points[:, block] += radius ** generator.random((count, 1)) * generator.choice(
                     [-1, 0, 1], (count, 1)
                 )
+        points = model.prior_draws.rounded(points)
         scores = _scores(tape, points)
         if scores.max() > -np.inf:
             return np.asarray(points[scores.argmax()])
@@ -75,9 +89,11 @@ def _search(model: Model, tape: Tape, generator: np.random.Generator) -> Array:
     raise _no_start(posterior, np.concatenate(tried[:3]), count * len(tried))
 
 
-def _near(anchor: Array, tape: Tape, generator: np.random.Generator) -> Array:
+def _near(anchor: Array, model: Model, tape: Tape, generator: np.random.Generator) -> Array:
     for radius in 0.25 ** np.arange(20):
-        points = anchor + generator.uniform(-radius, radius, (CANDIDATES, len(anchor)))
+        points = model.prior_draws.rounded(
+            anchor + generator.uniform(-radius, radius, (CANDIDATES, len(anchor)))
+        )
         scores = _scores(tape, points)
         if scores.max() > -np.inf:
             return np.asarray(points[scores.argmax()])
@@ -86,13 +102,18 @@ def _near(anchor: Array, tape: Tape, generator: np.random.Generator) -> Array:
 
 def _no_start(posterior: Posterior, points: Array, attempts: int) -> InputError:
     """Blames the term that is finite least often."""
-    terms = posterior.graph.terms
+    terms = [term for term, _ in posterior.pieces]
     finite = [
-        np.isfinite(_scores(Tape(posterior.lower(posterior.parts(term))), points)).sum() for term in terms
+        np.isfinite(_scores(Tape(posterior.lower(parts)), points)).sum() for _, parts in posterior.pieces
     ]
     culprit = terms[int(np.argmin(finite))]
     for leaf in walk(culprit.nodes, varies):
-        if leaf.is_constant and leaf.args and (cell := first_where(np.isinf(leaf.numbers))) is not None:
+        if (
+            culprit.law
+            and leaf.is_constant
+            and leaf.op != "constant"
+            and (cell := first_where(np.isinf(leaf.numbers))) is not None
+        ):
             return InputError(
                 f"No finite starting point was found: this uses {describe(leaf, cell)}.", culprit.place
             )

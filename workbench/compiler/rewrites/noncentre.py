@@ -18,6 +18,7 @@ from workbench.language.folding import Array, Shape
 from workbench.language.identities import log
 from workbench.language.laws import Law
 from workbench.language.nodes import Node, apply, constant, exp
+from workbench.language.traversal import varies, walk
 
 # Each has the location and the scale as its last two parameters, on the scale of this link.
 _LINKS: dict[str, tuple[Callable[[Node], Node], Callable[[Node], Node]]] = {
@@ -36,7 +37,8 @@ class Centring:
 
 def is_hierarchical(law: Law) -> bool:
     is_plain = law.distribution.name in _LINKS and not law.is_truncated and not law.is_ordered
-    return is_plain and not law.arguments[-1].is_constant
+    has_latents = any(node.span for node in walk(law.nodes, varies))
+    return is_plain and not has_latents and not law.arguments[-1].is_constant
 
 
 def partly_centred(law: Law, shape: Shape, centring: Centring) -> Transform:

@@ -1,11 +1,11 @@
-"""Distributions on whole numbers. Their outcomes are always data here."""
+"""Distributions on whole numbers."""
 
 from functools import partial
 from math import inf
 
 import numpy as np
 
-from workbench.language.arrays import concatenate, index, positions, softmax, take
+from workbench.language.arrays import concatenate, index, lookup, positions, softmax
 from workbench.language.distributions.positive import from_survival, gamma_tails
 from workbench.language.distributions.real import Tails
 from workbench.language.distributions.record import Distribution, Spelling, branch
@@ -44,7 +44,7 @@ def _log_choose(n: Node, k: Node) -> Node:
 def pick(table: Node, outcome: Node) -> Node:
     """For each outcome, its entry along the table's last axis."""
     length = table.shape[-1]
-    return take(table, positions(table.shape[:-1]) * length + outcome.numbers.astype(np.intp))
+    return lookup(table, outcome + positions(table.shape[:-1]) * length)
 
 
 def draw_category(rng: np.random.Generator, shape: Shape, p: Array) -> Array:

@@ -9,7 +9,8 @@ from workbench.language.arrays import (
     broadcast_to,
     cholesky,
     diagonal,
-    move_axis,
+    index,
+    lookup,
     reduce,
     reshape,
     solve,
@@ -18,7 +19,7 @@ from workbench.language.arrays import (
     transpose,
     unsqueeze,
 )
-from workbench.language.distributions.counts import draw_category, pick
+from workbench.language.distributions.counts import draw_category
 from workbench.language.distributions.real import LOG_ROOT_PI, LOG_ROOT_TWO_PI, LOG_TWO
 from workbench.language.distributions.record import Distribution, Spelling, branch
 from workbench.language.domains import (
@@ -37,7 +38,7 @@ from workbench.language.domains import (
 )
 from workbench.language.folding import Array, Shape
 from workbench.language.identities import log, log_gamma, times
-from workbench.language.nodes import Node, apply, constant
+from workbench.language.nodes import Node, apply, constant, make
 
 
 def _sum(x: Node) -> Node:
@@ -64,8 +65,18 @@ def _log_determinant(factor: Node) -> Node:
 
 
 def _mv_normal(x: Node, mu: Node, chol: Node) -> Node:
-    kernel = apply("normal", solve(chol, x - mu), 0.0, 1.0)
-    return _sum(kernel) - _log_determinant(chol) - chol.shape[-1] * LOG_ROOT_TWO_PI
+    size = chol.shape[-1]
+    if (
+        x.is_constant
+        and x.ndim == 2
+        and x.shape[0] > 4 * size
+        and (mu.size, chol.size) == (size, size * size)
+    ):
+        whitening = transpose(solve(reshape(chol, (size, size)), constant(np.eye(size))))
+        kernel = make("mv_normal", (whitening, reshape(mu, (size,)), x), x.shape[:1])
+    else:
+        kernel = _sum(apply("normal", solve(chol, x - mu), 0.0, 1.0))
+    return kernel - _log_determinant(chol) - size * LOG_ROOT_TWO_PI
 
 
 def _draw_mv_normal(rng: np.random.Generator, shape: Shape, mu: Array, chol: Array) -> Array:
@@ -147,16 +158,20 @@ def _lkj_shape(n: Node, eta: Node) -> Shape:
     return (int(n.numbers),) * 2
 
 
-def _markov_chain(z: Node, transitions: Node, init: Node, previous: Node) -> Node:
-    """`transitions` is K by K, or has a leading axis with the matrix that leads into each step."""
-    states, before = z.numbers.astype(np.intp), previous.numbers.astype(np.intp)
-    count = init.shape[-1]
+def chain_places(z: Node, transitions: Node, previous: Node) -> tuple[Node, Node]:
+    """The flat positions in the initial probabilities of a path's starts, and in `transitions` of its moves.
+
+    `transitions` is K by K, or has a leading axis with the matrix that leads into each step.
+    """
+    before, count = previous.numbers.astype(np.intp), transitions.shape[-1]
     starts, later = np.flatnonzero(before < 0), np.flatnonzero(before >= 0)
-    step = later * count * count if transitions.ndim == 3 else 0
-    moves = take(log(transitions), step + states[..., before[later]] * count + states[..., later])
-    # The starts go first, where they do not meet the batch axes of `init`.
-    first = pick(log(init), constant(np.moveaxis(states[..., starts], -1, 0)))
-    return _sum(moves) + _sum(move_axis(first, 0, -1))
+    moves = index(z, (..., before[later])) * count + index(z, (..., later))
+    return index(z, (..., starts)), moves + (later * count * count if transitions.ndim == 3 else 0)
+
+
+def _markov_chain(z: Node, transitions: Node, init: Node, previous: Node) -> Node:
+    starts, moves = chain_places(z, transitions, previous)
+    return _sum(lookup(log(transitions), moves)) + _sum(lookup(log(init), starts))
 
 
 def _draw_markov_chain(

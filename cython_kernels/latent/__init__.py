@@ -1,0 +1,5 @@
+"""Sums over discrete states, and draws of them."""
+
+from cython_kernels.dispatch import compiled_folder
+
+__path__.append(compiled_folder(__name__))

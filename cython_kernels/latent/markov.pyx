@@ -1,0 +1,296 @@
+"""The forward-backward algorithm. `markov.pxd` describes the operands.
+
+The forward pass multiplies scaled probabilities. If a state that can be reached underflows, which
+takes a zero in a transition matrix, it might later have been the likeliest, so that sequence is
+done again in logs. The backward pass needs only what the forward pass stored.
+"""
+
+from libc.math cimport INFINITY, exp, log
+from libc.string cimport memset
+
+from cython_kernels.latent.table cimport Block, log_weight, open_block, pull_block, weigh
+from cython_kernels.maths.linear cimport add_scaled, combine_rows
+from cython_kernels.tape.instruction cimport FORWARD
+
+cdef double TINY = 1e-50
+
+cdef enum Risk:
+    SAFE  # every probability is above TINY, so whatever underflows stays negligible
+    HAS_ZEROS
+    HAS_TINY
+
+
+cdef Risk risk_of(const double* probabilities, Py_ssize_t size) noexcept nogil:
+    cdef Risk risk = SAFE
+    cdef Py_ssize_t i
+    for i in range(size):
+        if not probabilities[i] > TINY:
+            if probabilities[i] != 0:
+                return HAS_TINY
+            risk = HAS_ZEROS
+    return risk
+
+
+cdef inline void times_matrix(
+    double* out, const double* x, const double* matrix, Py_ssize_t states
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef double cell
+    if states > 4:
+        combine_rows(out, x, matrix, states, states, states)
+        return
+    for j in range(states):
+        cell = x[0] * matrix[j]
+        for i in range(1, states):
+            cell += x[i] * matrix[i * states + j]
+        out[j] = cell
+
+
+cdef inline bint filter_scaled(
+    Sequences* chain, Py_ssize_t states, Py_ssize_t first, Py_ssize_t end, bint has_zeros, double* result
+) noexcept nogil:
+    """On entry `filtered` holds the scaled weights. Adds to `result`, or returns False on underflow."""
+    cdef Py_ssize_t t, j
+    cdef double mass = 1, scale = 1
+    cdef double* filtered
+    cdef double* predicted = chain.predicted + first * states
+    cdef const double* initial = initial_at(chain, first)
+    for j in range(states):
+        predicted[j] = initial[j]
+    for t in range(first, end):
+        filtered, predicted = chain.filtered + t * states, chain.predicted + t * states
+        if t > first:
+            times_matrix(predicted, filtered - states, matrix_into(chain, t), states)
+        mass = 0
+        for j in range(states):
+            filtered[j] *= predicted[j]
+            mass += filtered[j]
+        if has_zeros:
+            for j in range(states):
+                if (
+                    filtered[j] < 1e-240 and predicted[j] > 0
+                    and log_weight(chain.instruction, j, t) > -INFINITY
+                ):
+                    return False
+        if 0 < mass < 1e-30:
+            result[0] += log(mass)
+            scale, mass = 1 / mass, 1
+            for j in range(states):
+                filtered[j] *= scale
+    result[0] += log(mass)
+    return True
+
+
+cdef double log_sum(
+    const double* logs, const double* factors, Py_ssize_t stride, Py_ssize_t size
+) noexcept nogil:
+    """log(sum(exp(logs) * factors)), where `factors` are `stride` apart."""
+    cdef double peak = -INFINITY, mass = 0
+    cdef Py_ssize_t i
+    for i in range(size):
+        if factors[i * stride] != 0 and not logs[i] <= peak:
+            peak = logs[i]
+    if peak == -INFINITY:
+        return peak
+    for i in range(size):
+        if factors[i * stride] != 0:
+            mass += exp(logs[i] - peak) * factors[i * stride]
+    return peak + log(mass)
+
+
+cdef double filter_in_logs(Sequences* chain, Py_ssize_t first, Py_ssize_t end) noexcept nogil:
+    cdef Py_ssize_t t, j, states = chain.states
+    cdef double one = 1, mass, result = 0
+    cdef double* filtered
+    cdef double* predicted
+    for t in range(first, end):
+        filtered, predicted = chain.filtered + t * states, chain.predicted + t * states
+        for j in range(states):
+            if t == first:
+                predicted[j] = log(initial_at(chain, t)[j])
+            else:
+                predicted[j] = log_sum(filtered - states, matrix_into(chain, t) + j, states, states)
+            filtered[j] = predicted[j] + log_weight(chain.instruction, j, t)
+        mass = log_sum(filtered, &one, 0, states)
+        result += mass
+        for j in range(states):
+            filtered[j] -= mass if mass > -INFINITY else 0
+    return result
+
+
+cdef void filter_all(Sequences* chain, double* log_likelihoods) noexcept nogil:
+    """`log_likelihoods` has one element for each sequence."""
+    cdef Instruction* instruction = chain.instruction
+    cdef Py_ssize_t start, i, j, first, end, sequence = 0, states = chain.states, steps = instruction.size
+    cdef Block block
+    cdef double shift
+    cdef bint is_done
+    memset(log_likelihoods, 0, chain.count * sizeof(double))
+    for start from 0 <= start < steps by BLOCK:
+        weigh(&block, instruction, start)
+        for j in range(states):
+            for i in range(block.count):
+                chain.filtered[(start + i) * states + j] = block.weights[j * block.stride + i]
+        i = 0
+        while i < block.count:
+            end, shift = min(block.count, chain.starts[sequence + 1] - start), 0
+            for j in range(i, end):
+                shift += block.peaks[j]
+            log_likelihoods[sequence] += shift
+            sequence += start + end == chain.starts[sequence + 1]
+            i = end
+
+    cdef Risk risk = max(
+        risk_of(instruction.a.value, states * states * (steps if instruction.a.is_vector else 1)),
+        risk_of(instruction.b.value, states * (steps if instruction.b.is_vector else 1)),
+    )
+    cdef double* result
+    for sequence in range(chain.count):
+        first, end, result = chain.starts[sequence], chain.starts[sequence + 1], log_likelihoods + sequence
+        # The usual sizes get loops that the compiler unrolls.
+        if risk == HAS_TINY:
+            is_done = False
+        elif states == 2:
+            is_done = filter_scaled(chain, 2, first, end, risk == HAS_ZEROS, result)
+        elif states == 3:
+            is_done = filter_scaled(chain, 3, first, end, risk == HAS_ZEROS, result)
+        elif states == 4:
+            is_done = filter_scaled(chain, 4, first, end, risk == HAS_ZEROS, result)
+        else:
+            is_done = filter_scaled(chain, states, first, end, risk == HAS_ZEROS, result)
+        chain.in_logs[sequence] = not is_done
+        if not is_done:
+            result[0] = filter_in_logs(chain, first, end)
+
+
+cdef void look_back(
+    Sequences* chain, double* out, Py_ssize_t sequence, Py_ssize_t step, Py_ssize_t state
+) noexcept nogil:
+    """The probabilities of the states at `step`, given `state` at the next or, for -1, that none follows."""
+    cdef Py_ssize_t i, states = chain.states
+    cdef const double* filtered = chain.filtered + step * states
+    cdef double mass = 0, move, base = 0 if state < 0 else chain.predicted[(step + 1) * states + state]
+    for i in range(states):
+        move = 1 if state < 0 else matrix_into(chain, step + 1)[i * states + state]
+        if move == 0:
+            out[i] = 0
+        else:
+            out[i] = move * (exp(filtered[i] - base) if chain.in_logs[sequence] else filtered[i])
+        mass += out[i]
+    for i in range(states):
+        out[i] /= mass
+
+
+cdef inline void smooth_scaled(
+    Sequences* chain, Py_ssize_t states, Py_ssize_t first, Py_ssize_t last
+) noexcept nogil:
+    """Overwrites `filtered`, from the last step's posterior back to the first."""
+    cdef Py_ssize_t t, i, j
+    cdef double* ratios = chain.work
+    cdef double* pulled = ratios + padded(states)
+    cdef double* transposed = pulled + padded(states)
+    cdef double* adjoints = chain.instruction.a.adjoint
+    cdef double* adjoint
+    cdef double* before
+    cdef const double* predicted
+    cdef bint varies = chain.instruction.a.is_vector
+    for t in range(last, first, -1):
+        before, predicted = chain.filtered + (t - 1) * states, chain.predicted + t * states
+        if varies or t == last:
+            for i in range(states):
+                for j in range(states):
+                    transposed[j * states + i] = matrix_into(chain, t)[i * states + j]
+        for j in range(states):
+            ratios[j] = before[states + j] * (1 / max(predicted[j], 1e-300))
+        times_matrix(pulled, ratios, transposed, states)
+        if adjoints != NULL:
+            adjoint = adjoints + matrix_offset(chain, t)
+            for i in range(states):
+                if states > 4:
+                    add_scaled(adjoint + i * states, before[i], ratios, states)
+                else:
+                    for j in range(states):
+                        adjoint[i * states + j] += before[i] * ratios[j]
+        for i in range(states):
+            before[i] *= pulled[i]
+
+
+cdef void smooth_in_logs(
+    Sequences* chain, Py_ssize_t sequence, Py_ssize_t first, Py_ssize_t last
+) noexcept nogil:
+    cdef Py_ssize_t t, i, j, states = chain.states
+    cdef double* shares = chain.work
+    cdef double* smoothed = shares + padded(states)
+    cdef double* adjoints = chain.instruction.a.adjoint
+    cdef double posterior
+    for t in range(last, first, -1):
+        memset(smoothed, 0, states * sizeof(double))
+        for j in range(states):
+            posterior = chain.filtered[t * states + j]
+            if posterior == 0:
+                continue
+            look_back(chain, shares, sequence, t - 1, j)
+            for i in range(states):
+                smoothed[i] += posterior * shares[i]
+                if adjoints != NULL and shares[i] != 0:
+                    adjoints[matrix_offset(chain, t) + i * states + j] += (
+                        posterior * shares[i] / matrix_into(chain, t)[i * states + j]
+                    )
+        for i in range(states):
+            chain.filtered[(t - 1) * states + i] = smoothed[i]
+
+
+cdef void smooth(Sequences* chain, Py_ssize_t sequence, double weight) noexcept nogil:
+    """Leaves `weight` times the posterior probabilities in `filtered`."""
+    cdef Py_ssize_t j, states = chain.states, first = chain.starts[sequence]
+    cdef Py_ssize_t last = chain.starts[sequence + 1] - 1
+    cdef Instruction* instruction = chain.instruction
+    if weight == 0:
+        memset(chain.filtered + first * states, 0, (last + 1 - first) * states * sizeof(double))
+        return
+    look_back(chain, chain.work, sequence, last, -1)
+    for j in range(states):
+        chain.filtered[last * states + j] = weight * chain.work[j]
+    if chain.in_logs[sequence]:
+        smooth_in_logs(chain, sequence, first, last)
+    elif states == 2:
+        smooth_scaled(chain, 2, first, last)
+    elif states == 3:
+        smooth_scaled(chain, 3, first, last)
+    elif states == 4:
+        smooth_scaled(chain, 4, first, last)
+    else:
+        smooth_scaled(chain, states, first, last)
+    cdef const double* initial = initial_at(chain, first)
+    if instruction.b.adjoint != NULL:
+        for j in range(states):
+            if initial[j] != 0:
+                instruction.b.adjoint[initial + j - instruction.b.value] += (
+                    chain.filtered[first * states + j] / initial[j]
+                )
+
+
+cdef double markov_kernel(Instruction* instruction) noexcept nogil:
+    """The log likelihood of each sequence. The table's adjoint is the states' posterior probabilities."""
+    cdef Sequences chain
+    cdef Block block
+    cdef Py_ssize_t sequence, start, i, j
+    open_sequences(&chain, instruction)
+    if instruction.mode == FORWARD:
+        filter_all(&chain, instruction.out.value)
+        return 0
+    for sequence in range(chain.count):
+        smooth(&chain, sequence, instruction.out.adjoint[sequence])
+        instruction.out.adjoint[sequence] = 0
+    for start from 0 <= start < instruction.size by BLOCK:
+        open_block(&block, instruction, start)
+        for i in range(block.count):
+            block.sums[i] = 1
+        for j in range(chain.states):
+            for i in range(block.count):
+                block.weights[j * block.stride + i] = chain.filtered[(start + i) * chain.states + j]
+        pull_block(&block, instruction, start)
+    return 0
+
+
+KERNELS = {"markov": <size_t>markov_kernel}

@@ -1,0 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from cython_kernels.density import Density
+
+def ascend(density: Density, positions: NDArray[np.float64], iterations: int) -> NDArray[np.float64]: ...

@@ -1,0 +1,1 @@
+"""Sums discrete latents out, by variable elimination that is vectorised over plates."""

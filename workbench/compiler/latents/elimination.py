@@ -1,0 +1,203 @@
+"""Builds the expressions of a plan: each step's table of log weights, and its sum."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+from math import prod
+
+import numpy as np
+
+from workbench.compiler.latents.narrowing import Narrowing
+from workbench.compiler.latents.planning import Leaf, Plan, Scope, Step
+from workbench.errors import InputError
+from workbench.language import arrays
+from workbench.language.cells import has_gaps
+from workbench.language.domains import SIMPLEX
+from workbench.language.folding import Array
+from workbench.language.graph import Role, Term, Variable
+from workbench.language.identities import times
+from workbench.language.laws import Law, total
+from workbench.language.missing import first_gap
+from workbench.language.nodes import Node, apply, constant, opaque
+from workbench.language.traversal import varies, walk
+
+type States = tuple[int, ...]
+type Row = tuple[Node, Node]
+"""One state's log weight for each unit, as the sum of a vector or a scalar, and a scalar."""
+
+ZERO = constant(0.0)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A step's rows, one for each state, at one combination of the other latents' states.
+
+    A chain's rows leave out its prior, whose transition matrix and initial probabilities are `moves`.
+    """
+
+    rows: list[Row]
+    moves: tuple[Node, Node] | None = None
+
+    @property
+    def operands(self) -> list[Node]:
+        return [node for row in self.rows for node in row]
+
+
+def combinations(scope: Scope) -> Iterator[States]:
+    return product(*(variable.states for variable in scope))
+
+
+def at_states(term: Term, states: Mapping[Variable, int]) -> tuple[Node, Law | None]:
+    """A term's value and law where each latent has one state."""
+    narrow = Narrowing({variable.node: state for variable, state in states.items()})
+    law = term.law
+    if law is not None:
+        law = law.with_nodes(
+            [narrow(node, ndim) for node, ndim in zip(law.nodes, law.own_ndims, strict=True)]
+        )
+    value = narrow(term.value, law.distribution.event_ndim if law else 0)
+    nodes = [*(law.nodes if law else [value])]
+    if any(map(has_gaps, walk(nodes, varies))) and any(map(first_gap, nodes)):
+        where = " and ".join(f"`{variable.name}` is {state}" for variable, state in states.items())
+        raise InputError(f"Where {where}, this has an index out of range, or is not a number.", term.place)
+    return value, law
+
+
+def _as_row(node: Node) -> Row:
+    """Parts a sum into its vectors and its scalars."""
+    parts: tuple[list[tuple[Node, bool]], ...] = ([], [])
+    pending = [(node, True)]
+    while pending:
+        part, is_added = pending.pop()
+        if part.op in ("add", "subtract") and varies(part) and part.size > 1 and len(pending) < 64:
+            pending += [(part.args[1], is_added == (part.op == "add")), (part.args[0], is_added)]
+        else:
+            parts[part.size == 1].append((arrays.reshape(part, ()) if part.size == 1 else part, is_added))
+    vector, scalar = (_signed_sum(terms) for terms in parts)
+    return vector, scalar
+
+
+def _signed_sum(terms: list[tuple[Node, bool]]) -> Node:
+    """Constants first, so that they fold."""
+    terms = sorted(terms, key=lambda term: varies(term[0]))
+    return reduce(lambda left, term: left + term[0] if term[1] else left - term[0], terms, ZERO)
+
+
+def _gathered(row: Row, places: Array, size: int) -> Row:
+    """The units' sum for each of `size` elements."""
+    vector, scalar = row
+    if len(places) == size and (size == 1 or arrays.is_run(places)):
+        return row
+    counts = np.bincount(places, minlength=size)
+    if vector.size == 1:
+        vector, scalar = ZERO, scalar + vector
+    elif counts.max() == 1:
+        sources = np.full(size, len(places))
+        sources[places] = np.arange(len(places))
+        vector = arrays.take(arrays.concatenate([vector, 0.0]), sources)
+    else:
+        vector = arrays.scatter(vector, constant(places), size)
+    if (counts == counts[0]).all():
+        return vector, times(float(counts[0]), scalar)
+    return vector if scalar.equals(0) else vector + times(counts, scalar), ZERO
+
+
+def chain_operation(op: str, step: Step, table: Table, *extra: Node, particles: int = 0) -> Node:
+    """One of the kernels on a Markov chain. `extra` has a value for each element, as does a path."""
+    assert step.sequences is not None
+    assert table.moves is not None
+    order = np.argsort(step.sequences, kind="stable")
+    starts = np.concatenate([[0], np.cumsum(np.bincount(step.sequences))])
+    transitions, initial = (
+        node if node.ndim == ndim else arrays.index(node, order % node.shape[0])
+        for node, ndim in zip(table.moves, (2, 1), strict=True)
+    )
+    operands = [node if node.size == 1 else arrays.take(node, order) for node in (*table.operands, *extra)]
+    shape = (len(starts) - 1,) if op == "markov" else order.shape
+    result = opaque(
+        op, [transitions, initial, constant(starts), *operands], shape, (len(table.rows), particles)
+    )
+    return result if op == "markov" else arrays.take(result, np.argsort(order))
+
+
+class Elimination:
+    """`prepare` is applied to each term before its density is written out.
+
+    `is_maximum` gives the tables of the most probable states. `watch` may replace each finished table.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        prepare: Callable[[Term], Term] = lambda term: term,
+        is_in_support: bool = False,
+        is_maximum: bool = False,
+        watch: Callable[[Step, States, Table], Table] = lambda step, states, table: table,
+    ) -> None:
+        self.tables: dict[Step, dict[States, Table]] = {}
+        self.parts: list[Node] = []
+        """Nodes whose elements sum to the log of the sum over all the latents' states."""
+        self._prepare = prepare
+        self._is_in_support = is_in_support
+        self._entries: dict[Leaf | Step, dict[States, Row]] = {}
+        for step in plan.steps:
+            tables = {
+                states: watch(step, states, self._table(step, states)) for states in combinations(step.scope)
+            }
+            sums = {states: self._sum(step, table, is_maximum) for states, table in tables.items()}
+            self.tables[step], self._entries[step] = (
+                tables,
+                {states: _as_row(s) for states, s in sums.items()},
+            )
+            if not step.scope:
+                self.parts.append(sums[()] * float(unit_count(step) // sums[()].size))
+
+    def _sum(self, step: Step, table: Table, is_maximum: bool) -> Node:
+        if table.moves is not None:
+            # Whatever the chain depends on is chosen with the chain summed out, even for a maximum.
+            return chain_operation("markov", step, table)
+        if is_maximum:
+            return reduce(
+                lambda a, b: apply("maximum", a, b), (vector + scalar for vector, scalar in table.rows)
+            )
+        return apply("mixture", *table.operands)
+
+    def _table(self, step: Step, others: States) -> Table:
+        variable, states = step.variable, dict(zip(step.scope, others, strict=True))
+        moves, penalty = None, ZERO
+        if step.prior is not None:
+            narrow = Narrowing({other.node: state for other, state in states.items()})
+            prepared = self._prepare(step.prior).law
+            assert prepared is not None
+            moves = narrow(prepared.arguments[0], 2), narrow(prepared.arguments[1], 1)
+            penalty = total([ZERO, *(part for node in moves if (part := SIMPLEX.penalty(node)) is not None)])
+        rows = []
+        for state in variable.states:
+            states[variable] = state
+            parts = [
+                _gathered(self._entry(member, states), member.scope[variable], variable.node.size)
+                for member in step.members
+            ]
+            vector, scalar = (_signed_sum([(part[side], True) for part in parts]) for side in (0, 1))
+            rows.append((arrays.reshape(vector, (vector.size,) if vector.size > 1 else ()), scalar + penalty))
+        return Table(rows, moves)
+
+    def _entry(self, factor: Leaf | Step, states: Mapping[Variable, int]) -> Row:
+        own = {variable: states[variable] for variable in factor.scope}
+        entries, key = self._entries.setdefault(factor, {}), tuple(own.values())
+        if key not in entries:
+            assert isinstance(factor, Leaf)
+            value, law = at_states(self._prepare(factor.term), own)
+            if law is not None:
+                is_parameter = factor.term.role is Role.PRIOR and factor.term.value.span is None
+                value = law.pointwise(value, len(factor.batch), self._is_in_support and is_parameter)
+            vector, scalar = _as_row(value)
+            if vector.size > 1:
+                vector = arrays.reshape(arrays.broadcast_to(vector, factor.batch), (prod(factor.batch),))
+            entries[key] = vector, scalar
+        return entries[key]
+
+
+def unit_count(step: Step) -> int:
+    return step.variable.node.size if step.sequences is None else int(step.sequences.max()) + 1

@@ -1,0 +1,204 @@
+"""Gives each node its place in a tape's memory, and its instructions."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from cython_kernels.tape.code import ARENA, PADDING, TILE, Instruction, Loop, Mode, Operand, Step, as_slot
+from cython_kernels.tape.multivariate import BLOCK_ROWS
+from workbench.compiler.tiles import Region, is_combination, is_pointwise, is_view
+from workbench.language.folding import COMPARISONS, REDUCTIONS, Array
+from workbench.language.nodes import Node
+from workbench.language.traversal import varies, walk
+
+_ON_STATES = ("mixture", "draw_state", "best_state")
+_ON_CHAINS = ("markov", "draw_path", "best_path", "particle_path")
+_WITHOUT_SLOPE = (*COMPARISONS, "floor", *_ON_STATES[1:], *_ON_CHAINS[1:], "draw_normal", "draw_gamma")
+
+
+def _padded(size: int) -> int:
+    return -(-size // PADDING) * PADDING
+
+
+def by_columns(matrix: Array) -> Array:
+    """The transpose, with each row padded to whole vectors."""
+    columns = np.zeros((matrix.shape[1], _padded(len(matrix))))
+    columns[:, : len(matrix)] = matrix.T
+    return columns
+
+
+class Layout:
+    def __init__(
+        self,
+        inputs: Sequence[Node],
+        roots: Sequence[Node],
+        regions: dict[Node, Region],
+        has_adjoints: bool = True,
+    ) -> None:
+        self._columns: dict[Node, Operand] = {}
+        self.slots: list[Array] = []
+        self._regions = regions
+        self._places: dict[Node, Operand] = {}
+        self._code: dict[Node, list[Instruction]] = {}
+        self.arena_size = 0
+        for node in inputs:
+            self._places[node] = Operand(ARENA, self.arena_size, node.size > 1, has_adjoints)
+            self.arena_size += node.size
+        self.arena_size = _padded(self.arena_size)
+        for node in walk(roots, varies):
+            if not node.is_constant:
+                self._add(node)
+
+    def steps(self, with_gradient: bool) -> list[Step]:
+        """All that is outside the loops runs forward before them, and in reverse after them."""
+        forward, backward = self._passes([n for n in self._code if n not in self._regions], with_gradient)
+        loops: list[Step] = []
+        for region in {id(region): region for region in self._regions.values()}.values():
+            inward, outward = self._passes(region.nodes, with_gradient)
+            rows = prod(region.shape[: region.split])
+            loops.append(Loop(rows, prod(region.shape) // rows, inward + outward))
+        return [*forward, *loops, *backward]
+
+    def _passes(
+        self, nodes: Sequence[Node], with_gradient: bool
+    ) -> tuple[list[Instruction], list[Instruction]]:
+        code = [instruction for node in nodes for instruction in self._code[node]]
+        forward = [step for step in code if step.mode is Mode.FORWARD]
+        totals = [step for step in code if step.mode is Mode.TOTAL]
+        if not with_gradient:
+            return forward + totals, []
+        backward = [
+            step._replace(mode=Mode.BACKWARD) for step in reversed(forward) if step.operands[0].has_adjoint
+        ]
+        return forward + [step._replace(mode=Mode.TOTAL_GRADIENT) for step in totals], backward
+
+    def _reserve(self, size: int) -> int:
+        self.arena_size += _padded(size)
+        return self.arena_size - _padded(size)
+
+    def _slot(self, values: Array, dtype: type = np.float64) -> Operand:
+        self.slots.append(as_slot(values, dtype))
+        return Operand(len(self.slots) - 1, 0, values.size > 1)
+
+    def operand(self, node: Node) -> Operand:
+        if node not in self._places:
+            self._places[node] = self._slot(node.numbers)
+        return self._places[node]
+
+    def _moving(self, operand: Operand, shape: tuple[int, ...], user: Node) -> Operand:
+        """A whole array, as one of the tiles of `user` sees it."""
+        if user not in self._regions:
+            return operand
+        row_step, column_step = self._regions[user].steps(shape) or (0, 0)
+        return operand._replace(is_vector=bool(column_step), row_step=row_step, column_step=column_step)
+
+    def _add(self, node: Node) -> None:
+        if node.op == "variable":
+            return
+        if is_view(node):
+            source = self.operand(node.args[0])
+            offset = source.offset + int(node.detail.flat[0])
+            self._places[node] = source._replace(offset=offset, is_vector=node.size > 1)
+            return
+        if node.op != "total":
+            # The places of a lookup have no derivative.
+            sources = node.args[:1] if node.op in ("lookup", "scatter") else node.args
+            has_adjoint = node.op == "tap" or (
+                node.op not in _WITHOUT_SLOPE
+                and any(not arg.is_constant and self._places[arg].has_adjoint for arg in sources)
+            )
+            offset = self._reserve(TILE if node in self._regions else node.size)
+            self._places[node] = Operand(ARENA, offset, node.size > 1, has_adjoint)
+        self._code[node] = self._instructions(node) if node.size else []
+
+    def _instructions(self, node: Node) -> list[Instruction]:
+        if is_pointwise(node):
+            args = [
+                self._places[arg]
+                if arg in self._regions
+                else self._moving(self.operand(arg), arg.shape, node)
+                for arg in node.args
+            ]
+            is_total = node.op == "total"
+            kernel, weight = node.detail if is_total else (node.op, 1.0)
+            out, *args = args if is_total else [self._places[node], *args]
+            step = Instruction(
+                kernel, Mode.TOTAL if is_total else Mode.FORWARD, node.size, [out, *args], weight=weight
+            )
+            return [self._on_states(step, args) if kernel in _ON_STATES else step]
+        out = self._places[node]
+        if is_combination(node):
+            return [self._combination(node, out)]
+        if node.op == "mv_normal":
+            return [self._mv_normal(node, out)]
+        if node.op in _ON_CHAINS:
+            return [self._on_chain(node, out)]
+        args = [self.operand(arg) for arg in node.args]
+        if node.op in _ON_STATES:
+            return [self._on_states(Instruction(node.op, Mode.FORWARD, node.size, [out]), args)]
+        if node.op in ("lookup", "scatter"):
+            length = node.args[0].size if node.op == "lookup" else node.size
+            return [Instruction(node.op, Mode.FORWARD, node.args[1].size, [out, *args], (length,))]
+        if node.op in ("tap", "draw_normal", "draw_gamma"):
+            return [Instruction(node.op, Mode.FORWARD, node.size, [out, *args])]
+        if node.op == "take":
+            places = self._moving(self._slot(node.detail, np.int64), node.shape, node)
+            return [Instruction("take", Mode.FORWARD, node.size, [out, *args, places])]
+        if node.op == "concat":
+            starts = np.cumsum([0, *(arg.size for arg in node.args)]).tolist()
+            return [
+                Instruction("copy", Mode.FORWARD, piece.size, [out._replace(offset=out.offset + start), arg])
+                for piece, arg, start in zip(node.args, args, starts, strict=False)
+            ]
+        shape = node.args[0].shape if node.op in REDUCTIONS else node.shape
+        rows = {
+            "matmul": (prod(shape[:-2]), *node.args[0].shape[-2:]),
+            "cholesky": (prod(shape[:-2]),),
+            "solve": (prod(shape[:-2]), *shape[-2:-1]),
+        }.get(node.op, (prod(shape[:-1]),))
+        return [Instruction(node.op, Mode.FORWARD, shape[-1], [out, *args], rows)]
+
+    def _combination(self, node: Node, out: Operand) -> Instruction:
+        """A matrix times a vector. Data is stored by columns, so that the kernel runs along the long axis."""
+        matrix, vector = node.args
+        if not matrix.is_constant:
+            operands = [out, self.operand(matrix), self.operand(vector)]
+            return Instruction("row_products", Mode.FORWARD, vector.size, operands, (node.size,))
+        operands = [out, self.operand(vector), self._by_columns(matrix, node)]
+        return Instruction("combine", Mode.FORWARD, node.size, operands, (vector.size, _padded(node.size)))
+
+    def _by_columns(self, matrix: Node, user: Node) -> Operand:
+        if matrix not in self._columns:
+            self._columns[matrix] = self._slot(by_columns(matrix.numbers))
+        return self._moving(self._columns[matrix], user.shape, user)
+
+    def _mv_normal(self, node: Node, out: Operand) -> Instruction:
+        whitening, centre, rows = node.args
+        operands = [out, self.operand(whitening), self.operand(centre), self._by_columns(rows, node)]
+        scratch = self._reserve((centre.size + 1) * (BLOCK_ROWS + centre.size) + PADDING)
+        shape = centre.size, _padded(node.size)
+        return Instruction("mv_normal", Mode.FORWARD, node.size, operands, shape, scratch=scratch)
+
+    def _on_states(self, step: Instruction, table: list[Operand]) -> Instruction:
+        """With the operands and the scratch that `table.pxd` describes."""
+        states = len(table) // 2
+        scratch = self._reserve((states + 2) * min(TILE, _padded(step.size)))
+        return step._replace(operands=step.operands[:1], shape=(states,), rest=table, scratch=scratch)
+
+    def _on_chain(self, node: Node, out: Operand) -> Instruction:
+        """With the operands and the scratch that `markov.pxd` describes."""
+        (transitions, initial, starts, *table), (states, particles) = node.args, node.detail[1]
+        steps, sequences = int(starts.numbers[-1]), starts.size - 1
+        operands = [
+            out,
+            self.operand(transitions)._replace(is_vector=transitions.ndim > 2),
+            self.operand(initial)._replace(is_vector=initial.ndim > 1),
+            self._slot(starts.numbers, np.int64),
+        ]
+        history = (steps + 3) * particles if particles else 2 * _padded(steps * states + PADDING)
+        scratch = self._reserve((states + 2) * (TILE + _padded(states)) + _padded(sequences) + history)
+        rest = [self.operand(operand) for operand in table]
+        return Instruction(
+            node.op, Mode.FORWARD, steps, operands, (states, sequences, particles), 1.0, rest, scratch
+        )

@@ -1,0 +1,163 @@
+"""The blocks of a Gibbs sampler: each updates some variables of the joint posterior, given the others."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cython_kernels.samplers.gibbs import Conditional, Redraw
+from cython_kernels.samplers.integer_walk import IntegerWalk, IntegerWalkAdaptation
+from cython_kernels.samplers.transition import Adaptation, Transition
+from cython_kernels.tape.code import Program
+from workbench.compiler.conjugacy.draws import draw_of
+from workbench.compiler.conjugacy.updates import conditional
+from workbench.compiler.densities import Posterior
+from workbench.compiler.functions import Function
+from workbench.compiler.latents.elimination import Elimination, Table, chain_operation
+from workbench.compiler.latents.planning import MOST_COMBINATIONS, NotSummableError, Plan, plan
+from workbench.compiler.latents.states import chosen_states
+from workbench.compiler.rewrites.share import share
+from workbench.compiler.transforms import transform_for
+from workbench.language import arrays
+from workbench.language.cells import listing
+from workbench.language.folding import Array
+from workbench.language.graph import Term, Variable
+from workbench.language.nodes import Node, constant
+from workbench.language.traversal import Substitution, varies, walk
+
+MOST_IN_PART = 12
+"""Of a net that is too wide to draw whole, at most this many nodes are drawn together."""
+PART_COMBINATIONS = 64
+
+type Make = Callable[[Conditional, np.random.Generator, Array], tuple[Transition, Adaptation]]
+
+
+@dataclass(frozen=True)
+class Update:
+    """`program` is a density, or a draw, on the joint position."""
+
+    variables: Sequence[Variable]
+    method: str
+    program: Program
+    make: Make = lambda density, *_: (Redraw(density), Adaptation())
+    repeat: int = 1
+
+    def __str__(self) -> str:
+        return f"{listing([variable.name for variable in self.variables], 6)} by {self.method}"
+
+
+class Blocks:
+    def __init__(self, joint: Posterior) -> None:
+        self.joint = joint
+        by_node = {variable.node: variable for variable in joint.variables}
+        self._used = {
+            term: [by_node[node] for node in walk(term.nodes, varies) if node in by_node]
+            for term in joint.graph.terms
+        }
+
+    def places(self, variables: Sequence[Variable]) -> Array:
+        everywhere = np.arange(self.joint.size)
+        return np.concatenate([everywhere[self.joint.blocks[variable.name]] for variable in variables])
+
+    def _terms(self, variables: Sequence[Variable]) -> list[Term]:
+        return [term for term, used in self._used.items() if not set(used).isdisjoint(variables)]
+
+    def density(self, variables: Sequence[Variable]) -> Program:
+        """Of the terms that a move of these variables can change, also through the bounds of others."""
+        joint, moved = self.joint, list(variables)
+        for other in joint.variables:
+            bounds = [bound for bound in other.law.bounds if bound is not None and not other.is_latent]
+            if not {variable.node for variable in moved}.isdisjoint(walk(bounds, varies)):
+                moved.append(other)
+        return joint.lower(
+            [*(part for term in self._terms(moved) for part in joint.parts(term)), *joint.jacobian]
+        )
+
+    def _drawing(self, outputs: Sequence[Node]) -> Program:
+        return Function([self.joint.position], share(outputs)).program
+
+    def conjugate(self, variable: Variable) -> Update:
+        """Raises NotConjugateError."""
+        found = conditional(variable, self._terms([variable]))
+        draw = transform_for(variable.law, variable.node.shape).unconstrain(draw_of(found))
+        return Update(
+            [variable], f"its {found.family} conditional", self._drawing([self.joint.at_position(draw)])
+        )
+
+    def _plan(self, latents: Sequence[Variable], most: int = MOST_COMBINATIONS) -> Plan:
+        return plan(self._terms(latents), latents, most)
+
+    def _elimination(self, latents: Sequence[Variable]) -> Elimination:
+        given = [variable.node for variable in self.joint.variables if variable not in latents]
+        others = Substitution({node: self.joint.at_position(node) for node in given})
+        return Elimination(self._plan(latents), lambda term: term.map(others), is_in_support=True)
+
+    def enumerated(self, latents: Sequence[Variable]) -> Update:
+        """An exact joint draw. Raises NotSummableError."""
+        elimination = self._elimination(latents)
+        chosen = chosen_states(elimination, "draw")
+        has_chain = any(step.prior for step in elimination.tables)
+        method = "forward filtering and backward sampling" if has_chain else "enumeration"
+        return Update(latents, method, self._drawing([chosen[variable] for variable in latents]))
+
+    def particles(self, latent: Variable, count: int) -> Update:
+        """Raises NotSummableError."""
+        ((step, tables),) = self._elimination([latent]).tables.items()
+        table, states = tables[()], latent.states
+        if table.moves is None:
+            # Each label is a sequence of one step, whose particles are proposed uniformly.
+            uniform = np.full((len(states),) * 2, 1 / len(states))
+            step = replace(step, sequences=np.arange(latent.node.size))
+            table = Table(table.rows, (constant(uniform), constant(uniform[0])))
+        reference = arrays.reshape(self.joint.at_position(latent.node), (latent.node.size,)) - states[0]
+        path = chain_operation("particle_path", step, table, reference, particles=count)
+        return Update([latent], f"conditional SMC with {count} particles", self._drawing([path + states[0]]))
+
+    def integer_walk(self, latents: Sequence[Variable]) -> Update:
+        spans = np.array([variable.node.span for variable in latents for _ in range(variable.node.size)])
+
+        def make(density: Conditional, *_: object) -> tuple[Transition, Adaptation]:
+            walk = IntegerWalk(density, spans[:, 0], spans[:, 1] - spans[:, 0] + 1)
+            return walk, IntegerWalkAdaptation(walk)
+
+        return Update(latents, "Metropolis steps on whole numbers", self.density(latents), make)
+
+    def _can_enumerate(self, latents: Sequence[Variable], most: int = MOST_COMBINATIONS) -> bool:
+        try:
+            self._plan(latents, most)
+        except NotSummableError:
+            return False
+        return True
+
+    def for_latents(self, latents: Sequence[Variable]) -> Iterator[Update]:
+        """All at once if that is possible. Otherwise in overlapping parts, of which one holds each table
+        whole, so that a deterministic table cannot freeze its nodes.
+        """
+        if not latents:
+            return
+        if self._can_enumerate(latents):
+            yield self.enumerated(latents)
+            return
+        possible = [variable for variable in latents if self._can_enumerate([variable])]
+        scopes = [[variable for variable in used if variable in possible] for used in self._used.values()]
+        parts: list[list[Variable]] = []
+        for scope in sorted(filter(None, scopes), key=len, reverse=True):
+            seeds = [scope] if self._can_enumerate(scope) else [[variable] for variable in scope]
+            for seed in seeds:
+                if not any(set(seed) <= set(part) for part in parts):
+                    parts.append(self._grown(seed, scopes))
+        yield from map(self.enumerated, parts)
+        if rest := [variable for variable in latents if variable not in possible]:
+            yield self.integer_walk(rest)
+
+    def _grown(self, seed: list[Variable], scopes: list[list[Variable]]) -> list[Variable]:
+        part = list(seed)
+        neighbours = dict.fromkeys(v for scope in scopes if not set(scope).isdisjoint(seed) for v in scope)
+        for variable in neighbours:
+            if (
+                variable not in part
+                and len(part) < MOST_IN_PART
+                and self._can_enumerate([*part, variable], PART_COMBINATIONS)
+            ):
+                part.append(variable)
+        return part
