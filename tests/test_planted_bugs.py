@@ -16,6 +16,7 @@ from cython_kernels.dispatch import LEVELS
 ROOT = Path(__file__).parents[1]
 INVARIANCE = "tests/samplers/test_invariance.py"
 KNOWN = f"{INVARIANCE}::test_transition_leaves_a_known_distribution_invariant"
+SWEEP = "tests/samplers/test_gibbs.py::test_a_sweep_leaves_the_joint_distribution_invariant"
 
 # The file, its right text, the wrong text, and the test that must notice.
 BUGS = {
@@ -42,6 +43,18 @@ BUGS = {
         "self.grow(&beyond, span.far, depth - 1, stream)",
         "self.grow(&beyond, span.near, depth - 1, stream)",
         f"{KNOWN}[long nuts]",
+    ),
+    "a stale density between blocks": (
+        "cython_kernels/samplers/gibbs.pyx",
+        "        self.transition.refresh()\n",
+        "        if self.transition.log_density == 0:\n            self.transition.refresh()\n",
+        f"{SWEEP}[NUTS for the rest]",
+    ),
+    "a lost reference path": (
+        "cython_kernels/latent/paths.pyx",
+        "<int>reference[t] if 0 <= reference[t] < states else 0",
+        "choose(initial_at(&chain, t), states, stream)",
+        f"{SWEEP}[particles on a chain]",
     ),
 }
 

@@ -16,7 +16,9 @@ pytestmark = pytest.mark.skipif(not DIRECTORY, reason="POSTERIORDB does not name
 
 
 @pytest.mark.parametrize("sampler", ["nuts", "hmc"])
-@pytest.mark.parametrize("name", ["eight_schools", "kidiq", "arK", "diamonds", "garch11"])
+@pytest.mark.parametrize(
+    "name", ["eight_schools", "kidiq", "arK", "diamonds", "garch11", "low_dim_gauss_mix", "hmm_example"]
+)
 def test_means_and_mean_squares_match_the_reference(name, sampler):
     data = posteriordb.load_data(Path(DIRECTORY), name)
     tree = wb.sample(

@@ -13,6 +13,8 @@ from workbench.model import Model
 
 CANDIDATES = 4
 ASCENT_STEPS = 25
+LESSER_MODE = 3
+"""No chain starts on a peak whose log density is this far below the highest that was found."""
 SEARCH_RADII = (2, 0.1, 5, 20, 1e3, 1e6)
 
 
@@ -36,6 +38,10 @@ def find_starts(model: Model, chains: int, generator: np.random.Generator) -> Ar
     scores = _scores(tape, candidates).reshape(chains, count)
     starts: Array = candidates[np.arange(chains) * count + scores.argmax(axis=1)]
     is_found = scores.max(axis=1) > -np.inf
+    if posterior.plan.steps and is_found.any():
+        highest = candidates[scores.ravel() >= scores.max() - LESSER_MODE]
+        is_low = scores.max(axis=1) < scores.max() - LESSER_MODE
+        starts[is_low], is_found[:] = generator.choice(highest, is_low.sum()), True
     if is_found.any() and not any(variable.is_latent for variable in posterior.variables):
         starts[is_found] = _off_cliffs(starts[is_found], tape)
     if not is_found.all():

@@ -58,7 +58,7 @@ def at_states(term: Term, states: Mapping[Variable, int]) -> tuple[Node, Law | N
         )
     value = narrow(term.value, law.distribution.event_ndim if law else 0)
     nodes = [*(law.nodes if law else [value])]
-    if any(map(has_gaps, walk(nodes, varies))) and any(map(first_gap, nodes)):
+    if any(map(has_gaps, walk(nodes, varies))) and any(first_gap(node) is not None for node in nodes):
         where = " and ".join(f"`{variable.name}` is {state}" for variable, state in states.items())
         raise InputError(f"Where {where}, this has an index out of range, or is not a number.", term.place)
     return value, law
