@@ -124,11 +124,11 @@ class Model:
         """The posterior in whose position the discrete latents are too."""
         return Posterior(self.graph, self.posterior.rewrites) if self.posterior.plan.steps else self.posterior
 
-    def to_pymc(self) -> Any:
-        """The same model as a `pymc.Model`."""
+    def to_pymc(self, discrete: bool = False) -> Any:
+        """The same model as a `pymc.Model`. Latents are summed out if they can be, unless `discrete`."""
         from workbench.compiler.pymc.model import to_pymc
 
-        return to_pymc(self.graph)
+        return to_pymc(self.graph, plan=None if discrete else self.posterior.plan)
 
     def describe(self) -> list[str]:
         """What is observed, and what is a parameter."""

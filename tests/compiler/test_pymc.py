@@ -64,13 +64,11 @@ def assert_agrees_with_pymc(model, position=None):
     """The density at the user's values, and the gradient, which the chain rule takes to our coordinates."""
     posterior = model.posterior
     position = position_in(model) if position is None else position
-    constrain = posterior.function([variable.node for variable in model.graph.parameters])
-    values = [stack[0] for stack in constrain(position[None])]
-    density, gradient = density_and_gradient(
-        remove_value_transforms(model.to_pymc()), model.parameters, values
-    )
+    constrain = posterior.function([variable.node for variable in posterior.variables])
+    names, values = list(posterior.blocks), [stack[0] for stack in constrain(position[None])]
+    density, gradient = density_and_gradient(remove_value_transforms(model.to_pymc()), names, values)
     assert np.isfinite(density)
-    assert model.logp(dict(zip(model.parameters, values, strict=True))) == pytest.approx(density, rel=1e-10)
+    assert model.logp(dict(zip(names, values, strict=True))) == pytest.approx(density, rel=1e-10)
     expected = slopes_of(constrain.flat, position) @ gradient
     expected += slopes_of(posterior.log_jacobian.flat, position)[:, 0]
     ours = Tape(posterior.program).evaluate(position[None])[1][0]
@@ -79,10 +77,11 @@ def assert_agrees_with_pymc(model, position=None):
 
 def assert_own_parts_agree(model):
     """Without twins, PyMC has our coordinates, so PyTensor checks the transforms' gradients as well."""
-    translated, position = to_pymc(model.graph, twins=False), position_in(model)
-    shapes = [transform_for(variable.law, variable.node.shape).shape for variable in model.graph.parameters]
+    posterior, position = model.posterior, position_in(model)
+    translated = to_pymc(model.graph, twins=False, plan=posterior.plan)
+    shapes = [transform_for(variable.law, variable.node.shape).shape for variable in posterior.variables]
     values = [stack[0] for stack in split(position[None], shapes)]
-    density, gradient = density_and_gradient(translated, model.parameters, values)
+    density, gradient = density_and_gradient(translated, posterior.blocks, values)
     ours, our_gradient = Tape(model.posterior.program).evaluate(position[None])
     assert ours[0] == pytest.approx(density, rel=1e-10)
     assert_allclose(our_gradient[0], gradient, rtol=1e-6, atol=1e-8, equal_nan=False)
@@ -300,7 +299,7 @@ def test_every_operation_translates():
     assert OPERATIONS.keys() == MEANINGS.keys()
 
 
-@pytest.mark.parametrize("op", ELEMENTWISE)
+@pytest.mark.parametrize("op", list(ELEMENTWISE))
 def test_elementwise_operations_keep_their_meaning_in_double_precision(op):
     three = {"normal", "student", "binomial_logit", "log_beta_below", "multiply_add", "where"}
     one = {"arccot", "floor", "log_Phi", "log_gamma", "square", *functions.ELEMENTWISE} - {

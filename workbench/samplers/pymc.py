@@ -23,7 +23,9 @@ from workbench.compiler.functions import Function, split
 from workbench.compiler.rewrites.share import share
 from workbench.errors import SamplingError
 from workbench.language.folding import Array
-from workbench.samplers.driver import CHUNK_SECONDS, STATISTIC_TYPES
+from workbench.samplers.catalogue import holds_latents
+from workbench.samplers.driver import CHUNK_SECONDS, STATISTIC_TYPES, Stage
+from workbench.samplers.gibbs import with_latents
 from workbench.samplers.options import Options
 from workbench.samplers.propriety import ProprietyCheck
 from workbench.samplers.runner import Draws, Progress, Request
@@ -67,12 +69,15 @@ class PymcRunner:
         self.description = _DESCRIPTIONS[request.sampler.name].format(**self._options)
         self._warmup = request.warmup(WARMUP)
         self._generator = np.random.Generator(request.bit_generator(0))
-        self._starts = find_starts(request.model, request.settings.chains, self._generator)
-        self._posterior = request.model.posterior
+        model = request.model
+        stage = Stage(model.posterior, find_starts(model, request.settings.chains, self._generator))
+        if holds_latents(model, request.sampler.name):
+            stage = with_latents(model, stage, self._generator)
+        self._posterior, self._starts = stage.posterior, stage.starts
         self._chains: list[_Chain] = []
 
     def compile(self) -> None:
-        parameters = [variable.node for variable in self._posterior.graph.parameters]
+        parameters = [variable.node for variable in self._posterior.variables]
         self._keep = Function(parameters, share([value.node for value in self._request.kept.values()]))
         self._width = sum(node.size for node in parameters)
         self._check_propriety = ProprietyCheck(self._posterior)
@@ -83,6 +88,7 @@ class PymcRunner:
             if not points:
                 raise SamplingError("PyMC finds no point at which the density and its gradient are finite.")
             self._stepper.begin(points)
+            self.description = "; ".join([self.description, *self._stepper.remarks])
             self._constrain(*points[0].values())
             method = self._stepper.method
             for number, point in enumerate(points):
@@ -95,7 +101,7 @@ class PymcRunner:
         from workbench.compiler.pymc import steps
         from workbench.compiler.pymc.model import to_pymc
 
-        model = to_pymc(self._posterior.graph, twins)
+        model = to_pymc(self._posterior.graph, twins, self._posterior.plan)
         wished = steps.unconstrain(model, starts)
         self._stepper = steps.STEPPERS[self._request.sampler.name](model, wished[0], **self._options)
         self._constrain = steps.constrainer(model)
@@ -103,14 +109,15 @@ class PymcRunner:
         return [] if None in points else [point for point in points if point]
 
     def _candidates(self, start: "Point") -> "Iterator[Point]":
-        """A start, and then points ever nearer to the origin, where PyMC would start."""
+        """A start, and then points ever nearer to the origin, where PyMC would start. States stay."""
         yield start
         for shrink in 0.5 ** np.arange(20):
-            yield {
+            yield start | {
                 name: np.asarray(
                     shrink * (np.where(np.isfinite(u), u, 0) + self._generator.uniform(-1, 1, u.shape))
                 )
                 for name, u in start.items()
+                if u.dtype == np.float64
             }
 
     def draw(self, count: int, cores: int, progress: Progress) -> Draws:

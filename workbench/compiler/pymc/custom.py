@@ -68,8 +68,8 @@ def transform(law: Law, shape: Shape) -> Transform:
     return _OwnTransform(law, shape)
 
 
-def custom(law: Law, x: Node, translate: Translation, uses_twin: bool) -> Tensor:
-    """A random variable for `x` that belongs to no model yet.
+def custom(law: Law, x: Node, translate: Translation, uses_twin: bool, has_density: bool = True) -> Tensor:
+    """A random variable for `x` that belongs to no model yet. Without `has_density` it has only a support.
 
     Its inputs are zeros that give its shape, and the parameters that the law depends on. It starts at
     the origin of its transform. An `initval` would do that too, but `pm.do`, `pm.observe` and
@@ -78,7 +78,9 @@ def custom(law: Law, x: Node, translate: Translation, uses_twin: bool) -> Tensor
     parents, is_discrete = _parents(law), law.distribution.is_discrete
 
     def logp(value: Tensor, *inputs: Tensor) -> Tensor:
-        # Discrete densities look their outcomes up, and so need them as data.
+        if not has_density:
+            return pt.zeros((), "float64")
+        # A discrete one is observed, and its density is simpler for knowing the data.
         outcome = x if is_discrete else Node("variable", (), x.shape)
         given = _given(law, outcome, value.astype("float64"), inputs)
         density = log_density(law, outcome, given, uses_twin)
@@ -104,7 +106,7 @@ def custom(law: Law, x: Node, translate: Translation, uses_twin: bool) -> Tensor
         *map(translate, parents),
         logp=logp,
         support_point=support_point,
-        random=random if can_draw(law) else None,
+        random=random if has_density and can_draw(law) else None,
         signature=f"({'),('.join(axes)})->({axes[0]})",
         dtype="int64" if is_discrete else "float64",
         class_name=law.distribution.name,

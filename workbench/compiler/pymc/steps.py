@@ -1,6 +1,7 @@
 """PyMC's step methods, compiled for a model. They are its own, and only their driver is the workbench's."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import pytensor
 import pytensor.tensor as pt
 from pymc.blocking import DictToArrayBijection
 from pymc.pytensorf import compile as compile_function
+from pymc.sampling.mcmc import assign_step_methods
 from pymc.step_methods.hmc.quadpotential import QuadPotentialDiagAdapt, QuadPotentialFullAdapt
 
+from workbench.language.cells import listing
 from workbench.language.folding import Array
 
 type Point = dict[str, Array]
@@ -30,12 +33,13 @@ def unconstrain(model: pm.Model, starts: Sequence[Array]) -> list[Point]:
     ]
     function = pytensor.function(variables, outputs, mode="FAST_COMPILE")
     names = [value.name for value in model.value_vars]
-    return [dict(zip(names, function(*values), strict=True)) for values in zip(*starts, strict=True)]
+    typed = [stack.astype(x.dtype) for stack, x in zip(starts, variables, strict=True)]
+    return [dict(zip(names, function(*values), strict=True)) for values in zip(*typed, strict=True)]
 
 
 def constrainer(model: pm.Model) -> Callable[..., Array]:
     """From the values of a point to all the parameters' elements, in one row."""
-    row = pt.concatenate([x.ravel() for x in model.replace_rvs_by_values(model.free_RVs)])
+    row = pt.concatenate([x.ravel().astype("float64") for x in model.replace_rvs_by_values(model.free_RVs)])
     return compile_function(model.value_vars, row, trust_input=True)  # type: ignore[no-any-return]
 
 
@@ -44,6 +48,7 @@ class Stepper:
 
     method: Any
     evaluations = 0
+    remarks: Sequence[str] = ()
 
     def can_start(self, point: Point) -> bool:
         """Its first call is when Numba compiles the density."""
@@ -119,18 +124,46 @@ class Hmc(_Hamiltonian):
 
 
 class Metropolis(Stepper):
-    """It moves one element at a time, and computes the density at both ends of each move."""
+    """It moves one element at a time, and computes the density at both ends of each move.
+
+    Discrete variables get the methods that `pm.sample` would give them.
+    """
 
     def __init__(self, model: pm.Model, point: Point, scale: float = 1.0) -> None:
-        self.method = pm.Metropolis(model=model, initial_point=point, blocked=True, scaling=scale)
+        shared = {"model": model, "initial_point": point, "blocked": True}
+        continuous = model.continuous_value_vars
+        methods = [pm.Metropolis(continuous, scaling=scale, **shared)] if continuous else []
+        assigned = assign_step_methods(model, methods)[1]
+        methods += [kind(variables, **shared) for kind, variables in assigned.items()]
+        self.remarks = [
+            f"{kind.__name__} for {listing([x.name for x in variables])}"
+            for kind, variables in assigned.items()
+        ]
+        self.method = methods[0] if len(methods) == 1 else pm.CompoundStep(methods)
+        self._walks = [method for method in methods if isinstance(method, pm.Metropolis)]
+        self._sweeps = [method for method in methods if method not in self._walks]
+        for sweep in self._sweeps:
+            sweep.fs = [partial(self._counted, *sweep.fs)]
+
+    def _counted(self, density: Callable[[Point], Array], point: Point) -> Array:
+        self.evaluations += 1
+        return density(point)
 
     def can_start(self, point: Point) -> bool:
-        return bool(np.isfinite(self.method.delta_logp(flat(point), flat(point))))
+        values = [sweep.fs[0](point) for sweep in self._sweeps]
+        for walk in self._walks:
+            for name, held in walk.shared.items():
+                held.set_value(point[name])
+            own = flat({name: point[name] for name in walk.var_names})
+            values.append(walk.delta_logp(own, own))
+        return bool(np.isfinite(values).all())
 
     def step(self, point: Point) -> tuple[Point, dict[str, float]]:
-        point, (stats,) = self.method.step(point)
-        self.evaluations += 2 * len(self.method.enum_dims)
-        return point, {"acceptance_rate": stats["accepted"]}
+        """The Gibbs-Metropolis methods do not say what they accept."""
+        point, stats = self.method.step(point)
+        self.evaluations += sum(2 * len(walk.enum_dims) for walk in self._walks)
+        rates = [each["accepted"] for each in stats if "accepted" in each]
+        return point, {"acceptance_rate": sum(rates) / len(rates)} if rates else {}
 
 
 class Slice(Stepper):

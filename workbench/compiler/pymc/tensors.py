@@ -12,6 +12,7 @@ from pytensor.compile.ops import TypeCastingOp
 from pytensor.graph import Apply, node_rewriter
 from pytensor.tensor.rewriting.basic import register_specialize
 
+from workbench.compiler.pymc.sums import markov, mixture
 from workbench.compiler.pymc.takes import Tensor, take
 from workbench.language.folding import ELEMENTWISE
 from workbench.language.nodes import Node
@@ -46,6 +47,15 @@ def _scan(gain: Tensor, shock: Tensor) -> Tensor:
     return pt.moveaxis(pt.concatenate([shocks[:1], later]), 0, -1)
 
 
+def _lookup(table: Tensor, places: Tensor) -> Tensor:
+    is_inside = (places >= 0) & (places < table.size)
+    return pt.switch(is_inside, table.ravel()[pt.switch(is_inside, places, 0).astype("int64")], np.nan)
+
+
+def _scatter(x: Tensor, places: Tensor, size: int) -> Tensor:
+    return pt.zeros(size, "float64")[places.ravel().astype("int64")].inc(x.ravel())
+
+
 _NAMESAKES = "square sqrt abs minimum maximum exp expm1 log log1p tanh floor sin cos power sigmoid softplus"
 
 # One for each of `folding.MEANINGS`.
@@ -76,6 +86,9 @@ OPERATIONS: dict[str, Callable[..., Tensor]] = {
     "binomial_logit": lambda k, failures, x: -_times(k, pt.softplus(-x)) - _times(failures, pt.softplus(x)),
     "poisson_log": lambda k, x: _times(k, x) - pt.exp(x),
     "concat": lambda *pieces: pt.concatenate([piece.ravel() for piece in pieces]),
+    "lookup": _lookup,
+    "mixture": mixture,
+    "mv_normal": lambda whitening, centre, rows: -0.5 * pt.square((rows - centre) @ whitening.T).sum(axis=-1),
     "scan": _scan,
     "cholesky": pt.linalg.cholesky,
     "solve": lambda factor, rows: pt.linalg.solve_triangular(factor, rows.mT, lower=True, b_ndim=2).mT,
@@ -100,8 +113,8 @@ class _Unchosen(TypeCastingOp):  # type: ignore[misc]
 register_specialize(node_rewriter([_Unchosen])(lambda _, node: node.inputs), name="drop_unchosen")
 
 # The arguments that an operation may ignore, and the operations whose slopes are always finite.
-_BRANCHES = {"where": slice(1, 3), "times": slice(1, 2)}
-_TAME = {"add", "subtract", "where", "less", "less_equal", "equal", "floor"}
+_BRANCHES = {"where": slice(1, 3), "times": slice(1, 2), "mixture": slice(None), "markov": slice(3, None)}
+_TAME = {"add", "subtract", "where", "less", "less_equal", "equal", "floor", "mixture"}
 
 
 class Translation:
@@ -131,6 +144,11 @@ class Translation:
         args = [self.done[arg] for arg in node.args]
         if node.op == "take":
             return take(args[0], node.args[0].shape, node.detail)
+        if node.op == "scatter":
+            return _scatter(args[0], args[1], node.size)
+        if node.op == "markov":
+            log_moves, log_initial = (pt.log(_Unchosen()(probabilities)) for probabilities in args[:2])
+            return markov(log_moves, log_initial, node.args[2].numbers.astype(np.intp), args[3:])
         if node.op == "scan" and node.args[0].equals(1):
             return pt.cumsum(args[1], axis=-1)
         if is_in_branch and node.op in ELEMENTWISE and node.op not in _TAME:

@@ -46,7 +46,7 @@ def twin(law: Law, shape: Shape, translate: Translation) -> Tensor:
         elif name == "chol" and node.op == "cholesky":
             keywords["cov"] = translate(node.args[0])
         else:
-            keywords[name] = node.numbers.astype(np.int64) if domain.needs_data else translate(node)
+            keywords[name] = translate(node).astype("int64" if domain.needs_data else "float64")
     family = getattr(pm, distribution.name)
     if not law.is_truncated:
         return family.dist(**keywords, shape=shape)
