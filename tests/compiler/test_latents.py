@@ -27,7 +27,8 @@ def path(z, matrix=P, init=(0.5, 0.5)):
 # Each has the one continuous parameter `t ~ Flat()`. The joint density takes it and then the latents.
 MODELS = {
     "regression mixture": (
-        "z[4] ~ Categorical([0.2, 0.5, 0.3]); y ~ Normal([0, t, 1][z] + [1, 2, -t][z] * x, exp([t, 0, 1])[z])",
+        "z[4] ~ Categorical([0.2, 0.5, 0.3]); "
+        "y ~ Normal([0, t, 1][z] + [1, 2, -t][z] * x, exp([t, 0, 1])[z])",
         lambda t, z: (
             np.log([0.2, 0.5, 0.3])[z].sum()
             + norm(Y, np.array([0, t, 1])[z] + np.array([1, 2, -t])[z] * X, np.exp([t, 0, 1])[z]).sum()
@@ -63,8 +64,21 @@ MODELS = {
         "z ~ DiscreteUniform(1, 3); y ~ Normal([0, t][1 * (arange(4) >= z)], 1)",
         lambda t, z: norm(Y, t * (np.arange(4) >= z)).sum() - np.log(3),
     ),
+    "change point in unsorted data": (
+        "z ~ DiscreteUniform(-1, 3); k ~ Poisson((x < z) * exp(t) + (z <= x) * [1, 2, 0, 3])",
+        lambda t, z: stats.poisson.logpmf(COUNTS, np.where(z > X, np.exp(t), [1, 2, 0, 3])).sum() - np.log(5),
+    ),
+    "two comparisons that differ": (
+        "z ~ DiscreteUniform(-1, 3); y ~ Normal(t * (x > z) + (x >= z), 1)",
+        lambda t, z: norm(Y, t * (z < X) + (z <= X)).sum() - np.log(5),
+    ),
+    "a comparison from another row": (
+        "z ~ DiscreteUniform(-1, 3); y ~ Normal(t * cumsum(x <= z), 1)",
+        lambda t, z: norm(Y, t * np.cumsum(z >= X)).sum() - np.log(5),
+    ),
     "nested plates": (
-        "a ~ Bernoulli(0.3); b[3] ~ Bernoulli([0.2, 0.9][a]); c[4] ~ Bernoulli([0.5, 0.1][b[site]]); y ~ Normal(t * c + a, 1)",
+        "a ~ Bernoulli(0.3); b[3] ~ Bernoulli([0.2, 0.9][a]); "
+        "c[4] ~ Bernoulli([0.5, 0.1][b[site]]); y ~ Normal(t * c + a, 1)",
         lambda t, a, b, c: (
             bernoulli(a, 0.3)
             + bernoulli(b, [0.2, 0.9][a]).sum()
@@ -107,7 +121,8 @@ MODELS = {
         lambda t, z: path(z[0]) + path(z[1]) + norm(Y, t * z.ravel()).sum(),
     ),
     "a chain under a latent": (
-        "a ~ Bernoulli(0.3); z[4] ~ MarkovChain([P, eye(2)][a]); later = y[1:]; later ~ Normal(t * z[1:] * y[:-1], 1)",
+        "a ~ Bernoulli(0.3); z[4] ~ MarkovChain([P, eye(2)][a]); later = y[1:]; "
+        "later ~ Normal(t * z[1:] * y[:-1], 1)",
         lambda t, a, z: (
             bernoulli(a, 0.3) + path(z, [P, np.eye(2)][a]) + norm(Y[1:], t * z[1:] * Y[:-1]).sum()
         ),
@@ -249,6 +264,14 @@ def test_a_mixture_over_many_tiles_equals_scipy(components, width):
     expected = special.logsumexp(np.log(w)[:, None] + table, axis=0).sum() + priors
     assert model.logp({"w": w, "m": m, "S": cov}) == pytest.approx(expected, rel=1e-11)
     assert_gradient(model, point)
+
+
+def test_a_change_point_takes_work_in_proportion_to_the_rows():
+    def cost(rows):
+        text = "a ~ Flat(); z ~ DiscreteUniform(0, len(y)); y ~ Normal(where(arange(len(y)) < z, a, 0), 1)"
+        return wb.Model(text, {"y": np.sin(np.arange(rows))}).posterior.cost
+
+    assert cost(1000) < 11 * cost(100)
 
 
 def test_five_thousand_steps_do_not_underflow():

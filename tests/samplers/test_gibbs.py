@@ -31,7 +31,8 @@ CONJUGATE = {
     "Dirichlet rows": "v[2] ~ Dirichlet([2, 1]); i ~ Dirichlet([1, 1]); z[5] ~ MarkovChain(v, init=i)",
     "Dirichlet, one row of two": "v ~ Dirichlet([2, 1]); u ~ Dirichlet([1, 3]); z[5] ~ MarkovChain([u, v])",
     "Beta in a matrix": "v ~ Uniform(0, 1); u ~ Beta(2, 3); z[5] ~ MarkovChain([[1 - u, u], [v, 1 - v]])",
-    "Beta table": "v[2, 2] ~ Beta(2, 1); a[3] ~ Bernoulli(0.5); b[3] ~ Bernoulli(0.3); c ~ Bernoulli(v[a, b])",
+    "Beta table": "v[2, 2] ~ Beta(2, 1); a[3] ~ Bernoulli(0.5); b[3] ~ Bernoulli(0.3); "
+    "c ~ Bernoulli(v[a, b])",
     "Beta times a state": "v ~ Beta(2, 2); a[3] ~ Bernoulli(0.5); c ~ Binomial(3, a * v)",
     "Gamma rate": MIXTURE + "v[2] ~ Gamma(3, 2); y ~ Exponential(2 * v[z])",
     "Gamma count": "v ~ Gamma(3, 2); z[3] ~ Bernoulli(0.5); y ~ Poisson(where(z, v, 0.5))",
@@ -232,7 +233,8 @@ def test_a_change_point_matches_its_closed_form(sampler, assert_moments):
 def test_every_chain_finds_the_main_mode_of_an_hmm_with_different_priors():
     rng = np.random.default_rng(3)
     y = rng.normal(np.array([-5, 0, 5])[np.cumsum(rng.random(300) < 0.1) % 3], 0.7)
-    text = "P[3] ~ Dirichlet(ones(3)); m[3] ~ Normal([-5, 0, 5], 2); s ~ HalfNormal(1); z[300] ~ MarkovChain(P); y ~ Normal(m[z], s)"
+    text = "P[3] ~ Dirichlet(ones(3)); m[3] ~ Normal([-5, 0, 5], 2); s ~ HalfNormal(1); "
+    text += "z[300] ~ MarkovChain(P); y ~ Normal(m[z], s)"
     for sampler in ("nuts", "gibbs"):
         means = (
             sample(text, {"y": y}, sampler=sampler, chains=20, draws=20, warmup=100)

@@ -26,7 +26,7 @@ def find_starts(model: Model, chains: int, generator: np.random.Generator) -> Ar
         if not np.isfinite(_scores(tape, np.empty((1, 0)))).all():
             raise InputError("The data has probability 0 under the model.", posterior.pieces[-1][0].place)
         return np.empty((chains, 0))
-    count = max(CANDIDATES, 16 // chains)
+    count = max(CANDIDATES, 16 // chains * (posterior.cost < 1e5))
     candidates = model.prior_draws(generator, chains * count)
     if posterior.plan.steps:
         # Sums over states have lesser modes, which a start's own height does not reveal.

@@ -10,6 +10,7 @@ import numpy as np
 
 from workbench.compiler.latents.narrowing import Narrowing
 from workbench.compiler.latents.planning import Leaf, Plan, Scope, Step
+from workbench.compiler.latents.switches import Switch
 from workbench.errors import InputError
 from workbench.language import arrays
 from workbench.language.cells import has_gaps
@@ -48,15 +49,18 @@ def combinations(scope: Scope) -> Iterator[States]:
     return product(*(variable.states for variable in scope))
 
 
-def at_states(term: Term, states: Mapping[Variable, int]) -> tuple[Node, Law | None]:
-    """A term's value and law where each latent has one state."""
-    narrow = Narrowing({variable.node: state for variable, state in states.items()})
+def _narrowed(term: Term, narrow: Narrowing) -> tuple[Node, Law | None]:
     law = term.law
     if law is not None:
         law = law.with_nodes(
             [narrow(node, ndim) for node, ndim in zip(law.nodes, law.own_ndims, strict=True)]
         )
-    value = narrow(term.value, law.distribution.event_ndim if law else 0)
+    return narrow(term.value, law.distribution.event_ndim if law else 0), law
+
+
+def at_states(term: Term, states: Mapping[Variable, int]) -> tuple[Node, Law | None]:
+    """A term's value and law where each latent has one state."""
+    value, law = _narrowed(term, Narrowing({variable.node: state for variable, state in states.items()}))
     nodes = [*(law.nodes if law else [value])]
     if any(map(has_gaps, walk(nodes, varies))) and any(first_gap(node) is not None for node in nodes):
         where = " and ".join(f"`{variable.name}` is {state}" for variable, state in states.items())
@@ -175,28 +179,47 @@ class Elimination:
         rows = []
         for state in variable.states:
             states[variable] = state
-            parts = [
-                _gathered(self._entry(member, states), member.scope[variable], variable.node.size)
-                for member in step.members
-            ]
+            parts = [self._contribution(member, variable, states) for member in step.members]
             vector, scalar = (_signed_sum([(part[side], True) for part in parts]) for side in (0, 1))
             rows.append((arrays.reshape(vector, (vector.size,) if vector.size > 1 else ()), scalar + penalty))
         return Table(rows, moves)
 
-    def _entry(self, factor: Leaf | Step, states: Mapping[Variable, int]) -> Row:
-        own = {variable: states[variable] for variable in factor.scope}
+    def _contribution(self, factor: Leaf | Step, variable: Variable, states: Mapping[Variable, int]) -> Row:
+        """A factor's sum for each element of `variable`."""
+        own = {latent: states[latent] for latent in factor.scope}
         entries, key = self._entries.setdefault(factor, {}), tuple(own.values())
-        if key not in entries:
-            assert isinstance(factor, Leaf)
-            value, law = at_states(self._prepare(factor.term), own)
-            if law is not None:
-                is_parameter = factor.term.role is Role.PRIOR and factor.term.value.span is None
-                value = law.pointwise(value, len(factor.batch), self._is_in_support and is_parameter)
-            vector, scalar = _as_row(value)
+        if isinstance(factor, Leaf) and factor.switch is not None:
+            if not entries:
+                totals = self._switched(factor, factor.switch, len(variable.states))
+                entries |= {
+                    (state,): (ZERO, arrays.take(totals, np.array(n)))
+                    for n, state in enumerate(variable.states)
+                }
+            return entries[key]
+        if isinstance(factor, Leaf) and key not in entries:
+            vector, scalar = _as_row(self._density(factor, *at_states(self._prepare(factor.term), own)))
             if vector.size > 1:
                 vector = arrays.reshape(arrays.broadcast_to(vector, factor.batch), (prod(factor.batch),))
             entries[key] = vector, scalar
-        return entries[key]
+        return _gathered(entries[key], factor.scope[variable], variable.node.size)
+
+    def _density(self, leaf: Leaf, value: Node, law: Law | None) -> Node:
+        is_parameter = leaf.term.role is Role.PRIOR and leaf.term.value.span is None
+        return (
+            value
+            if law is None
+            else law.pointwise(value, len(leaf.batch), self._is_in_support and is_parameter)
+        )
+
+    def _switched(self, leaf: Leaf, switch: Switch, states: int) -> Node:
+        sides = (
+            Narrowing({node: value ^ is_after for node, value in switch.before.items()})
+            for is_after in (0, 1)
+        )
+        before, after = (self._density(leaf, *_narrowed(self._prepare(leaf.term), side)) for side in sides)
+        return switch.totals(
+            arrays.broadcast_to(before, leaf.batch), arrays.broadcast_to(after, leaf.batch), states
+        )
 
 
 def unit_count(step: Step) -> int:

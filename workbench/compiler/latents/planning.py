@@ -11,6 +11,7 @@ from math import prod
 
 import numpy as np
 
+from workbench.compiler.latents.switches import Switch, find_switch
 from workbench.errors import Place
 from workbench.language import arrays
 from workbench.language.cells import NOTHING, compact, listing, spread_all
@@ -22,6 +23,9 @@ from workbench.language.traversal import varies, walk
 
 MOST_COMBINATIONS = 4096
 MOST_CELLS = 200_000_000
+MANY_STATES = 256
+MOST_REPEATED = 500_000
+"""With more than MANY_STATES, the most elements that a term may have over all of them."""
 
 type Scope = dict[Variable, Array]
 """For each unit, the element of each latent that it depends on."""
@@ -41,6 +45,7 @@ class Leaf:
     term: Term
     batch: Shape
     scope: Scope
+    switch: Switch | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +148,13 @@ def _leaf(term: Term, used: Sequence[Variable]) -> Leaf:
     own = law.distribution.event_ndim
     batch = value.shape[: value.ndim - own]
     nodes = [(value, own), *zip(law.nodes, law.own_ndims, strict=True)]
-    return Leaf(term, batch, {variable: _elements(term, nodes, batch, variable) for variable in used})
+    switch = find_switch(term, used[0]) if len(used) == 1 else None
+    combinations = prod(len(variable.states) for variable in used)
+    if switch is None and combinations > MANY_STATES and combinations * prod(batch) > MOST_REPEATED:
+        raise NotSummableError(
+            f"`{term.name}` would be computed for each of {combinations:,} combinations of states", term.place
+        )
+    return Leaf(term, batch, {variable: _elements(term, nodes, batch, variable) for variable in used}, switch)
 
 
 def _chain_leaf(term: Term, used: Sequence[Variable]) -> Leaf:
