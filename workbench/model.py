@@ -15,6 +15,8 @@ from workbench.compiler.densities import Posterior
 from workbench.compiler.latents.planning import NotSummableError, plan
 from workbench.compiler.latents.states import Latents
 from workbench.compiler.priors import PriorDraws
+from workbench.compiler.symmetry.action import Symmetry
+from workbench.compiler.symmetry.finding import find_symmetries
 from workbench.data.load import load_data
 from workbench.errors import InputError, Source, did_you_mean
 from workbench.language.building import build
@@ -118,6 +120,11 @@ class Model:
     def latents(self) -> Latents:
         """The states of those that `posterior` sums out."""
         return Latents(self.posterior.plan, self.posterior.variables)
+
+    @cached_property
+    def symmetries(self) -> tuple[Symmetry, ...]:
+        """The ways in which the states of its discrete latents are interchangeable."""
+        return find_symmetries(self.posterior, self.latents, self.prior_draws) if self.graph.latents else ()
 
     @cached_property
     def with_latents(self) -> Posterior:

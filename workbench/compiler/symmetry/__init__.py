@@ -1,0 +1,1 @@
+"""Label switching: which latents' states are interchangeable, and how to put draws in one order."""
