@@ -1,6 +1,7 @@
 """The tests can fail: each bug is planted in a copy of the source, and must be caught there."""
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -48,7 +49,7 @@ BUGS = {
         "cython_kernels/samplers/gibbs.pyx",
         "        self.transition.refresh()\n",
         "        if self.transition.log_density == 0:\n            self.transition.refresh()\n",
-        f"{SWEEP}[NUTS for the rest]",
+        f"{SWEEP}[Metropolis after a draw]",
     ),
     "a lost reference path": (
         "cython_kernels/latent/paths.pyx",
@@ -97,5 +98,8 @@ def test_planted_bug_is_caught(name, tmp_path):
     command = [sys.executable, "-m", "pytest", "-q", test]
     environment = os.environ | {"WORKBENCH_CPU": "baseline"}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert "assert min(p_values) >" in done.stdout, done.stdout[-2000:]
+    # It must fail on a statistical assertion, and not because the copy is broken.
+    assert re.search(r"^>\s+assert (min\(p_values\)|\(after != before\))", done.stdout, re.M), done.stdout[
+        -2000:
+    ]
     assert "1 failed" in done.stdout

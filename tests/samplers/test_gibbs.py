@@ -80,10 +80,16 @@ def test_the_ratio_of_conditionals_is_the_ratio_of_joints(name):
 HIDDEN = (
     "m ~ Normal(0, 1); p ~ Beta(2, 2); z[4] ~ MarkovChain([[p, 1 - p], [0.3, 0.7]]); y ~ Normal(m + 2 * z, 1)"
 )
+# The block under test goes last: a later draw of its children would hide its errors.
 SWEEPS = {
-    **{name: (text, "gibbs") for name, text in CONJUGATE.items()},
-    "particles on a chain": (HIDDEN, {"particle_gibbs": {"particles": 2}}),
-    "particles on labels": (MIXTURE + "y ~ Normal(2 * z, 1)", {"particle_gibbs": {"particles": 3}}),
+    **{name: (text, None) for name, text in CONJUGATE.items()},
+    "particles on a chain": (HIDDEN, blocks("nuts", {"particle_gibbs": {"particles": 2}})),
+    "particles on labels": (
+        MIXTURE + "y ~ Normal(2 * z, 1)",
+        blocks("nuts", {"particle_gibbs": {"particles": 3}}),
+    ),
+    "an exact path": (HIDDEN, blocks("nuts", {"exact": {"variables": ["z"]}})),
+    "exact labels": (MIXTURE + "y ~ Normal(2 * z, 1)", blocks("nuts", {"exact": {"variables": ["z"]}})),
     "moving blocks": (
         HIDDEN,
         blocks(
@@ -92,7 +98,10 @@ SWEEPS = {
             {"hmc": {"variables": ["p"], "repeat": 2}},
         ),
     ),
-    "Metropolis between draws": (HIDDEN, blocks({"metropolis": {"variables": ["y"], "scale": 0.5}})),
+    "Metropolis after a draw": (
+        "z[4] ~ Bernoulli(0.5); y ~ Normal(0, [0.3, 2][z])",
+        blocks({"exact": {"variables": ["z"]}}, {"metropolis": {"scale": 0.3, "coordinatewise": True}}),
+    ),
     "NUTS for the rest": (MIXTURE + "s[2] ~ HalfNormal(1); y ~ StudentT(5, z, s[z])", "gibbs"),
     "whole numbers": (
         "n[2] ~ Poisson(20); k ~ Binomial(n, 0.3); c ~ DiscreteUniform(0, 30)",
@@ -112,7 +121,9 @@ SWEEPS = {
 @pytest.mark.parametrize("name", SWEEPS)
 def test_a_sweep_leaves_the_joint_distribution_invariant(name):
     text, spelled = SWEEPS[name]
-    model, sampler, generator, count = wb.Model(text), Sampler.parse(spelled), np.random.default_rng(1), 3000
+    model, generator, count = wb.Model(text), np.random.default_rng(1), 3000
+    others = [other for other in model.parameters if other != "v"]
+    sampler = Sampler.parse(spelled or blocks({"metropolis": {"variables": others}}))
     joint = model.with_latents
     before, fresh = np.split(PriorDraws(joint)(generator, 2 * count, True), 2)
     recipe = RECIPES[sampler.name](
