@@ -19,9 +19,9 @@ def carrier(latent: Variable) -> tuple[Tensor, float]:
     """
     node = latent.node
     if latent.law.distribution.name in _LABELLED:
-        count = latent.states.stop
-        variable = pm.Categorical.dist(double(np.full(count, 1 / count)), shape=node.shape)
-        return variable, -node.size * np.log(count)
+        states = latent.states
+        level = double((np.arange(states.stop) >= states.start) / len(states))
+        return pm.Categorical.dist(level, shape=node.shape), -node.size * np.log(len(states))
     assert node.span is not None
     start = int(np.clip(0, *node.span))
     variable = pm.CustomDist.dist(

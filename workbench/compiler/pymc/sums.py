@@ -4,10 +4,12 @@ Their operands come in pairs, one for each state, whose sum is that state's log 
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
+from pytensor.gradient import disconnected_grad
 
 from workbench.compiler.pymc.takes import Tensor, take
 from workbench.language.arrays import positions
@@ -32,8 +34,15 @@ def _log_weights(pairs: Sequence[Tensor]) -> list[Tensor]:
     return [_floored(a + b) for a, b in zip(pairs[::2], pairs[1::2], strict=True)]
 
 
+def _log_sum(x: Tensor, axis: int) -> Tensor:
+    top = disconnected_grad(x.max(axis=axis, keepdims=True))
+    return pt.log(pt.exp(x - top).sum(axis=axis)) + top.squeeze(axis)
+
+
 def mixture(*pairs: Tensor) -> Tensor:
-    return _restored(pt.logaddexp(*_log_weights(pairs)) if len(pairs) > 2 else _log_weights(pairs)[0])
+    rows = _log_weights(pairs)
+    top = disconnected_grad(reduce(pt.maximum, rows))
+    return _restored(pt.log(reduce(pt.add, (pt.exp(row - top) for row in rows))) + top)
 
 
 def markov(log_moves: Tensor, log_initial: Tensor, starts: Array, pairs: Sequence[Tensor]) -> Tensor:
@@ -50,22 +59,30 @@ def markov(log_moves: Tensor, log_initial: Tensor, starts: Array, pairs: Sequenc
         _forward(_floored(log_moves), _floored(log_initial), emissions, starts[group], lengths[group])
         for group in groups
     ]
-    return _restored(take(pt.concatenate(totals), lengths.shape, np.argsort(np.concatenate(groups))))
+    return _restored(
+        take(
+            pt.concatenate([part.ravel() for part in totals]),
+            lengths.shape,
+            np.argsort(np.concatenate(groups)),
+        )
+    )
 
 
 def _rows(x: Tensor, steps: Array) -> Tensor:
-    return take(x, x.type.shape, positions(x.type.shape)[steps])
+    return take(x, x.type.shape, np.asarray(positions(x.type.shape)[steps]))
 
 
 def _forward(moves: Tensor, initial: Tensor, emissions: Tensor, firsts: Array, lengths: Array) -> Tensor:
     """Side by side. A short sequence repeats its last step, and is read where it really ends."""
     steps = firsts + np.minimum(np.arange(lengths.max())[:, None], lengths - 1)
+    if len(firsts) == 1:
+        steps, firsts = steps[:, 0], firsts[0]
     first = (initial if initial.ndim == 1 else _rows(initial, firsts)) + _rows(emissions, firsts)
     if len(steps) == 1:
-        return pt.logsumexp(first, axis=-1)
+        return _log_sum(first, axis=-1)
 
     def advance(emission: Tensor, before: Tensor, matrix: Tensor) -> Tensor:
-        return pt.logsumexp(before[:, :, None] + matrix, axis=1) + emission
+        return _log_sum(before[..., None] + matrix, axis=-2) + emission
 
     is_shared = moves.ndim == 2
     later = pytensor.scan(
@@ -76,5 +93,5 @@ def _forward(moves: Tensor, initial: Tensor, emissions: Tensor, firsts: Array, l
         return_updates=False,
     )
     if lengths.min() == lengths.max():
-        return pt.logsumexp(later[-1], axis=-1)
-    return pt.logsumexp(pt.concatenate([first[None], later])[lengths - 1, np.arange(len(lengths))], axis=-1)
+        return _log_sum(later[-1], axis=-1)
+    return _log_sum(pt.concatenate([first[None], later])[lengths - 1, np.arange(len(lengths))], axis=-1)

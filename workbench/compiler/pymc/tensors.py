@@ -113,8 +113,14 @@ class _Unchosen(TypeCastingOp):  # type: ignore[misc]
 register_specialize(node_rewriter([_Unchosen])(lambda _, node: node.inputs), name="drop_unchosen")
 
 # The arguments that an operation may ignore, and the operations whose slopes are always finite.
-_BRANCHES = {"where": slice(1, 3), "times": slice(1, 2), "mixture": slice(None), "markov": slice(3, None)}
+_BRANCHES = {
+    "where": slice(1, 3),
+    "times": slice(1, 2),
+}
 _TAME = {"add", "subtract", "where", "less", "less_equal", "equal", "floor", "mixture"}
+# These ignore a state that is impossible, which is where a logarithm's slope is infinite.
+_SUMS = ("mixture", "markov")
+_LOGARITHMS = ("log", "log1p")
 
 
 class Translation:
@@ -129,7 +135,8 @@ class Translation:
     def __call__(self, root: Node) -> Tensor:
         nodes = walk([root], self._is_new)
         branches = [arg for n in filter(self._is_new, nodes) for arg in n.args[_BRANCHES.get(n.op, slice(0))]]
-        in_branch = set(walk(branches, varies))
+        in_sums = walk([node for node in filter(self._is_new, nodes) if node.op in _SUMS], varies)
+        in_branch = {*walk(branches, varies), *(node for node in in_sums if node.op in _LOGARITHMS)}
         for node in nodes:
             if node.is_constant and node not in self.done:
                 self.done[node] = double(node.numbers)
