@@ -4,7 +4,7 @@ import json
 import os
 import secrets
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from time import perf_counter
@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from workbench.compiler.symmetry.relabelling import Labelling, matched_truth
 from workbench.errors import InputError, Place, did_you_mean
+from workbench.language.cells import listing
 from workbench.language.dimensions import SAMPLE_DIMENSIONS
 from workbench.language.distributions import DISTRIBUTIONS
 from workbench.language.graph import Variable
@@ -20,9 +22,11 @@ from workbench.language.labels import Value
 from workbench.language.missing import first_gap
 from workbench.model import Model
 from workbench.results.diagnostics import has_converged
+from workbench.results.elements import UNKEPT
+from workbench.results.labellings import labelling_attributes
 from workbench.results.tree import build_tree
 from workbench.samplers.catalogue import holds_latents, runner_for
-from workbench.samplers.completion import Completion
+from workbench.samplers.completion import Completed, Completion
 from workbench.samplers.options import Sampler, Settings, usable_cores
 from workbench.samplers.runner import Draws, Progress, Request
 
@@ -49,17 +53,29 @@ class Job:
         started = perf_counter()
         self._request = request
         self._draws = request.sampler.options.draws or request.settings.draws
+        self._holds_latents = holds_latents(request.model, request.sampler.name)
+        self._completion = Completion(request, self._holds_latents)
         self._check_memory(self._draws or FIRST_DRAWS)
-        self._completion = Completion(request, holds_latents(request.model, request.sampler.name))
         self._runner = runner_for(replace(request, kept=self._completion.recorded))
         self._prepare_seconds = perf_counter() - started
 
     @property
     def description(self) -> str:
-        return self._runner.description
+        return self._described(self._runner.description)
+
+    def _described(self, description: str) -> str:
+        latents = [latent.name for symmetry in self._completion.symmetries for latent in symmetry.latents]
+        return f"{description}; states of {listing(latents)} relabelled" if latents else description
+
+    def _has_converged(self, completed: Completed) -> bool:
+        """States that are drawn exactly, given the parameters, have converged when those have."""
+        following = self._completion.following
+        rest = {name: draws for name, draws in completed.draws.items() if name not in following}
+        states = {name: completed.draws[name] for name in following if self._holds_latents}
+        return has_converged(rest) and has_converged(states, follows_states=True)
 
     def _bytes(self, draws: int) -> int:
-        width = sum(value.node.size for value in self._request.kept.values())
+        width = sum(value.node.size for value in (self._request.kept | self._completion.recorded).values())
         return 8 * self._request.settings.chains * draws * (width + _STATISTICS)
 
     def _check_memory(self, draws: int) -> None:
@@ -71,9 +87,14 @@ class Job:
                 key=("draws",),
             )
 
-    def run(self, cores: int | None = None, progress: Progress | None = None) -> "xarray.DataTree":
-        """`cores` is how many chains run at once; by default, as many as there are cores."""
-        request, runner = self._request, self._runner
+    def run(
+        self, cores: int | None = None, progress: Progress | None = None, like: Sequence[Labelling] = ()
+    ) -> "xarray.DataTree":
+        """`cores` is how many chains run at once; by default, as many as there are cores.
+
+        `like` are the labellings of an earlier run of this model, whose order of states this one follows.
+        """
+        request, runner, completion = self._request, self._runner, self._completion
         workers = usable_cores(cores)
         started = perf_counter()
         runner.compile()
@@ -81,38 +102,46 @@ class Job:
 
         seconds = 0.0
 
-        def more(count: int) -> Draws:
+        def more(count: int, earlier: Draws | None = None) -> tuple[Draws, Completed]:
             nonlocal seconds
             started = perf_counter()
             draws = runner.draw(count, workers, progress or (lambda done, planned: None))
+            draws = earlier.followed_by(draws) if earlier else draws
+            completed = completion(draws.posterior, like)
             seconds += perf_counter() - started
-            return draws
+            return draws, completed
 
         count = self._draws or FIRST_DRAWS
-        draws, cap = more(count), {}
+        (draws, completed), cap = more(count), {}
         if self._draws is None:
             cap = {"draw_cap": MOST_DRAWS}
-            while runner.attributes()["method"] != "exact" and not has_converged(draws.posterior):
+            while runner.attributes()["method"] != "exact" and not self._has_converged(completed):
                 is_spent = int(runner.attributes().get("evaluations", 0)) > MOST_EVALUATIONS
                 if count >= MOST_DRAWS or is_spent or self._bytes(2 * count) > MOST_GROWN_BYTES:
                     cap = {"draw_cap": count}
                     break
-                draws, count = draws.followed_by(more(count)), 2 * count
+                (draws, completed), count = more(count, draws), 2 * count
 
         started = perf_counter()
-        completed = self._completion(draws.posterior)
+        states = completion.states(completed)
         seconds += perf_counter() - started
+        own = runner.attributes()
+        truth = matched_truth(request.model.graph, completion.symmetries, completed.labellings)
         attributes = {
-            **_attributes(request),
-            "description": runner.description,
-            **runner.attributes(),
+            **_attributes(request, completion),
+            **own,
+            **labelling_attributes(completion.symmetries, completed.labellings),
+            "description": self._described(str(own.get("description", runner.description))),
+            "truth": json.dumps({name: truth[name].tolist() for name in truth if name in request.kept}),
+            "chained_states": int(self._holds_latents and own["method"] != "exact"),
             "prepare_seconds": prepare_seconds,
             "sample_seconds": seconds,
             **cap,
         }
         observed = {variable.name: variable.value for variable in request.model.graph.observed}
-        constants = {"observed_data": observed, "latent_states": completed.states}
-        return build_tree(completed.posterior, draws.statistics, request.kept, constants, attributes)
+        constants = {"observed_data": observed, "latent_states": states}
+        sampled = {"posterior": request.kept, UNKEPT: completion.unkept}
+        return build_tree(completed.draws, draws.statistics, sampled, constants, attributes)
 
 
 def _fixed_elements(variable: Variable) -> list[int]:
@@ -128,9 +157,10 @@ def _fixed_elements(variable: Variable) -> list[int]:
     )
 
 
-def _attributes(request: Request) -> dict[str, str | int]:
+def _attributes(request: Request, completion: Completion) -> dict[str, str | int]:
     graph, kept = request.model.graph, request.kept
     parameters = [variable for variable in graph.parameters if variable.name in kept]
+    stored = [variable for variable in graph.parameters if variable.name in kept | completion.unkept]
     return {
         "sampler": request.sampler.name,
         "label": request.sampler.label,
@@ -139,9 +169,9 @@ def _attributes(request: Request) -> dict[str, str | int]:
         "model": request.model.source.text,
         "parameters": json.dumps([variable.name for variable in parameters]),
         "latents": json.dumps([variable.name for variable in graph.latents]),
-        "fixed": json.dumps({v.name: fixed for v in parameters if (fixed := _fixed_elements(v))}),
+        "follows_states": json.dumps(completion.following),
+        "fixed": json.dumps({v.name: fixed for v in stored if (fixed := _fixed_elements(v))}),
         "flat_priors": json.dumps([variable.name for variable in graph.parameters if variable.is_improper]),
-        "truth": json.dumps({name: values.tolist() for name, values in graph.truth.items() if name in kept}),
     }
 
 
@@ -176,6 +206,18 @@ def prepare(model: Model, sampler: Sampler, settings: Settings) -> Job:
     return Job(Request(model, sampler, settings, seed, _kept(model, settings.keep)))
 
 
+def model_of(model: Model | str | Path, data: Any, settings: dict[str, Any]) -> Model:
+    """Takes the model's own keywords out of `settings`."""
+    keywords = {key: settings.pop(key) for key in _MODEL_KEYWORDS if key in settings}
+    if not isinstance(model, Model):
+        return Model(model, data, **keywords)
+    if data is not None or keywords:
+        raise InputError(
+            f"A `Model` is already built: give `{next(iter(keywords), 'data')}` to `Model` instead."
+        )
+    return model
+
+
 def sample(
     model: Model | str | Path,
     data: Any = None,
@@ -188,18 +230,12 @@ def sample(
 ) -> "xarray.DataTree":
     """Draws from the posterior of a `Model`, or of model text, a path or a library name with `data`.
 
-    `sampler` and the other keywords (`chains`, `draws`, `warmup`, `thin`, `seed`, `keep`, `observed`,
-    `simulate`, `rewrites`) are spelled as in a config. `diagnose` warns if the run is suspect.
+    `sampler` and the other keywords (`chains`, `draws`, `warmup`, `thin`, `seed`, `keep`, `relabel`,
+    `observed`, `simulate`, `rewrites`) are spelled as in a config. `diagnose` warns if the run is suspect.
     `progress` is called with the iterations done and planned.
     """
-    keywords = {key: settings.pop(key) for key in _MODEL_KEYWORDS if key in settings}
-    chosen, shared = Sampler.parse(sampler), Settings.parse(settings)
-    if not isinstance(model, Model):
-        model = Model(model, data, **keywords)
-    elif data is not None or keywords:
-        raise InputError(
-            f"A `Model` is already built: give `{next(iter(keywords), 'data')}` to `Model` instead."
-        )
+    chosen, model = Sampler.parse(sampler), model_of(model, data, settings)
+    shared = Settings.parse(settings)
     tree = prepare(model, chosen, shared).run(cores, progress)
     if diagnose:
         from workbench.results.verdict import judge

@@ -8,7 +8,7 @@ from workbench.results.advice import ADVICE, advise
 from workbench.results.elements import elements_of
 from workbench.results.summary import summarise
 from workbench.results.verdict import divergence_source, judge
-from workbench.samplers.options import OPTIONS
+from workbench.samplers.options import OPTIONS, BlockOptions
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -193,4 +193,5 @@ def test_advice_names_only_options_that_the_sampler_has(method):
     text = " ".join(advise(symptom, method) for symptom in set(ADVICE) - unmet)
     options = {code.split(":")[0] for code in re.findall("`(.+?)`", text) if not re.search("[=~]", code)}
     assert "draws" in options
-    assert options <= {*OPTIONS[method].model_fields, *OPTIONS}
+    kinds = [BlockOptions, *OPTIONS.values()] if method == "gibbs" else [OPTIONS[method]]
+    assert options <= {*(name for kind in kinds for name in kind.model_fields), *OPTIONS, "chains"}

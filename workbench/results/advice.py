@@ -4,6 +4,12 @@ from collections.abc import Mapping
 
 _REWRITE = "write hierarchical effects non-centred (`a = mu + tau * raw`, with `raw ~ Normal(0, 1)`)"
 _UNSET = "leave `scale` and `proposal` out to have them tuned."
+_BLOCKS = (
+    "Gibbs sampling is slow to mix if a block takes short steps: leave `step_size`, `steps` and `scale` out "
+    "of the blocks to have them tuned, or raise `repeat` or `particles`. It is also slow if the blocks "
+    "depend strongly on each other: raise `draws`, or try `auto`, which sums discrete latents out if it can."
+)
+_SUMMED = "try `auto`, which sums the states out if it can."
 
 # symptom -> sampler -> advice. "" stands for any other sampler.
 ADVICE: Mapping[str, Mapping[str, str]] = {
@@ -14,7 +20,17 @@ ADVICE: Mapping[str, Mapping[str, str]] = {
         "pymc.nuts": "Raise `target_accept` or `warmup`.",
         "pymc.hmc": "Raise `target_accept` or `warmup`.",
         "pymc.metropolis": "Lower `scale`, or raise `warmup`.",
+        "gibbs": "Leave `step_size` and `scale` out of its block to have them tuned, or leave `blocks` out.",
         "": "Raise `warmup`, or try `nuts`.",
+    },
+    "stuck states": {
+        "gibbs": f"Leave `blocks` out to have the states drawn together, raise `particles`, or {_SUMMED}",
+        "particle_gibbs": f"Raise `particles`, use `gibbs`, or {_SUMMED}",
+        "": f"Use `gibbs`, which draws the states together, or {_SUMMED}",
+    },
+    "modes": {
+        "": "More draws will not help. Raise `chains` to look for further modes, and rule out those that "
+        "make no sense by tighter priors, bounds or `ordered=True`.",
     },
     "slow": {
         "nuts": "Raise `draws`; centring and scaling the predictors often helps too.",
@@ -22,6 +38,8 @@ ADVICE: Mapping[str, Mapping[str, str]] = {
         "or try `nuts`.",
         "pymc.nuts": "Raise `draws`, or try `metric: dense` if parameters are correlated.",
         "pymc.hmc": "Raise `draws`, change `path_length`, or try `nuts`.",
+        "gibbs": _BLOCKS,
+        "particle_gibbs": f"Raise `draws` or `particles`, or {_SUMMED}",
         "": "Raise `draws`, or try `nuts`.",
     },
     "timid": {
@@ -39,6 +57,7 @@ ADVICE: Mapping[str, Mapping[str, str]] = {
     "divergent": {
         "nuts": f"Raise `target_accept` to 0.95 or more (with no `step_size`), or {_REWRITE}.",
         "hmc": f"Lower `step_size`, or leave it out and raise `target_accept`, or {_REWRITE}.",
+        "gibbs": f"In the `hmc` or `nuts` block, lower `step_size` or raise `target_accept`, or {_REWRITE}.",
         "": f"Raise `target_accept` to 0.95 or more, or {_REWRITE}.",
     },
     "energy": {"": f"Give scales priors with lighter tails, or {_REWRITE}."},

@@ -102,7 +102,11 @@ def _gaps(first: Run, second: Run, closed_form: bool = False) -> Iterator[Gap | 
     """Two gaps for each element that varies, or None where it cannot be tested."""
     for name, one in first.estimates.items():
         other = second.estimates.get(name)
-        if other is None or (one.element.is_constant and other.element.is_constant):
+        if other is None:
+            continue
+        # States that never change may do so in different places, or where they should not.
+        is_discrete = one.element.follows_states
+        if one.element.is_constant and other.element.is_constant and not is_discrete:
             continue
         if closed_form and isnan(other.element.exact_mean):
             continue
@@ -110,6 +114,7 @@ def _gaps(first: Run, second: Run, closed_form: bool = False) -> Iterator[Gap | 
         if not (ess >= ESS_TO_COMPARE and (closed_form or other_ess >= ESS_TO_COMPARE)):
             yield None
             continue
+        floors = _least_units(one, other, min(ess, other_ess)) if is_discrete else {}
         statistic: Literal["mean", "sd"]
         for statistic in ("mean", "sd"):
             # If both are right they share one distribution. A run that has yet to meet a heavy tail or
@@ -121,6 +126,7 @@ def _gaps(first: Run, second: Run, closed_form: bool = False) -> Iterator[Gap | 
                         getattr(one, f"mcse_{statistic}") * sqrt(ess),
                         getattr(other, f"mcse_{statistic}") * sqrt(other_ess),
                         one.sd / sqrt(ess),
+                        floors.get(statistic, 0.0),
                     ]
                 )
             )
@@ -133,12 +139,25 @@ def _gaps(first: Run, second: Run, closed_form: bool = False) -> Iterator[Gap | 
             yield gap if error > 0 and isfinite(error + gap.errors) else None
 
 
+def _least_units(one: Estimate, other: Estimate, ess: float) -> dict[str, float]:
+    """Errors of one effective draw that hold even if a state is so rare that a run has seen it once or never.
+
+    The mean's allows for one visit more. The sd's is its greatest for any distribution within these ends.
+    """
+    ends = [end(each.element.draws) for each in (one, other) for end in (np.min, np.max)]
+    width = float(np.ptp(ends)) or 1.0
+    return {"mean": max(one.sd, other.sd) + width / sqrt(ess), "sd": width / 2}
+
+
 def _ess(run: Run, estimate: Estimate) -> float:
-    """Constants and rare events have no ESS of their own, and take the run's least."""
+    """What is not judged has no ESS of its own, and takes the run's least or, without one, its length."""
     element = estimate.element
     if not element.is_finite:
         return nan
-    return element.convergence.least_ess if element.is_judged else run.least_ess
+    if element.is_judged:
+        return element.ess
+    is_certain = element.follows_states and isnan(run.least_ess)
+    return run.chains * run.draws if is_certain else run.least_ess
 
 
 def _decide(first: str, second: str | None, found: Sequence[Gap | None], tests: int) -> Comparison:

@@ -19,6 +19,9 @@ type Draws = NDArray[np.float64]
 R_HAT_LIMIT = 1.01
 ESS_NEEDED = 400
 TAILS = (0.05, 0.95)
+RARE_SHARE = 0.05
+# A model has many states, and at an ESS of 400 noise alone takes every other R-hat past the usual limit.
+STATE_R_HAT_LIMIT = 1.05
 FEWEST_DRAWS = 4  # in a chain, for ArviZ to split it
 
 
@@ -33,6 +36,14 @@ class Convergence:
     @property
     def least_ess(self) -> float:
         return min(self.ess_bulk, self.ess_tail)
+
+    def judged_ess(self, follows_states: bool) -> float:
+        """The quantiles of what jumps between discrete states say nothing of its tails."""
+        return self.ess_bulk if follows_states else self.least_ess
+
+
+def r_hat_limit(follows_states: bool) -> float:
+    return STATE_R_HAT_LIMIT if follows_states else R_HAT_LIMIT
 
 
 def arviz() -> Any:
@@ -61,7 +72,13 @@ def is_constant(draws: Draws) -> bool:
 def is_rare_event(draws: Draws) -> bool:
     """Whether the draws are 0 or 1, and one of the two too seldom for R-hat and ESS to mean much."""
     share = float(draws.mean())
-    return min(share, 1 - share) < TAILS[0] and bool(((draws == 0) | (draws == 1)).all())
+    return min(share, 1 - share) < RARE_SHARE and bool(((draws == 0) | (draws == 1)).all())
+
+
+def is_settled(draws: Draws) -> bool:
+    """Whether nearly all the draws are one value, and no chain is an exception."""
+    elsewhere = (draws != np.median(draws)).mean(axis=1)
+    return bool(elsewhere.mean() < RARE_SHARE and elsewhere.max() < 4 * RARE_SHARE)
 
 
 def _is_measurable(draws: Draws) -> bool:
@@ -114,18 +131,21 @@ def energy_fractions(energy: Draws) -> NDArray[np.float64]:
         return np.asarray(arviz().bfmi(energy), dtype=float)
 
 
-def has_converged(posterior: Mapping[str, NDArray[Any]]) -> bool:
+def has_converged(posterior: Mapping[str, NDArray[Any]], follows_states: bool = False) -> bool:
     """Whether every element of these (chain, draw, ...) arrays meets the thresholds.
 
     Constants and rare events are skipped. It stops at the first element that falls short.
     """
+    is_exempt = is_settled if follows_states else is_rare_event
     for values in posterior.values():
         for draws in scalars(values):
             if not np.isfinite(draws).all():
                 return False
-            if is_constant(draws) or is_rare_event(draws):
+            if is_constant(draws) or is_exempt(draws):
                 continue
             found = convergence(draws)
-            if not (found.r_hat < R_HAT_LIMIT and found.least_ess >= ESS_NEEDED):
+            if not (
+                found.r_hat < r_hat_limit(follows_states) and found.judged_ess(follows_states) >= ESS_NEEDED
+            ):
                 return False
     return True

@@ -1,10 +1,11 @@
 """A run's DataTree, read one scalar at a time."""
 
 import json
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from math import nan
+from math import isnan, nan, sqrt
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,10 +17,17 @@ from workbench.results.diagnostics import Convergence, Draws
 if TYPE_CHECKING:
     from xarray import DataTree
 
+UNKEPT = "unkept_parameters"
+
 
 @dataclass(frozen=True, eq=False)
 class Element:
-    """One scalar of a stored variable. What is costly is computed when first asked for, and once."""
+    """One scalar of a stored variable. What is costly is computed when first asked for, and once.
+
+    It `follows_states` if it is a discrete latent, or depends on one. That `is_chained` if a Markov chain
+    drew the states, and not if they were drawn exactly, given the parameters. A latent that can be summed
+    out has the `probabilities` of its states.
+    """
 
     name: str  # as ArviZ writes it: `theta[Choate]`
     variable: str
@@ -30,6 +38,19 @@ class Element:
     truth: float = nan
     exact_mean: float = nan
     exact_sd: float = nan
+    is_latent: bool = False
+    follows_states: bool = False
+    is_chained: bool = True
+    probabilities: Mapping[float, float] = field(default_factory=dict)
+
+    @property
+    def is_continuous_parameter(self) -> bool:
+        return self.is_parameter and not self.is_latent
+
+    @property
+    def is_enumerated(self) -> bool:
+        """Whether its `probabilities` are exact, with no parameter to average over."""
+        return self.is_latent and not isnan(self.exact_mean)
 
     @property
     def is_scalar(self) -> bool:
@@ -41,19 +62,30 @@ class Element:
 
     @cached_property
     def is_constant(self) -> bool:
-        """Constant by construction. Any other parameter that keeps one value is stuck."""
-        return self.is_fixed if self.is_parameter else diagnostics.is_constant(self.draws)
+        """Constant by construction. Any other continuous parameter that keeps one value is stuck."""
+        return self.is_fixed if self.is_continuous_parameter else diagnostics.is_constant(self.draws)
 
     @cached_property
     def is_judged(self) -> bool:
         """Whether its R-hat and ESS count towards the verdict."""
         if not self.is_finite or self.is_constant:
             return False
+        if self.follows_states:
+            return self.is_chained and not diagnostics.is_settled(self.draws)
         return self.is_parameter or not diagnostics.is_rare_event(self.draws)
 
     @cached_property
     def convergence(self) -> Convergence:
         return Convergence() if self.is_constant else diagnostics.convergence(self.draws)
+
+    @property
+    def ess(self) -> float:
+        """The one that the verdict goes by."""
+        return self.convergence.judged_ess(self.follows_states)
+
+    @property
+    def is_unmixed(self) -> bool:
+        return self.convergence.r_hat >= diagnostics.r_hat_limit(self.follows_states)
 
 
 def recorded(tree: "DataTree", name: str) -> Any:
@@ -75,9 +107,29 @@ def acceptance(tree: "DataTree") -> float:
     return float(known.mean()) if known.size else nan
 
 
-def elements_of(tree: "DataTree") -> list[Element]:
+def unkept_elements(tree: "DataTree") -> list[Element]:
+    """Those of the parameters that `keep` left out, but that the verdict needs."""
+    return elements_of(tree, UNKEPT) if UNKEPT in tree.children else []
+
+
+def _probabilities(tree: "DataTree", variable: str, size: int) -> list[dict[float, float]]:
+    states, name = tree.children.get("latent_states"), f"{variable}_probability"
+    if states is None or name not in states.data_vars:
+        return [{}] * size
+    table = states.dataset[name]
+    labels = table[table.dims[-1]].values.tolist()
+    return [dict(zip(labels, row, strict=True)) for row in table.values.reshape(size, -1).tolist()]
+
+
+def _moments(probabilities: Mapping[float, float]) -> tuple[float, float]:
+    mean = sum(state * share for state, share in probabilities.items())
+    return mean, sqrt(sum((state - mean) ** 2 * share for state, share in probabilities.items()))
+
+
+def elements_of(tree: "DataTree", group: str = "posterior") -> list[Element]:
     """Every stored scalar, in the order of the model."""
-    posterior = tree.children["posterior"].dataset
+    posterior = tree.children[group].dataset
+    latents, following = (recorded(tree, name) for name in ("latents", "follows_states"))
     parameters, fixed, truths, closed_forms = (
         recorded(tree, name) for name in ("parameters", "fixed", "truth", "closed_form")
     )
@@ -91,10 +143,28 @@ def elements_of(tree: "DataTree") -> list[Element]:
             np.broadcast_to(np.asarray(values, dtype=float).ravel(), len(names)).tolist()
             for values in (truths.get(variable), form.get("mean"), form.get("sd"))
         )
-        is_parameter = variable in parameters or "parameters" not in tree.attrs
+        is_parameter = variable in parameters or "parameters" not in tree.attrs or group == UNKEPT
+        is_latent = variable in latents
+        probabilities = _probabilities(tree, variable, len(names)) if is_latent else [{}] * len(names)
+        if is_latent and "log_evidence" in tree.attrs:
+            mean, sd = zip(*map(_moments, probabilities), strict=True)
         constants = set(fixed.get(variable, ()))
         elements += [
-            Element(names[i], variable, i, draws, is_parameter, i in constants, truth[i], mean[i], sd[i])
+            Element(
+                names[i],
+                variable,
+                i,
+                draws,
+                is_parameter,
+                i in constants,
+                truth[i],
+                mean[i],
+                sd[i],
+                is_latent=is_latent,
+                follows_states=is_latent or variable in following,
+                is_chained=bool(tree.attrs.get("chained_states", True)),
+                probabilities=probabilities[i],
+            )
             for i, draws in enumerate(diagnostics.scalars(array.values))
         ]
     return elements

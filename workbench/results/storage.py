@@ -12,6 +12,7 @@ from typing import Any
 from workbench.errors import InputError, Place
 from workbench.results.agreement import Agreement, Comparison, compare
 from workbench.results.elements import recorded
+from workbench.results.labellings import relabelled
 from workbench.results.summary import Estimate, Run, failed, summarise
 
 FORMAT = 1
@@ -125,14 +126,19 @@ def _run_entry(run: Run, agreement: Agreement) -> dict[str, Any]:
             "ess_per_evaluation": run.ess_per_evaluation,
             "agreement": agreement.outcome(run.label),
         }
+        if groups := relabelled(run.tree):
+            entry["relabelled"] = groups
+        if "log_evidence" in run.tree.attrs:
+            entry["evidence"] = {"log": float(run.tree.attrs["log_evidence"]), "se": 0}
         if forms := recorded(run.tree, "closed_form"):
             entry["closed_form"] = {variable: form["name"] for variable, form in forms.items()}
     return entry | {"variables": {name: _variable_entry(each) for name, each in run.estimates.items()}}
 
 
-def _variable_entry(estimate: Estimate) -> dict[str, float]:
+def _variable_entry(estimate: Estimate) -> dict[str, Any]:
     element = estimate.element
     known = {"truth": element.truth, "exact_mean": element.exact_mean, "exact_sd": element.exact_sd}
+    states = {f"{state:.15g}": share for state, share in element.probabilities.items()}
     return {
         "mean": estimate.mean,
         "sd": estimate.sd,
@@ -144,6 +150,7 @@ def _variable_entry(estimate: Estimate) -> dict[str, float]:
         "q5": estimate.q5,
         "median": estimate.median,
         "q95": estimate.q95,
+        **({"probabilities": states} if element.is_enumerated else {}),
     } | {key: value for key, value in known.items() if not isnan(value)}
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from workbench.results.diagnostics import TAILS, monte_carlo_errors
-from workbench.results.elements import Element, acceptance, elements_of, sampler_statistic
+from workbench.results.diagnostics import TAILS, is_settled, monte_carlo_errors
+from workbench.results.elements import Element, acceptance, elements_of, sampler_statistic, unkept_elements
 from workbench.results.verdict import judge
 
 if TYPE_CHECKING:
@@ -68,8 +68,7 @@ def summarise(tree: "DataTree") -> Run:
     attributes, sizes = tree.attrs, tree.children["posterior"].sizes
     elements = elements_of(tree)
     verdict = judge(tree, elements)
-    judged = [element for element in elements if element.is_judged]
-    found = [element.convergence for element in [e for e in judged if e.is_parameter] or judged]
+    found = _deciding([*elements, *unkept_elements(tree)])
     diverging = sampler_statistic(tree, "diverging")
     return Run(
         label=str(attributes["label"]),
@@ -88,9 +87,18 @@ def summarise(tree: "DataTree") -> Run:
         evaluations=int(attributes["evaluations"]) if "evaluations" in attributes else None,
         divergences=0 if diverging is None else int(np.count_nonzero(diverging)),
         acceptance=acceptance(tree),
-        least_ess=min((each.least_ess for each in found if not isnan(each.least_ess)), default=nan),
-        greatest_r_hat=max((each.r_hat for each in found if not isnan(each.r_hat)), default=nan),
+        least_ess=min((each.ess for each in found if not isnan(each.ess)), default=nan),
+        greatest_r_hat=max(
+            (r_hat for each in found if not isnan(r_hat := each.convergence.r_hat)), default=nan
+        ),
     )
+
+
+def _deciding(elements: list[Element]) -> list[Element]:
+    """Those whose ESS and R-hat stand for the run's: the continuous parameters, if there are any."""
+    judged = [element for element in elements if element.is_judged]
+    parameters = [element for element in judged if element.is_continuous_parameter]
+    return parameters or judged or [e for e in elements if e.follows_states and not is_settled(e.draws)]
 
 
 def failed(label: str, sampler: str, cause: str) -> Run:
@@ -101,6 +109,10 @@ def failed(label: str, sampler: str, cause: str) -> Run:
 def _estimate(element: Element) -> Estimate:
     if not element.is_finite:
         return Estimate(element)
+    if element.is_enumerated:
+        states, shares = np.array(sorted(element.probabilities.items())).T
+        quantiles = states[np.searchsorted(shares.cumsum(), (TAILS[0], 0.5, TAILS[1]))]
+        return Estimate(element, element.exact_mean, element.exact_sd, 0.0, 0.0, *quantiles.tolist())
     draws = np.ascontiguousarray(element.draws)
     with np.errstate(all="ignore"):
         if element.is_constant:

@@ -18,25 +18,27 @@ def _storable(values: Array) -> Array:
 
 
 def build_tree(
-    posterior: Mapping[str, Array],
+    draws: Mapping[str, Array],
     statistics: Mapping[str, Array],
-    kept: Mapping[str, Value],
+    sampled: Mapping[str, Mapping[str, Value]],
     constants: Mapping[str, Mapping[str, Value]],
     attributes: Mapping[str, Any],
 ) -> "xarray.DataTree":
-    """`kept` has the labels of the arrays in `posterior`. `constants` are further groups."""
+    """`sampled` has, by group, the labels of the arrays in `draws`. `constants` are further groups."""
     import xarray
 
-    dimensions = Dimensions([*kept, *(name for group in constants.values() for name in group)])
+    dimensions = Dimensions([*draws, *(name for group in constants.values() for name in group)])
     dimensions.coordinates |= zip(
-        SAMPLE_DIMENSIONS, map(np.arange, next(iter(posterior.values())).shape), strict=False
+        SAMPLE_DIMENSIONS, map(np.arange, next(iter(draws.values())).shape), strict=False
     )
     groups: dict[str, dict[str, tuple[tuple[str, ...], Array]]] = {
-        "posterior": {
-            name: (SAMPLE_DIMENSIONS + dimensions.of(name, kept[name]), posterior[name]) for name in kept
-        },
-        "sample_stats": {name: (SAMPLE_DIMENSIONS, values) for name, values in statistics.items()},
+        group: {
+            name: (SAMPLE_DIMENSIONS + dimensions.of(name, value), draws[name])
+            for name, value in values.items()
+        }
+        for group, values in sampled.items()
     }
+    groups["sample_stats"] = {name: (SAMPLE_DIMENSIONS, values) for name, values in statistics.items()}
     for group, values in constants.items():
         groups[group] = {
             name: (dimensions.of(name, value), _storable(value.node.value))

@@ -4,14 +4,25 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench.results.advice import advise
-from workbench.results.diagnostics import ESS_NEEDED, FEWEST_DRAWS, R_HAT_LIMIT, energy_fractions
-from workbench.results.elements import Element, acceptance, elements_of, recorded, sampler_statistic
+from workbench.results.diagnostics import ESS_NEEDED, FEWEST_DRAWS, energy_fractions, r_hat_limit
+from workbench.results.elements import (
+    Element,
+    acceptance,
+    elements_of,
+    recorded,
+    sampler_statistic,
+    unkept_elements,
+)
+from workbench.results.labellings import relabelling_notes
+from workbench.results.modes import describe_modes, find_modes
+from workbench.results.states import stuck_states
+from workbench.results.wording import count, others, percent, which_chains
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -24,6 +35,7 @@ ACCEPTANCE_RANGE = (0.1, 0.7)  # outside it, a Metropolis proposal has the wrong
 # R-hat is itself noisy, so among hundreds of healthy elements the largest may pass the limit.
 # One element in each hundred may do so, up to this value.
 R_HAT_BY_CHANCE = 1.02
+MOST_TRACED = 20  # elements, in the search for modes
 
 
 @dataclass(frozen=True)
@@ -58,19 +70,19 @@ class _Evidence:
 
     @cached_property
     def parameters(self) -> list[Element]:
-        return [element for element in self.judged if element.is_parameter]
+        return [element for element in self.judged if element.is_continuous_parameter]
 
     @cached_property
     def unmixed(self) -> list[Element]:
         """The elements whose R-hat is too high: parameters first, and the worst first."""
-        high = [element for element in self.judged if element.convergence.r_hat >= R_HAT_LIMIT]
-        return sorted(high, key=lambda element: (not element.is_parameter, -element.convergence.r_hat))
+        high = [element for element in self.judged if element.is_unmixed]
+        return sorted(high, key=lambda element: (*_precedence(element), -element.convergence.r_hat))
 
     @cached_property
     def scarce(self) -> list[Element]:
         """The elements whose ESS is too low, in the same order."""
-        low = [element for element in self.judged if element.convergence.least_ess < ESS_NEEDED]
-        return sorted(low, key=lambda element: (not element.is_parameter, element.convergence.least_ess))
+        low = [element for element in self.judged if element.ess < ESS_NEEDED]
+        return sorted(low, key=lambda element: (*_precedence(element), element.ess))
 
     @property
     def unmixed_by_chance(self) -> bool:
@@ -81,56 +93,48 @@ class _Evidence:
     def greatest_r_hat(self) -> float:
         return max((element.convergence.r_hat for element in self.unmixed), default=1.0)
 
+    @cached_property
+    def modes(self) -> str | None:
+        """What to say if the chains are in different modes."""
+        apart = [e for e in self.unmixed if e.convergence.r_hat >= R_HAT_APART and not e.follows_states]
+        lp = sampler_statistic(self.tree, "lp")
+        lp = lp if lp is not None and np.isfinite(lp).all() else None
+        found = find_modes(apart[:MOST_TRACED] + ([] if lp is None else [Element("lp", "lp", 0, lp)]))
+        return describe_modes(found, lp) if found else None
+
+
+def _precedence(element: Element) -> tuple[bool, bool]:
+    return not element.is_parameter, element.is_latent
+
 
 def judge(tree: "DataTree", elements: Sequence[Element] | None = None) -> Verdict:
     """Pass the tree's `elements` to share their diagnostics with other uses."""
-    run = _Evidence(tree, elements_of(tree) if elements is None else elements)
+    run = _Evidence(tree, [*(elements_of(tree) if elements is None else elements), *unkept_elements(tree)])
     problems = list(_not_finite(run))
-    notes: tuple[str, ...] = ()
+    notes = relabelling_notes(tree)
     if run.method == "exact":
         return Verdict("suspect" if problems else "ok", tuple(problems))
     if run.draws < FEWEST_DRAWS:
         problems.append(
-            f"{_count(run.draws, 'draw')} in a chain cannot show whether it has converged. "
+            f"{count(run.draws, 'draw')} in a chain cannot show whether it has converged. "
             "Raise `draws`, or leave it out to sample until it has."
         )
     else:
         # A stuck chain spoils R-hat, ESS and E-BFMI as well, so they would add nothing.
-        problems += [*_stuck(run)] or [*_unconverged(run), *_low_energy(run)]
-        notes = tuple(_chance(run))
+        problems += [*_stuck(run)] or [*_unexplored(run), *_low_energy(run)]
+        notes += _chance(run)
     problems += [*_divergent(run), *_too_deep(run)]
     if problems and run.draws >= FEWEST_DRAWS:
         problems += _improper(run)
-    return Verdict("suspect" if problems else "ok", tuple(problems), notes)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _others(elements: Sequence[Any], noun: str = "other element") -> str:
-    return f" (and {_count(len(elements) - 1, noun)})" if len(elements) > 1 else ""
-
-
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if 0.02 <= share <= 0.99 else f"{share:.1%}"
-
-
-def _which_chains(chosen: NDArray[np.bool_]) -> str:
-    numbers = np.flatnonzero(chosen)
-    if chosen.all():
-        return "every chain" if len(chosen) > 1 else "the chain"
-    if len(numbers) > 4:
-        return f"{len(numbers)} of the {len(chosen)} chains"
-    return f"chain{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+    return Verdict("suspect" if problems else "ok", tuple(problems), tuple(notes))
 
 
 def _not_finite(run: _Evidence) -> Iterator[str]:
     if broken := [element for element in run.elements if not element.is_finite]:
         first = min(broken, key=lambda element: not element.is_parameter)
         yield (
-            f"`{first.name}`{_others(broken)} is NaN or infinite in "
-            f"{np.count_nonzero(~np.isfinite(first.draws)):,} of {_count(first.draws.size, 'draw')}. "
+            f"`{first.name}`{others(broken)} is NaN or infinite in "
+            f"{np.count_nonzero(~np.isfinite(first.draws)):,} of {count(first.draws.size, 'draw')}. "
             "Look for an overflow, a division by zero, or a `log` or `sqrt` of a negative number."
         )
 
@@ -141,41 +145,53 @@ def _stuck(run: _Evidence) -> Iterator[str]:
     cure = advise("stuck", run.method)
     if stuck:
         element, chains = max(stuck, key=lambda pair: pair[1].sum())
-        where = _which_chains(chains)
-        yield f"`{element.name}`{_others(stuck)} is stuck: it kept one value in {where}. {cure}"
-    elif not still and (rates := sampler_statistic(run.tree, "acceptance_rate")) is not None:
+        where = which_chains(chains)
+        yield f"`{element.name}`{others(stuck)} is stuck: it kept one value in {where}. {cure}"
+    elif (
+        not (still or recorded(run.tree, "latents"))
+        and (rates := sampler_statistic(run.tree, "acceptance_rate")) is not None
+    ):
         # With no parameter stored, a stuck run's named values would pass for constants.
         chains = rates.reshape(run.chains, -1).mean(axis=1) < 1e-3
         if chains.any():
-            yield f"The sampler is stuck: it accepted next to nothing in {_which_chains(chains)}. {cure}"
+            yield f"The sampler is stuck: it accepted next to nothing in {which_chains(chains)}. {cure}"
+
+
+def _unexplored(run: _Evidence) -> Iterator[str]:
+    """States that are stuck explain their own R-hat and ESS, and modes explain states that never change."""
+    stuck = [] if run.modes else list(stuck_states(run.elements, run.method))
+    yield from stuck
+    if not stuck or not all(element.follows_states for element in (*run.unmixed, *run.scarce)):
+        yield from _unconverged(run)
 
 
 def _unconverged(run: _Evidence) -> Iterator[str]:
-    findings = []
+    findings = [run.modes] if run.modes else []
     if run.unmixed and not run.unmixed_by_chance:
         worst = run.unmixed[0]
         who = "The chains" if run.chains > 1 else "The two halves of the chain"
         r_hat = f"{worst.convergence.r_hat:.3f}" if worst.convergence.r_hat < 10 else "over 10"
         findings.append(
-            f"{who} disagree about `{worst.name}`{_others(run.unmixed)}: "
-            f"R-hat is {r_hat}, and should be below {R_HAT_LIMIT}."
+            f"{who} disagree about `{worst.name}`{others(run.unmixed)}: "
+            f"R-hat is {r_hat}, and should be below {r_hat_limit(worst.follows_states)}."
         )
-    if run.scarce:
+    if run.scarce and not run.modes:
         worst = run.scarce[0]
-        found = worst.convergence
         findings.append(
-            f"Too few effective draws of `{worst.name}`{_others(run.scarce)}: "
-            f"{'bulk' if found.ess_bulk <= found.ess_tail else 'tail'} ESS is {int(found.least_ess)}, "
+            f"Too few effective draws of `{worst.name}`{others(run.scarce)}: "
+            f"{'bulk' if worst.ess == worst.convergence.ess_bulk else 'tail'} ESS is {int(worst.ess)}, "
             f"and should be at least {ESS_NEEDED}."
         )
     if not findings:
         return
     if run.draws >= run.tree.attrs.get("draw_cap", np.inf):
-        findings.append(f"Sampling stopped at its cap of {_count(run.draws, 'draw')} in a chain.")
+        findings.append(f"Sampling stopped at its cap of {count(run.draws, 'draw')} in a chain.")
     yield " ".join([*findings, _cure_for_slow_mixing(run)])
 
 
 def _cure_for_slow_mixing(run: _Evidence) -> str:
+    if run.modes:
+        return advise("modes", run.method)
     if run.chains * run.draws < 2 * ESS_NEEDED:
         return "The run is short: raise `draws`, or leave it out to sample until it has converged."
     diverging = sampler_statistic(run.tree, "diverging")
@@ -184,8 +200,10 @@ def _cure_for_slow_mixing(run: _Evidence) -> str:
     rate = acceptance(run.tree)
     low, high = ACCEPTANCE_RANGE
     if (rate < low or rate > high) and (cure := advise("bold" if rate < low else "timid", run.method)):
-        return f"It accepted {_percent(rate)} of its moves. {cure}"
+        return f"It accepted {percent(rate)} of its moves. {cure}"
     cure = advise("slow", run.method)
+    if run.greatest_r_hat >= R_HAT_APART and run.method == "gibbs":
+        return f"{cure} {advise('apart', run.method)}"
     if run.greatest_r_hat >= R_HAT_APART:
         return f"{advise('apart', run.method)} Otherwise, {cure[0].lower()}{cure[1:]}"
     return cure
@@ -195,7 +213,7 @@ def _chance(run: _Evidence) -> Iterator[str]:
     if run.unmixed_by_chance:
         worst = max(run.unmixed, key=lambda element: element.convergence.r_hat)
         yield (
-            f"R-hat reaches {worst.convergence.r_hat:.3f} for `{worst.name}`{_others(run.unmixed)}, "
+            f"R-hat reaches {worst.convergence.r_hat:.3f} for `{worst.name}`{others(run.unmixed)}, "
             f"which chance explains among {len(run.judged):,} elements with enough effective draws."
         )
 
@@ -207,7 +225,7 @@ def _low_energy(run: _Evidence) -> Iterator[str]:
     if (low := fractions < ENERGY_FRACTION_NEEDED).any():
         tied = _highest(run.parameters, lambda element: _rank_correlation(element.draws, energy), 0.5)
         yield (
-            f"The energy changes too slowly in {_which_chains(low)}, so the tails may be unexplored: "
+            f"The energy changes too slowly in {which_chains(low)}, so the tails may be unexplored: "
             f"E-BFMI is {fractions[low].min():.2f}, and should be at least {ENERGY_FRACTION_NEEDED}. "
             + (f"It follows `{tied.name}` most closely. " if tied else "")
             + advise("energy", run.method)
@@ -224,7 +242,7 @@ def _divergent(run: _Evidence) -> Iterator[str]:
         side = "low" if _displacement(element.draws, diverging) < 0 else "high"
         where = f", mostly where `{element.name}` is {side} (near {np.median(element.draws[diverging]):.3g})"
     yield (
-        f"{diverging.sum():,} of {_count(diverging.size, 'transition')} diverged{where}, "
+        f"{diverging.sum():,} of {count(diverging.size, 'transition')} diverged{where}, "
         f"so the estimates may be biased. {advise('divergent', run.method)}"
     )
 
@@ -267,7 +285,7 @@ def _too_deep(run: _Evidence) -> Iterator[str]:
     if reached is not None and reached.mean() > DEEP_SHARE_LIMIT:
         depth = f" of {run.tree.attrs['max_tree_depth']}" if "max_tree_depth" in run.tree.attrs else ""
         yield (
-            f"{_percent(reached.mean())} of the trajectories were cut short at the greatest tree depth"
+            f"{percent(reached.mean())} of the trajectories were cut short at the greatest tree depth"
             f"{depth}, which slows exploration. {advise('deep', run.method)}"
         )
 
@@ -276,6 +294,6 @@ def _improper(run: _Evidence) -> Iterator[str]:
     if flat := list(recorded(run.tree, "flat_priors")):
         troubled = [element.variable for element in (*run.unmixed, *run.scarce) if element.variable in flat]
         yield (
-            f"`{(troubled or flat)[0]}`{_others(flat, 'other parameter')} has a flat prior, so the "
+            f"`{(troubled or flat)[0]}`{others(flat, 'other parameter')} has a flat prior, so the "
             "posterior may be improper. If the draws wander without settling, give it a proper prior."
         )

@@ -1,12 +1,15 @@
-"""After a model with discrete latents is sampled: its states, and the values that depend on them."""
+"""After a model with discrete latents is sampled: its labels, its states, and what depends on them."""
 
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from workbench.compiler.functions import Function, split
+from workbench.compiler.symmetry.relabelling import Labelling, relabel
+from workbench.language.dimensions import SAMPLE_DIMENSIONS
 from workbench.language.folding import Array
-from workbench.language.graph import Variable
+from workbench.language.graph import Graph, Variable
 from workbench.language.labels import Labels, Value
 from workbench.language.nodes import constant
 from workbench.language.traversal import varies, walk
@@ -15,59 +18,80 @@ from workbench.samplers.runner import Request
 MOST_AVERAGED = 200
 FEWEST_AVERAGED = 20
 AVERAGING_NANOSECONDS = 2e9
+MOST_UNKEPT_ELEMENTS = 200
 
 
 @dataclass(frozen=True)
 class Completed:
-    """The draws to store, and for each latent `<name>_probability` and `<name>_most_probable`."""
+    """The draws to store, and the continuous parameters' flat values, with a row for each draw."""
 
-    posterior: dict[str, Array]
-    states: dict[str, Value] = field(default_factory=dict)
+    draws: dict[str, Array]
+    points: Array | None = None
+    labellings: Sequence[Labelling] = ()
 
 
 class Completion:
-    """A sampler stores `recorded`. Unless it `holds_latents`, the states are drawn here."""
+    """A sampler stores `recorded`. Unless it `holds_latents`, the states are drawn here.
+
+    `unkept` are parameters that `keep` leaves out, without which a run could not be judged. `following`
+    names the latents, and the values that depend on them.
+    """
 
     def __init__(self, request: Request, holds_latents: bool) -> None:
         self._request = request
         model, kept = request.model, request.kept
         self.recorded = kept
+        self.unkept: dict[str, Value] = {}
+        self.following: list[str] = []
+        self.symmetries = model.symmetries if request.settings.relabel else ()
         self._latents = model.latents if model.posterior.plan.steps else None
         if not model.graph.latents:
             return
-        used = set(walk([value.node for value in kept.values()], varies))
-        self._needed = [variable for variable in model.graph.latents if variable.node in used]
-        self._inputs = [*model.graph.continuous, *self._needed]
-        stored = self._inputs if holds_latents else model.graph.continuous
-        self.recorded = {variable.name: variable.value for variable in stored}
-        self._function = Function([v.node for v in self._inputs], [value.node for value in kept.values()])
-        self._draw = self._latents.draw if self._latents and self._needed and not holds_latents else None
+        graph = model.graph
+        used = {name: _latents_in(graph, value) for name, value in kept.items()}
+        watched = [
+            v for v in graph.latents if not graph.continuous or any(v in each for each in used.values())
+        ]
+        self.unkept = _unkept(graph.continuous, kept) | _unkept(watched if holds_latents else (), kept, False)
+        self._stored = kept | self.unkept
+        used |= {name: _latents_in(graph, value) for name, value in self.unkept.items()}
+        self.following = [name for name, latents in used.items() if latents]
+        needed = [v for v in graph.latents if any(v in each for each in used.values())]
+        self._inputs = [*graph.continuous, *needed]
+        self.recorded = {v.name: v.value for v in (self._inputs if holds_latents else graph.continuous)}
+        self._function = Function([v.node for v in self._inputs], [v.node for v in self._stored.values()])
+        self._draw = self._latents.draw if self._latents and needed and not holds_latents else None
         self._summaries = self._latents and (self._latents.expectation.copy(), self._latents.best)
 
-    def __call__(self, recorded: dict[str, Array]) -> Completed:
+    def __call__(self, recorded: dict[str, Array], like: Sequence[Labelling] = ()) -> Completed:
+        """Relabels first, so that everything computed from the parameters follows the new labels."""
         request, graph = self._request, self._request.model.graph
         if not graph.latents:
             return Completed(recorded)
         chains, count = next(iter(recorded.values())).shape[:2]
         values = {name: draws.reshape(chains * count, -1) for name, draws in recorded.items()}
-        continuous = np.hstack([np.empty((chains * count, 0)), *(values[v.name] for v in graph.continuous)])
+        values, labellings = relabel(graph, self.symmetries, values, like)
+        points = np.hstack([np.empty((chains * count, 0)), *(values[v.name] for v in graph.continuous)])
         if self._latents and self._draw:
-            drawn = self._draw(continuous, request.bit_generator(request.settings.chains + 1))
+            drawn = self._draw(points, request.bit_generator(request.settings.chains + 1))
             values |= {
                 v.name: z.reshape(len(z), -1) for v, z in zip(self._latents.variables, drawn, strict=True)
             }
         rows = self._function.flat(np.hstack([values[variable.name] for variable in self._inputs]))
-        posterior = dict(
-            zip(request.kept, split(rows.reshape(chains, count, -1), self._function.shapes), strict=True)
+        draws = dict(
+            zip(self._stored, split(rows.reshape(chains, count, -1), self._function.shapes), strict=True)
         )
         for variable in graph.latents:
-            if variable.name in posterior:
-                posterior[variable.name] = _typed(variable, posterior[variable.name])
-        return Completed(posterior, self._states(continuous))
+            if variable.name in draws:
+                draws[variable.name] = _typed(variable, draws[variable.name])
+        return Completed(draws, points, labellings)
 
-    def _states(self, continuous: Array) -> dict[str, Value]:
-        """The most probable states are those under whichever of the averaged draws fits the data best."""
-        if not self._latents or not self._summaries:
+    def states(self, completed: Completed) -> dict[str, Value]:
+        """For each latent that can be summed out, `<name>_probability` and `<name>_most_probable`.
+
+        The most probable states are those under whichever of the averaged draws fits the data best.
+        """
+        if not self._latents or not self._summaries or (continuous := completed.points) is None:
             return {}
         expectation, best = self._summaries
         affordable = AVERAGING_NANOSECONDS // self._request.model.posterior.cost
@@ -100,3 +124,17 @@ class Completion:
 
 def _typed(variable: Variable, states: Array) -> Array:
     return np.asarray(states, np.int64 if variable.law.levels is None else variable.law.levels.dtype)
+
+
+def _latents_in(graph: Graph, value: Value) -> list[Variable]:
+    used = set(walk([value.node], varies))
+    return [variable for variable in graph.latents if variable.node in used]
+
+
+def _unkept(variables: Sequence[Variable], kept: Collection[str], is_needed: bool = True) -> dict[str, Value]:
+    """The small ones that are not kept. If one `is_needed` and there is no other, the smallest."""
+    left = [variable for variable in variables if variable.name not in (*kept, *SAMPLE_DIMENSIONS)]
+    small = [variable for variable in left if variable.node.size <= MOST_UNKEPT_ELEMENTS]
+    if is_needed and not small and len(left) == len(variables):
+        small = sorted(left, key=lambda variable: variable.node.size)[:1]
+    return {variable.name: variable.shown or variable.value for variable in small}

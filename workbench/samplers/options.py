@@ -36,6 +36,7 @@ class Settings(Schema):
     thin: Whole = Field(1, ge=1, le=10**6)
     seed: Whole | None = Field(None, ge=0, lt=2**63)
     keep: Names | None = None
+    relabel: bool = True
 
 
 class Options(Schema):
