@@ -18,6 +18,8 @@ from workbench.experiments.status import ExitStatus
 from workbench.files import locate
 from workbench.report.terminal import print_results
 from workbench.results.agreement import compare
+from workbench.results.labellings import leading_labellings
+from workbench.results.portraits.portray import portray
 from workbench.results.storage import save_run, save_summary
 from workbench.results.summary import Run, summarise
 from workbench.samplers.options import Sampler, usable_cores
@@ -84,7 +86,7 @@ def run(
     runs: list[Run] = []
     try:
         for sampler in experiment.samplers:
-            finished = _run_sampler(plan, sampler, directory, cores, console)
+            finished = _run_sampler(plan, sampler, runs, directory, cores, console)
             with writing(directory):
                 save_summary(directory, experiment.seed, [*runs, finished])
             runs.append(finished)
@@ -98,13 +100,15 @@ def run(
     return Results(directory, experiment.seed, tuple(runs), page)
 
 
-def _run_sampler(plan: Plan, sampler: Sampler, directory: Path, cores: int | None, console: Console) -> Run:
+def _run_sampler(
+    plan: Plan, sampler: Sampler, earlier: Sequence[Run], directory: Path, cores: int | None, console: Console
+) -> Run:
     job = plan.jobs[sampler.label]
     if isinstance(job, Run):
         return job
     try:
         with progress_bar(console, f"Running {sampler.label}") as progress:
-            finished = summarise(job.run(cores, progress))
+            finished = summarise(portray(plan.model, job.run(cores, progress, leading_labellings(earlier))))
             save_run(directory, finished)
     except Exception as error:
         return failure(sampler, error)

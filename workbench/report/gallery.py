@@ -1,22 +1,31 @@
 """Which pictures a report gets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
-from workbench.report import chain_plots, posterior_plots
+from workbench.report import chain_plots, posterior_plots, state_plots
 from workbench.report.canvas import WIDTH, Picture, drawing
-from workbench.report.selection import best_run, choose, trouble
+from workbench.report.graph_layout import Diagram, lay_out
+from workbench.report.marginals import Marginal, Marginals
+from workbench.report.selection import best_run, choose, latent_names, trouble
 from workbench.results.agreement import Agreement
 from workbench.results.diagnostics import FEWEST_DRAWS
 from workbench.results.elements import recorded, sampler_statistic
+from workbench.results.portraits.record import Portrait, stored
 from workbench.results.summary import Run
 
 MOST_DENSITIES = 9
 MOST_CHAIN_ROWS = 12  # over all runs, but each run has two rows at least
 MOST_OF_A_KIND = 3  # variables with a picture of their intervals, or of their updating
+STATE_PLOTS = {
+    "series": state_plots.series,
+    "transitions": state_plots.transitions,
+    "membership": state_plots.membership,
+    "density": state_plots.density,
+}
 
 
 @dataclass(frozen=True)
@@ -32,12 +41,20 @@ class Gallery:
     chains: Mapping[str, Picture]
     chains_show_all: bool
     energies: Picture | None
+    diagram: Diagram | None
+    states: Sequence[tuple[Portrait, Picture]]
+    state_colours: Callable[[int], list[str]]
+    scalars: Sequence[tuple[Marginal, Portrait | None, Picture]]
+    failures: Sequence[str]
 
 
-def paint(runs: Sequence[Run], agreement: Agreement, colours: Mapping[str, str]) -> Gallery:
+def paint(
+    runs: Sequence[Run], agreement: Agreement, marginals: Marginals, colours: Mapping[str, str]
+) -> Gallery:
     """The pictures of these finished runs."""
     best = best_run(runs)
-    names = choose(runs, MOST_DENSITIES)
+    portraits = stored(best.tree)
+    names = choose(runs, MOST_DENSITIES, without=latent_names(best))
     markov = [run for run in runs if run.method != "exact"]
     rows = max(2, min(4, MOST_CHAIN_ROWS // max(len(markov), 1)))
     traced = {run.label: _traced(run, rows) for run in markov}
@@ -51,7 +68,7 @@ def paint(runs: Sequence[Run], agreement: Agreement, colours: Mapping[str, str])
     with drawing():
         return Gallery(
             plotted=len(names),
-            varying=sum(not each.element.is_constant for each in best.estimates.values()),
+            varying=len(choose([best], len(best.estimates), without=latent_names(best))),
             densities=posterior_plots.densities(runs, names, colours) if names else None,
             widest_gap=_widest_gap(runs, agreement, colours),
             has_exact_density=any(posterior_plots.exact_distribution(runs, name) for name in names),
@@ -65,7 +82,20 @@ def paint(runs: Sequence[Run], agreement: Agreement, colours: Mapping[str, str])
             },
             chains_show_all=len(parameters) <= rows,
             energies=chain_plots.energies(energies, colours) if energies else None,
+            diagram=next((lay_out(each) for each in portraits if each.kind == "graph"), None),
+            states=[(each, STATE_PLOTS[each.kind](each)) for each in portraits if each.kind in STATE_PLOTS],
+            state_colours=state_plots.state_colours,
+            scalars=_scalars(marginals, portraits, colours),
+            failures=[each.facts["cause"] for each in portraits if each.kind == "failure"],
         )
+
+
+def _scalars(
+    marginals: Marginals, portraits: Sequence[Portrait], colours: Mapping[str, str]
+) -> list[tuple[Marginal, Portrait | None, Picture]]:
+    changes = {each.facts["latent"]: each for each in portraits if each.kind == "change"}
+    chosen = [(m, changes.get(m.name)) for m in marginals.each if m.name in changes or not m.is_listed]
+    return [(*pair, state_plots.scalar(*pair, colours)) for pair in chosen[:MOST_OF_A_KIND]]
 
 
 def _widest_gap(runs: Sequence[Run], agreement: Agreement, colours: Mapping[str, str]) -> Picture | None:
@@ -94,7 +124,8 @@ def _updates(run: Run) -> dict[str, Picture]:
 def _joint(runs: Sequence[Run], best: Run, colours: Mapping[str, str]) -> Picture | None:
     """Only for a model of two or three scalars: its most correlated pair."""
     elements = [each.element for each in best.estimates.values()]
-    free = [element for element in elements if element.is_parameter and not element.is_constant]
+    latents = latent_names(best)
+    free = [e for e in elements if e.is_parameter and not e.is_constant and e.variable not in latents]
     if not 2 <= len(free) <= 3:
         return None
     correlations = np.nan_to_num(np.abs(np.corrcoef([element.draws.ravel() for element in free])))
@@ -109,5 +140,6 @@ def _intervals(run: Run, colour: str) -> dict[str, Picture]:
         variable: [each for each in group if each.element.is_finite and not each.element.is_constant]
         for variable, group in groupby(run.estimates.values(), key=lambda each: each.element.variable)
     }
-    vectors = [variable for variable, estimates in by_variable.items() if len(estimates) >= 4]
+    latents = latent_names(run)
+    vectors = [name for name, estimates in by_variable.items() if len(estimates) >= 4 and name not in latents]
     return {name: posterior_plots.intervals(by_variable[name], colour) for name in vectors[:MOST_OF_A_KIND]}

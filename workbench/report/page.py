@@ -12,7 +12,8 @@ from markupsafe import Markup
 
 from workbench.report import findings
 from workbench.report.formats import to_scale
-from workbench.report.selection import best_run, choose
+from workbench.report.marginals import marginals
+from workbench.report.selection import best_run, choose, tabulated
 from workbench.report.tables import MOST_ROWS, estimate_cells, has_truth, sampler_cells, scale_of
 from workbench.results.agreement import FALSE_ALARM_RATE, Agreement, compare
 from workbench.results.diagnostics import ESS_NEEDED, R_HAT_LIMIT
@@ -81,25 +82,27 @@ def _contents(runs: Sequence[Run]) -> dict[str, Any]:
     from workbench.report.gallery import paint
 
     best = best_run(finished)
-    total = len(best.estimates)
+    total, singles = len(tabulated(best)), marginals(finished)
     side_by_side = total * len(finished) <= MOST_ROWS
     shown = finished if side_by_side else [best]
     folded = [] if side_by_side else [run for run in finished if run is not best or total > MOST_ROWS]
     return contents | {
         "best": best,
+        "total": total,
+        "marginals": singles,
         "attributes": best.tree.attrs if best.tree else {},
         "has_truth": has_truth(finished),
         "side_by_side": side_by_side and len(finished) > 1,
         "estimates": _estimate_groups(shown, best, MOST_ROWS),
         "folded": {run.label: _estimate_groups([run], best, MOST_FOLDED_ROWS) for run in folded},
-        "gallery": paint(finished, agreement, colours),
+        "gallery": paint(finished, agreement, singles, colours),
     }
 
 
 def _estimate_groups(runs: Sequence[Run], best: Run, most: int) -> list[list[dict[str, Any]]]:
     """For each element, a row for each run, under one for its closed form if it has one."""
     groups = []
-    for name in choose(runs, most, constants=len(best.estimates) <= most):
+    for name in choose(runs, most, constants=len(tabulated(best)) <= most):
         rows: list[dict[str, Any]] = []
         for run in runs:
             if estimate := run.estimates.get(name):

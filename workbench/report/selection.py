@@ -1,11 +1,11 @@
 """Which run and which elements to show, where there are too many to show all."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import isnan
 
 from workbench.results.diagnostics import ESS_NEEDED, R_HAT_LIMIT
-from workbench.results.elements import Element, sampler_statistic
+from workbench.results.elements import Element, recorded, sampler_statistic
 from workbench.results.summary import Run
 from workbench.results.verdict import divergence_source
 
@@ -32,8 +32,29 @@ def trouble(element: Element) -> float:
     return max(ESS_NEEDED / found.least_ess, (found.r_hat - 1) / (R_HAT_LIMIT - 1))
 
 
-def choose(runs: Sequence[Run], limit: int, *, constants: bool = False) -> list[str]:
-    """The names of up to `limit` elements, in the order of the model.
+def latent_names(run: Run) -> set[str]:
+    return set(recorded(run.tree, "latents") if run.tree else ())
+
+
+def tabulated(run: Run) -> list[str]:
+    """The elements that tables and traces are about. An array of states has pictures of its own, and is
+    among them only if nothing else was kept, or by its worst element if that fails the run.
+    """
+    latents = latent_names(run)
+    elements = [estimate.element for estimate in run.estimates.values()]
+    states = {each for each in elements if each.variable in latents and not each.is_scalar}
+    if len(states) == len(elements):
+        return list(run.estimates)
+    worst = max(
+        (each for each in elements if each in states and run.status != "ok"), key=trouble, default=None
+    )
+    return [each.name for each in elements if each not in states or (each is worst and trouble(each) >= 1)]
+
+
+def choose(
+    runs: Sequence[Run], limit: int, *, constants: bool = False, without: Collection[str] = ()
+) -> list[str]:
+    """The names of up to `limit` elements, in the order of the model, but none of the variables `without`.
 
     First come each suspect run's worst, then the top level (scalars and short vectors), then the
     worst element of each other variable, then the next worst, and so on.
@@ -41,10 +62,11 @@ def choose(runs: Sequence[Run], limit: int, *, constants: bool = False) -> list[
     worst: dict[str, float] = {}
     elements: dict[str, Element] = {}
     for run in runs:
-        for name, estimate in run.estimates.items():
-            if constants or not estimate.element.is_constant:
-                elements.setdefault(name, estimate.element)
-                worst[name] = max(worst.get(name, 0.0), trouble(estimate.element))
+        for name in tabulated(run):
+            element = run.estimates[name].element
+            if (constants or not element.is_constant) and element.variable not in without:
+                elements.setdefault(name, element)
+                worst[name] = max(worst.get(name, 0.0), trouble(element))
     if len(elements) <= limit:
         return list(elements)
     sizes = Counter(element.variable for element in elements.values())

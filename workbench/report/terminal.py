@@ -8,7 +8,8 @@ from rich.text import Text
 
 from workbench.report.findings import agreement_sentences, overall, reassurance
 from workbench.report.formats import printable
-from workbench.report.selection import best_run, choose
+from workbench.report.marginals import Marginals, marginals
+from workbench.report.selection import best_run, choose, tabulated
 from workbench.report.tables import MOST_ROWS, estimate_cells, has_truth, sampler_cells, scale_of
 from workbench.results.agreement import compare
 from workbench.results.summary import Run
@@ -23,7 +24,11 @@ def print_results(runs: Sequence[Run], console: Console) -> None:
         return
     agreement = compare(runs)
     if finished := [run for run in runs if run.estimates]:
-        _print_estimates(finished, console)
+        singles = marginals(finished)
+        # The marginals of a net say all that its means and quantiles would.
+        if singles.source.estimates.keys() - {marginal.name for marginal in singles.listed}:
+            _print_estimates(finished, console)
+        _print_marginals(singles, console)
         columns = SAMPLER_COLUMNS if agreement.comparisons else SAMPLER_COLUMNS[:-1]
         console.print(_table(columns, [sampler_cells(run, agreement) for run in runs]))
         console.print()
@@ -53,7 +58,7 @@ def _print_item(sentence: str, console: Console) -> None:
 
 def _print_estimates(runs: Sequence[Run], console: Console) -> None:
     best = best_run(runs)
-    total = len(best.estimates)
+    total = len(tabulated(best))
     shown = runs if total * len(runs) <= MOST_ROWS else [best]
     names = choose(shown, MOST_ROWS, constants=total <= MOST_ROWS)
     rows = []
@@ -77,6 +82,25 @@ def _print_estimates(runs: Sequence[Run], console: Console) -> None:
     if remarks:
         console.print(Text(printable(" ".join([*remarks, "All are in summary.json."])), "dim"))
     console.print()
+
+
+def _print_marginals(singles: Marginals, console: Console) -> None:
+    if singles.listed:
+        table = Table(box=None, pad_edge=False, header_style="bold")
+        table.add_column("variable", overflow="fold")
+        for heading in ("value", "exact probability" if singles.is_exact else "probability", *singles.labels):
+            table.add_column(Text(printable(heading)), justify="right", overflow="fold")
+        for marginal in singles.listed:
+            for number, row in enumerate(marginal.rows(singles.labels)):
+                table.add_row(*map(Text, ["" if number else printable(marginal.name), *row]))
+        console.print(table)
+    sentences = [marginal.sentence for marginal in singles.each if not marginal.is_listed]
+    if len(singles.each) < singles.total:
+        sentences.append(f"{len(singles.each)} of {singles.total:,} discrete variables are shown.")
+    for sentence in filter(None, [*sentences, singles.evidence]):
+        console.print(Text(printable(sentence)))
+    if singles.each or singles.evidence:
+        console.print()
 
 
 def _table(columns: Sequence[str], rows: Sequence[Mapping[str, str]]) -> Table:

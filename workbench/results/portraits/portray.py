@@ -1,0 +1,91 @@
+"""Which portraits a run gets."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from workbench.language.distributions.joint import MARKOV_CHAIN
+from workbench.language.folding import Array
+from workbench.language.graph import Graph, Variable
+from workbench.language.labels import find_labels
+from workbench.model import Model
+from workbench.results.elements import recorded
+from workbench.results.portraits.fit import MOST_COLUMNS, Fit, columns_of, spaced
+from workbench.results.portraits.mixtures import density, membership
+from workbench.results.portraits.record import Portrait, store
+from workbench.results.portraits.sequences import change_point, series, transitions
+from workbench.results.portraits.structure import structure
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+MOST_DRAWS = 200
+MOST_STATES = 32
+MOST_LATENTS = 3  # with pictures of their own
+
+
+def portray(model: Model, tree: "DataTree") -> "DataTree":
+    """The tree, with its portraits added."""
+    portraits: list[Portrait] = []
+    try:
+        portraits.append(structure(model))
+        if model.graph.latents:
+            with np.errstate(all="ignore"):
+                portraits += portraits_of(_fit(model.graph, tree))
+    except Exception as error:
+        # The draws are not stored yet, and are worth more than their pictures. The report gives the cause.
+        portraits.append(Portrait("failure", {"cause": f"{type(error).__name__}: {error}"}))
+    store(tree, portraits)
+    return tree
+
+
+def portraits_of(fit: Fit) -> list[Portrait]:
+    groups = (list(_of_latent(fit, latent)) for latent in fit.graph.latents)
+    return [portrait for group in islice(filter(None, groups), MOST_LATENTS) for portrait in group]
+
+
+def _of_latent(fit: Fit, latent: Variable) -> Iterator[Portrait]:
+    if not latent.node.shape:
+        yield from change_point(fit, latent) if len(latent.states) != 2 else ()
+    elif latent.name in fit.probabilities:
+        columns = list(islice(columns_of(fit, latent), MOST_COLUMNS))
+        if latent.law.distribution is MARKOV_CHAIN:
+            yield from series(fit, latent, columns)
+            yield from transitions(fit, latent)
+        yield from membership(fit, latent, columns)
+        for column in columns:
+            yield from density(fit, latent, column)
+
+
+def _fit(graph: Graph, tree: "DataTree") -> Fit:
+    posterior = tree.children["posterior"].dataset
+    count = posterior.sizes["chain"] * posterior.sizes["draw"]
+    states = tree.children["latent_states"].dataset if "latent_states" in tree.children else None
+    truths = recorded(tree, "truth")
+    probabilities, paths, truth = {}, {}, {}
+    for latent in graph.latents:
+        name, size = latent.name, latent.node.size
+        if not 0 < len(latent.states) <= MOST_STATES:
+            continue
+        if states is not None and f"{name}_probability" in states:
+            probabilities[name] = states[f"{name}_probability"].values.reshape(size, -1)
+            paths[name] = state_numbers(latent, states[f"{name}_most_probable"].values.ravel())
+        elif name in posterior:
+            drawn = state_numbers(latent, posterior[name].values.reshape(count, size))
+            probabilities[name] = np.column_stack([(drawn == k).mean(0) for k in range(len(latent.states))])
+        if name in truths:
+            truth[name] = state_numbers(latent, np.ravel(truths[name]))
+    draws = {
+        variable.name: posterior[variable.name].values.reshape(count, -1)[spaced(count, MOST_DRAWS)]
+        for variable in graph.continuous
+        if variable.name in posterior
+    }
+    return Fit(graph, draws, probabilities, paths, truth)
+
+
+def state_numbers(latent: Variable, values: Array) -> Array:
+    """From a latent's values as users see them, to their places among its states."""
+    levels = latent.law.levels
+    return np.asarray(values - latent.states[0] if levels is None else find_labels(levels, values), np.intp)
