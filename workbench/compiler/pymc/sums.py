@@ -4,12 +4,10 @@ Their operands come in pairs, one for each state, whose sum is that state's log 
 """
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
-from pytensor.gradient import disconnected_grad
 
 from workbench.compiler.pymc.takes import Tensor, take
 from workbench.language.arrays import positions
@@ -34,15 +32,8 @@ def _log_weights(pairs: Sequence[Tensor]) -> list[Tensor]:
     return [_floored(a + b) for a, b in zip(pairs[::2], pairs[1::2], strict=True)]
 
 
-def _log_sum(x: Tensor, axis: int) -> Tensor:
-    top = disconnected_grad(x.max(axis=axis, keepdims=True))
-    return pt.log(pt.exp(x - top).sum(axis=axis)) + top.squeeze(axis)
-
-
 def mixture(*pairs: Tensor) -> Tensor:
-    rows = _log_weights(pairs)
-    top = disconnected_grad(reduce(pt.maximum, rows))
-    return _restored(pt.log(reduce(pt.add, (pt.exp(row - top) for row in rows))) + top)
+    return _restored(pt.logsumexp(pt.stack(pt.broadcast_arrays(*_log_weights(pairs))), axis=0))
 
 
 def markov(log_moves: Tensor, log_initial: Tensor, starts: Array, pairs: Sequence[Tensor]) -> Tensor:
@@ -79,10 +70,10 @@ def _forward(moves: Tensor, initial: Tensor, emissions: Tensor, firsts: Array, l
         steps, firsts = steps[:, 0], firsts[0]
     first = (initial if initial.ndim == 1 else _rows(initial, firsts)) + _rows(emissions, firsts)
     if len(steps) == 1:
-        return _log_sum(first, axis=-1)
+        return pt.logsumexp(first, axis=-1)
 
     def advance(emission: Tensor, before: Tensor, matrix: Tensor) -> Tensor:
-        return _log_sum(before[..., None] + matrix, axis=-2) + emission
+        return pt.logsumexp(before[..., None] + matrix, axis=-2) + emission
 
     is_shared = moves.ndim == 2
     later = pytensor.scan(
@@ -93,5 +84,5 @@ def _forward(moves: Tensor, initial: Tensor, emissions: Tensor, firsts: Array, l
         return_updates=False,
     )
     if lengths.min() == lengths.max():
-        return _log_sum(later[-1], axis=-1)
-    return _log_sum(pt.concatenate([first[None], later])[lengths - 1, np.arange(len(lengths))], axis=-1)
+        return pt.logsumexp(later[-1], axis=-1)
+    return pt.logsumexp(pt.concatenate([first[None], later])[lengths - 1, np.arange(len(lengths))], axis=-1)
