@@ -9,13 +9,20 @@ from typing import TYPE_CHECKING, Any
 from workbench.errors import InputError, SamplingError
 
 if TYPE_CHECKING:
+    from workbench.estimators.fitting import fit
     from workbench.experiments.run import run
     from workbench.model import Model
     from workbench.sampling import SuspectRunWarning, sample
 
-__all__ = ["InputError", "Model", "SamplingError", "SuspectRunWarning", "run", "sample"]
+__all__ = ["InputError", "Model", "SamplingError", "SuspectRunWarning", "fit", "run", "sample"]
 
-_HOMES = {"Model": "model", "SuspectRunWarning": "sampling", "run": "experiments.run", "sample": "sampling"}
+_HOMES = {
+    "fit": "estimators.fitting",
+    "Model": "model",
+    "SuspectRunWarning": "sampling",
+    "run": "experiments.run",
+    "sample": "sampling",
+}
 
 
 def __getattr__(name: str) -> Any:

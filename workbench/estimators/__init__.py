@@ -1,0 +1,1 @@
+"""Point estimates: `em`, `mle` and `map`."""

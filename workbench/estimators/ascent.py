@@ -1,0 +1,150 @@
+"""Numerical maximisation that does not depend on the units of the parameters.
+
+Each round measures how far the objective can be followed along each direction, and runs SciPy's L-BFGS in
+those units.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cython_kernels.tape.code import Program
+from cython_kernels.tape.tape import Tape
+from workbench.language.folding import Array
+
+DROP = 0.04
+"""The second difference that a probe aims at: that of a step of a fifth of a standard error."""
+MOST_SCALED = 1000
+MOST_ROTATED = 200
+MOST_SIMPLEX = 20
+_STEP = 0.01
+
+
+class Surface:
+    """A program as a function of some of its inputs. It remembers the highest point that it has met."""
+
+    def __init__(self, program: Program, position: Array, is_free: Array | None = None) -> None:
+        self._tape = Tape(program)
+        self._free = np.arange(len(position)) if is_free is None else np.flatnonzero(is_free)
+        self.move_to(position)
+
+    def move_to(self, position: Array) -> None:
+        self.position, self.height = position.copy(), -np.inf
+        self(self.point[None])
+
+    @property
+    def point(self) -> Array:
+        return self.position[self._free]
+
+    def __call__(self, points: Array, with_gradient: bool = False) -> tuple[Array, Array]:
+        positions = np.tile(self.position, (len(points), 1))
+        positions[:, self._free] = points
+        heights, gradients = self._tape.evaluate(positions, with_gradient)
+        if heights[best := heights.argmax()] > self.height:
+            self.position, self.height = positions[best], float(heights[best])
+        return heights, gradients[:, self._free] if with_gradient else gradients
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Steps from a point, as rows, and the second difference of the objective along each."""
+
+    steps: Array
+    drops: Array
+
+    def curvature(self, surface: Surface, point: Array) -> Array:
+        """The negative Hessian in units of the steps."""
+        ahead, behind = (surface(point + sign * _STEP * self.steps, True)[1] for sign in (1, -1))
+        with np.errstate(all="ignore"):
+            matrix = (behind - ahead) @ self.steps.T / (2 * _STEP)
+            return np.asarray((matrix + matrix.T) / 2)
+
+
+def probe(surface: Surface, point: Array, directions: Array, reach: float = 1e12) -> Frame:
+    """Scales each direction, by at most `reach`, until the objective bends by about `DROP` along it."""
+    count, height = len(directions), surface(point[None])[0][0]
+    lengths, short, long = np.ones(count), np.zeros(count), np.full(count, np.inf)
+    found, drops = np.full(count, 1 / reach), np.zeros(count)
+    pending = np.arange(count)
+    while len(pending):
+        tried = lengths[pending]
+        steps = directions[pending] * tried[:, None]
+        with np.errstate(all="ignore"):
+            drop = abs(2 * height - surface(point + steps)[0] - surface(point - steps)[0])
+            is_long = ~(drop < 3 * DROP)
+            guess = tried * np.clip(np.nan_to_num(np.sqrt(DROP / drop), nan=0.0), 1e-3, 1e3)
+        long[pending[is_long]], short[pending[~is_long]] = tried[is_long], tried[~is_long]
+        found[pending[~is_long]], drops[pending[~is_long]] = tried[~is_long], drop[~is_long]
+        low, high = short[pending], long[pending]
+        is_bracketed = (low > 0) & (high < np.inf)
+        guess[is_bracketed] = np.sqrt(low[is_bracketed] * high[is_bracketed])
+        lengths[pending] = guess
+        is_done = (~is_long & (drop > DROP / 4)) | (high < 1.2 * low) | (guess > reach) | (guess < 1e-30)
+        pending = pending[~is_done]
+    return Frame(directions * found[:, None], drops)
+
+
+def _rotated(surface: Surface, point: Array, frame: Frame) -> Frame:
+    """Along the axes of the curvature, in which strongly correlated parameters come apart."""
+    curvature = frame.curvature(surface, point)
+    if not np.isfinite(curvature).all():
+        return frame
+    return _bounded(probe(surface, point, (axes := np.linalg.eigh(curvature)[1].T @ frame.steps), 1e6), axes)
+
+
+def _bounded(frame: Frame, directions: Array) -> Frame:
+    """A direction along which nothing changes keeps its length, so that a search does not drift on noise."""
+    return Frame(np.where(frame.drops[:, None] < 1e-9, directions, frame.steps), frame.drops)
+
+
+class Ascent:
+    """Raises a surface's highest point, one round at a time."""
+
+    def __init__(self, surface: Surface) -> None:
+        self.surface = surface
+        self._lengths = np.ones(len(surface.point))
+
+    def __call__(self) -> None:
+        from scipy.optimize import minimize
+
+        surface, size = self.surface, len(self._lengths)
+        if not size or surface.height == -np.inf:
+            return
+        before, steps = surface.height, None
+        if size <= MOST_SCALED:
+            point, axes = surface.point, np.diag(self._lengths)
+            frame = _bounded(probe(surface, point, axes), axes)
+            self._lengths = np.diag(frame.steps).copy()
+            steps = (_rotated(surface, point, frame) if 1 < size <= MOST_ROTATED else frame).steps / DROP**0.5
+        origin, level = surface.point, surface.height
+
+        def descent(offset: Array) -> tuple[float, Array]:
+            heights, gradients = surface((origin + (offset if steps is None else offset @ steps))[None], True)
+            with np.errstate(all="ignore"):
+                slope = gradients[0] if steps is None else steps @ gradients[0]
+            if not (heights[0] > level - 1e30 and (abs(slope) < 1e100).all()):
+                # A line search cannot back away from an infinity.
+                return 10 * (1 + surface.height - level), np.zeros(size)
+            return level - heights[0], -slope
+
+        options = {"maxiter": max(50, size // 2), "ftol": 1e-15 * (1 + abs(level)), "gtol": 1e-9, "maxls": 30}
+        found = minimize(descent, np.zeros(size), jac=True, method="L-BFGS-B", options=options)  # type: ignore[call-overload]
+        if surface.height - before < 1e-3 < abs(found.jac).max() and size <= MOST_SIMPLEX:
+            self._without_gradient()
+
+    def _without_gradient(self) -> None:
+        """At a kink, or against an edge that the data sets, the gradient does not show the way."""
+        from scipy.optimize import minimize
+
+        surface, size = self.surface, len(self._lengths)
+        minimize(  # type: ignore[call-overload]
+            lambda point: min(-surface(point[None])[0][0], 1e300),
+            surface.point,
+            method="Nelder-Mead",
+            options={
+                "initial_simplex": surface.point + np.vstack([np.zeros(size), np.diag(self._lengths)]),
+                "xatol": np.inf,
+                "fatol": 1e-13 * (1 + abs(surface.height)),
+                "adaptive": size > 2,
+            },
+        )

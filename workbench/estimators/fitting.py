@@ -1,0 +1,219 @@
+"""One method on one model: its restarts, the best of them, and the `Fit` that results."""
+
+import secrets
+import warnings
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from math import inf
+from pathlib import Path
+from threading import Event
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from cython_kernels.tape.tape import Tape
+from workbench.compiler.symmetry.relabelling import Labelling, matched_truth, relabel
+from workbench.errors import SamplingError
+from workbench.estimators.boundaries import Bounds
+from workbench.estimators.findings import describe
+from workbench.estimators.options import Estimator, FitOptions
+from workbench.estimators.problem import Problem, pose
+from workbench.estimators.search import Climb, Search
+from workbench.estimators.space import Space
+from workbench.estimators.starts import Starts
+from workbench.estimators.supports import CollapseError
+from workbench.language.cells import listing
+from workbench.language.folding import Array
+from workbench.model import Model
+from workbench.results.estimates import Fit, Restart
+from workbench.samplers.options import usable_cores
+from workbench.sampling import SuspectRunWarning, model_of
+
+RESTARTS = 12
+RESTARTS_WITHOUT_LATENTS = 4
+HEAT_ITERATIONS = 500
+HEAT_TOLERANCE = 1e-7
+"""Every restart goes this far, and only the best goes on."""
+POLISHING_ROUNDS = 100
+MOST_CHECKED_CELLS = 5_000_000
+
+
+class Fitting:
+    """An estimate that is ready to run. Making one finds whatever is bad input."""
+
+    def __init__(self, model: Model, estimator: Estimator, seed: int | None = None) -> None:
+        started = perf_counter()
+        self.model, self.estimator = model, estimator
+        self.problem = pose(model, estimator.name)
+        self._search = Search(self.problem, has_closed_forms=not self.problem.has_priors)
+        self._starts = Starts(model, self._search)
+        options = estimator.options
+        self.seed = next(each for each in (options.seed, seed, secrets.randbelow(2**31)) if each is not None)
+        by_default = RESTARTS if self.problem.plan.steps else RESTARTS_WITHOUT_LATENTS
+        self.restarts = options.restarts or (
+            by_default if self.problem.plan.steps or self._search.space else 1
+        )
+        self._stop = Event()
+        self._prepare_seconds = perf_counter() - started
+
+    @property
+    def description(self) -> str:
+        numerical = [variable.name for variable in self._search.numerical]
+        closed = [variable.name for variable in self.problem.variables if variable.name not in numerical]
+        ways = (("closed-form", closed), ("numerical", numerical))
+        steps = ", ".join(f"{kind} steps for {listing(names)}" for kind, names in ways if names)
+        ending = ", then L-BFGS for all" if closed and self.estimator.name != "em" else ""
+        return f"{steps}{ending}; {self.restarts} start{'s' * (self.restarts > 1)}"
+
+    def _heat(self, restart: int) -> Climb | str:
+        """Or the name of what collapsed at the start."""
+        options, generator = self.estimator.options, np.random.default_rng([self.seed, restart])
+        try:
+            climb = Climb(self._search, self._starts(restart, generator))
+        except CollapseError as collapse:
+            return collapse.name
+        iterations, tolerance = options.max_iterations, options.tolerance
+        if tolerance and (self.restarts > 1 or self.estimator.name != "em"):
+            iterations, tolerance = min(iterations, HEAT_ITERATIONS), max(tolerance, HEAT_TOLERANCE)
+        climb.advance(iterations, tolerance * self.problem.rows, self._stop.is_set)
+        return climb
+
+    def _heats(self, cores: int) -> list[Climb | str]:
+        if min(cores, self.restarts) == 1:
+            return [self._heat(restart) for restart in range(self.restarts)]
+        with ThreadPoolExecutor(min(cores, self.restarts)) as pool:
+            try:
+                return list(pool.map(self._heat, range(self.restarts)))
+            except BaseException:
+                self._stop.set()
+                pool.shutdown(cancel_futures=True)
+                raise
+
+    def _finish(self, climb: Climb) -> Climb:
+        options = self.estimator.options
+        iterations, tolerance = options.max_iterations, options.tolerance * self.problem.rows
+        if self.estimator.name != "em" and self._search.updates and len(climb.trace) < iterations:
+            trace, climb = climb.trace, Climb(Search(self.problem, has_closed_forms=False), climb.values)
+            climb.trace = trace
+        if tolerance and not climb.search.updates:
+            iterations = min(iterations, len(climb.trace) + POLISHING_ROUNDS)
+        if len(climb.trace) < iterations and climb.remaining >= tolerance:
+            climb.advance(iterations, tolerance, self._stop.is_set)
+        return climb
+
+    def run(self, cores: int | None = None, like: Sequence[Labelling] = (), relabels: bool = True) -> Fit:
+        """`like` is a sampler's order of states. Raises SamplingError if no restart finds a finite maximum."""
+        started = perf_counter()
+        heats = self._heats(usable_cores(cores))
+        while standing := {
+            number: climb
+            for number, climb in enumerate(heats)
+            if isinstance(climb, Climb) and climb.collapsed is None and climb.height > -inf
+        }:
+            # Of restarts that reached one maximum the first is taken, whose clusters were in order.
+            highest = max(climb.height for climb in standing.values())
+            margin = HEAT_TOLERANCE * self.problem.rows if self.estimator.options.tolerance else 0
+            number = next(number for number, climb in standing.items() if climb.height >= highest - margin)
+            best = heats[number] = self._finish(standing[number])
+            if best.collapsed is None and best.height > -inf:
+                return self._result(best, heats, started, like if relabels else None)
+        raise SamplingError(_failure(self.problem, heats))
+
+    def _relabelled(self, values: Array, like: Sequence[Labelling]) -> tuple[Array, dict[str, Array]]:
+        """The values, and the true ones, with interchangeable states in one order."""
+        graph, symmetries = self.model.graph, self.model.symmetries
+        rows = {variable.name: np.zeros((1, variable.node.size)) for variable in graph.continuous}
+        rows |= {v.name: values[places].reshape(1, -1) for v, places in self.problem.places.items()}
+        rows, labellings = relabel(graph, symmetries, rows, like, is_fitted=False)
+        ordered = np.concatenate([rows[variable.name][0] for variable in self.problem.variables])
+        return ordered, matched_truth(graph, symmetries, labellings)
+
+    def _result(
+        self, best: Climb, heats: list[Climb | str], started: float, like: Sequence[Labelling] | None
+    ) -> Fit:
+        options, problem = self.estimator.options, self.problem
+        values, height = best.values, best.height
+        is_converged = best.remaining < max(options.tolerance, 1e-10) * problem.rows
+        if is_converged:
+            values, height = _snapped(best)
+            best.trace[-1] = height
+        values, truth = (values, self.model.truth) if like is None else self._relabelled(values, like)
+        restarts = tuple(
+            Restart((), "collapsed")
+            if isinstance(climb, str)
+            else Restart(
+                tuple(each for each in climb.trace if each > -inf),
+                "best" if climb is best else _outcome(climb),
+            )
+            for climb in heats
+        )
+        seconds = self._prepare_seconds + perf_counter() - started
+        return describe(
+            problem,
+            self.estimator,
+            values,
+            restarts,
+            is_converged,
+            self.description,
+            self.seed,
+            seconds,
+            truth,
+        )
+
+
+def _outcome(climb: Climb) -> str:
+    return "collapsed" if climb.collapsed else "finished" if climb.height > -inf else "impossible"
+
+
+def _snapped(climb: Climb) -> tuple[Array, float]:
+    problem, expectation = climb.search.problem, climb.search.expectation
+    if expectation is not None and not climb.search.numerical:
+        return Bounds(problem).snap(climb.values, lambda values: expectation(values).log_density)
+    tape = Tape(Space(problem).objective)
+    return Bounds(problem).snap(climb.values, lambda values: float(tape.evaluate(values[None], False)[0][0]))
+
+
+def _failure(problem: Problem, heats: list[Climb | str]) -> str:
+    names = [heat if isinstance(heat, str) else heat.collapsed for heat in heats]
+    objective = "posterior density" if problem.has_priors else "likelihood"
+    if not (collapsed := list(dict.fromkeys(filter(None, names)))):
+        return (
+            f"No values were found at which the {objective} is positive and finite. Check that the data is "
+            "possible under the model, within the supports of the priors."
+        )
+    which = (
+        f"All {len(heats)} restarts collapsed" if len(heats) > 1 and all(names) else "The search collapsed"
+    )
+    advice = "Use fewer components, bound" if problem.plan.steps else "Bound"
+    return (
+        f"{which}: the {objective} is unbounded, and rises without limit as {listing(collapsed)} tends to the "
+        "edge of its support, as when a scale shrinks to zero about equal values. "
+        f"{advice} it away from there with `lower=` or `upper=`, or use a sampler."
+    )
+
+
+def fit(
+    model: Model | str | Path,
+    data: Any = None,
+    *,
+    method: str | Mapping[str, Any] = "mle",
+    cores: int | None = None,
+    diagnose: bool = True,
+    relabel: bool = True,
+    **options: Any,
+) -> Fit:
+    """A point estimate for a `Model`, or for model text, a path or a library name with `data`.
+
+    `method` is `em`, `mle` or `map`. The other keywords (`restarts`, `max_iterations`, `tolerance`, `seed`,
+    `observed`, `simulate`, `rewrites`) are spelled as in a config. `diagnose` warns of a suspect estimate.
+    """
+    model, chosen = model_of(model, data, options), Estimator.parse(method)
+    settings = FitOptions.parse(chosen.options.model_dump(exclude_unset=True) | options)
+    fitting = Fitting(model, Estimator(chosen.name, settings))
+    result = fitting.run(cores, relabels=relabel)
+    # The curvature of a large mixture would take longer than EM did, so it waits until it is asked for.
+    is_cheap = chosen.name != "em" or result.parameter_count * result.rows <= MOST_CHECKED_CELLS
+    if diagnose and settings.tolerance and (is_cheap or not result.converged) and result.problems:
+        warnings.warn("\n".join(result.problems), SuspectRunWarning, stacklevel=2)
+    return result

@@ -1,0 +1,132 @@
+"""One climb from one start: EM's closed-form steps, and numerical ones for the other parameters.
+
+The numerical step raises the likelihood itself and not its expectation, which is the ECME of Liu and
+Rubin (1994). With no closed forms, that is all there is.
+"""
+
+from collections.abc import Callable
+from math import inf
+
+import numpy as np
+
+from workbench.compiler.latents.states import Expectation, Expectations, Latents
+from workbench.estimators.ascent import Ascent, Surface
+from workbench.estimators.collapse import Collapses
+from workbench.estimators.gaussians import Gaussians
+from workbench.estimators.pieces import Piece, pieces_of, switched_terms
+from workbench.estimators.problem import Problem
+from workbench.estimators.space import Space
+from workbench.estimators.supports import CollapseError, fixed_supports
+from workbench.estimators.tallies import tally_for
+from workbench.language.folding import Array
+from workbench.language.graph import Variable
+
+type Update = Callable[[Array, Expectations, bool], None]
+"""Changes the values in place. It may break their order, if the last argument is false."""
+
+
+class Search:
+    """All that the climbs on one problem share, and none of them changes."""
+
+    def __init__(self, problem: Problem, has_closed_forms: bool = True) -> None:
+        self.problem = problem
+        self.pieces = pieces_of(problem.plan)
+        self.updates: list[Update] = []
+        solved = self._add_updates() if has_closed_forms else []
+        self.numerical = [variable for variable in problem.variables if variable not in solved]
+        self.space = Space(problem, self.numerical) if self.numerical else None
+        self.objective = self.space and self.space.objective
+        self.collapses = Collapses(problem, self.pieces, self.numerical) if self.numerical else None
+        self.expectation = _expectation(problem) if solved else None
+
+    def _add_updates(self) -> list[Variable]:
+        problem, supports = self.problem, fixed_supports(self.problem)
+        for variable in problem.parents([n for term in switched_terms(problem.plan) for n in term.nodes]):
+            supports.pop(variable, None)
+        uses: dict[Variable, list[Piece]] = {variable: [] for variable in problem.variables}
+        for piece in self.pieces:
+            for variable in problem.parents(piece.term.nodes):
+                uses[variable].append(piece)
+        gaussians = Gaussians(problem, supports, uses)
+        solved = list(gaussians.solved)
+        self.updates += [gaussians] if solved else []
+        for variable, support in supports.items():
+            if variable not in solved and (tally := tally_for(problem, support, uses[variable])):
+                self.updates.append(tally)
+                solved.append(variable)
+        return solved
+
+    def maximise(self, values: Array, found: Expectations, keeps_order: bool = True) -> None:
+        for update in self.updates:
+            update(values, found, keeps_order)
+
+
+def _expectation(problem: Problem) -> Expectation:
+    latents = Latents(problem.plan, problem.variables)
+    terms = [latents.located(term) for term in problem.plan.others]
+    parts = [part for t in terms for part in (t.law.log_density(t.value) if t.law else [t.value])]
+    return Expectation(problem.plan, latents.position, latents.located, parts)
+
+
+class Climb:
+    """`trace` has the objective after each iteration. `collapsed` names what ended it, if anything did."""
+
+    def __init__(self, search: Search, values: Array) -> None:
+        self.search, self.values = search, values.copy()
+        self.trace: list[float] = []
+        self.height = -inf
+        self.collapsed: str | None = None
+        self._gains = inf, inf
+        self._position = None if search.space is None else search.space.position_of(values)
+
+    @property
+    def remaining(self) -> float:
+        """What is left to gain, if the gains go on shrinking at their present rate (Aitken)."""
+        earlier, last = self._gains
+        if last <= 4e-16 * abs(self.height) < inf:
+            return 0.0
+        return last / (1 - last / earlier) if last < earlier else inf
+
+    def advance(self, iterations: int, tolerance: float, is_stopped: Callable[[], bool]) -> None:
+        """Until the trace has that length, or less than `tolerance` remains. Tapes last only as long."""
+        search, space = self.search, self.search.space
+        expect = search.expectation and search.expectation.copy()
+        ascent = None
+        if space is not None and self._position is not None:
+            ascent = Ascent(Surface(space.objective, self._position, space.is_free))
+            self.values = space.values(self._position)
+            self.height = ascent.surface.height
+        found = expect(self.values) if expect else None
+        self.height = found.log_density if found else self.height
+        try:
+            while len(self.trace) < iterations and self.remaining >= tolerance and not is_stopped():
+                if self.height == -inf:
+                    return
+                if found is not None:
+                    search.maximise(self.values, found)
+                height = self._ascend(ascent) if ascent else -inf
+                if expect:
+                    found = expect(self.values)
+                    height = found.log_density
+                self._gains = self._gains[1], height - self.height
+                self.height = height
+                self.trace.append(height)
+        except CollapseError as collapse:
+            self.collapsed = collapse.name
+
+    def _ascend(self, ascent: Ascent) -> float:
+        search, space = self.search, self.search.space
+        assert space is not None
+        assert search.collapses is not None
+        position = ascent.surface.position.copy()
+        for variable in space.variables:
+            if variable not in search.numerical:
+                position[space.blocks[variable.name]] = self.values[search.problem.places[variable]].ravel()
+        ascent.surface.move_to(position)
+        ascent()
+        self._position = ascent.surface.position
+        self.values = space.values(self._position)
+        with np.errstate(all="ignore"):
+            search.collapses.check_scales(self.values)
+            search.collapses.check_edges(self.values)
+        return ascent.surface.height
