@@ -14,6 +14,10 @@ from cython_kernels.tape.instruction cimport FORWARD
 
 cdef double TINY = 1e-50
 
+cdef enum:
+    # Up to this many states get loops that the compiler unrolls, and keeps in registers.
+    FEW = 4
+
 cdef enum Risk:
     SAFE  # every probability is above TINY, so whatever underflows stays negligible
     HAS_ZEROS
@@ -36,7 +40,7 @@ cdef inline void times_matrix(
 ) noexcept nogil:
     cdef Py_ssize_t i, j
     cdef double cell
-    if states > 4:
+    if states > FEW:
         combine_rows(out, x, matrix, states, states, states)
         return
     for j in range(states):
@@ -51,32 +55,38 @@ cdef inline bint filter_scaled(
 ) noexcept nogil:
     """On entry `filtered` holds the scaled weights. Adds to `result`, or returns False on underflow."""
     cdef Py_ssize_t t, j
-    cdef double mass = 1, scale = 1
-    cdef double* filtered
+    cdef double mass = 1, scale
+    cdef double[2 * FEW] registers
+    cdef double* current = &registers[0] if states <= FEW else chain.work
+    cdef double* ahead = current + (FEW if states <= FEW else padded(states))
+    cdef double* filtered = chain.filtered + first * states
     cdef double* predicted = chain.predicted + first * states
     cdef const double* initial = initial_at(chain, first)
+    cdef const double* matrix = matrix_into(chain, first)
+    cdef Py_ssize_t matrix_step = matrix_offset(chain, 1)
     for j in range(states):
-        predicted[j] = initial[j]
+        ahead[j] = initial[j]
     for t in range(first, end):
-        filtered, predicted = chain.filtered + t * states, chain.predicted + t * states
         if t > first:
-            times_matrix(predicted, filtered - states, matrix_into(chain, t), states)
+            matrix += matrix_step
+            times_matrix(ahead, current, matrix, states)
         mass = 0
         for j in range(states):
-            filtered[j] *= predicted[j]
-            mass += filtered[j]
+            current[j] = filtered[j] * ahead[j]
+            mass += current[j]
         if has_zeros:
             for j in range(states):
-                if (
-                    filtered[j] < 1e-240 and predicted[j] > 0
-                    and log_weight(chain.instruction, j, t) > -INFINITY
-                ):
+                if current[j] < 1e-240 and ahead[j] > 0 and log_weight(chain.instruction, j, t) > -INFINITY:
                     return False
         if 0 < mass < 1e-30:
             result[0] += log(mass)
             scale, mass = 1 / mass, 1
             for j in range(states):
-                filtered[j] *= scale
+                current[j] *= scale
+        for j in range(states):
+            filtered[j], predicted[j] = current[j], ahead[j]
+        filtered += states
+        predicted += states
     result[0] += log(mass)
     return True
 
@@ -147,7 +157,6 @@ cdef void filter_all(Sequences* chain, double* log_likelihoods) noexcept nogil:
     cdef double* result
     for sequence in range(chain.count):
         first, end, result = chain.starts[sequence], chain.starts[sequence + 1], log_likelihoods + sequence
-        # The usual sizes get loops that the compiler unrolls.
         if risk == HAS_TINY:
             is_done = False
         elif states == 2:
@@ -181,38 +190,49 @@ cdef void look_back(
         out[i] /= mass
 
 
+cdef inline void transpose(double* out, const double* matrix, Py_ssize_t states) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i in range(states):
+        for j in range(states):
+            out[j * states + i] = matrix[i * states + j]
+
+
 cdef inline void smooth_scaled(
     Sequences* chain, Py_ssize_t states, Py_ssize_t first, Py_ssize_t last
 ) noexcept nogil:
     """Overwrites `filtered`, from the last step's posterior back to the first."""
-    cdef Py_ssize_t t, i, j
-    cdef double* ratios = chain.work
-    cdef double* pulled = ratios + padded(states)
-    cdef double* transposed = pulled + padded(states)
+    cdef Py_ssize_t t, i, j, stride = FEW if states <= FEW else padded(states)
+    cdef double[(2 + FEW) * FEW] registers
+    cdef double* ratios = &registers[0] if states <= FEW else chain.work
+    cdef double* posterior = ratios + stride
+    cdef double* transposed = posterior + stride
     cdef double* adjoints = chain.instruction.a.adjoint
     cdef double* adjoint
-    cdef double* before
-    cdef const double* predicted
+    cdef double* before = chain.filtered + last * states
+    cdef const double* predicted = chain.predicted + last * states
     cdef bint varies = chain.instruction.a.is_vector
+    for j in range(states):
+        posterior[j] = before[j]
+    transpose(transposed, matrix_into(chain, last), states)
     for t in range(last, first, -1):
-        before, predicted = chain.filtered + (t - 1) * states, chain.predicted + t * states
-        if varies or t == last:
-            for i in range(states):
-                for j in range(states):
-                    transposed[j * states + i] = matrix_into(chain, t)[i * states + j]
+        before -= states
+        if varies:
+            transpose(transposed, matrix_into(chain, t), states)
         for j in range(states):
-            ratios[j] = before[states + j] * (1 / max(predicted[j], 1e-300))
-        times_matrix(pulled, ratios, transposed, states)
+            ratios[j] = posterior[j] * (1 / max(predicted[j], 1e-300))
+        times_matrix(posterior, ratios, transposed, states)
         if adjoints != NULL:
-            adjoint = adjoints + matrix_offset(chain, t)
+            adjoint = adjoints + varies * t * states * states
             for i in range(states):
-                if states > 4:
+                if states > FEW:
                     add_scaled(adjoint + i * states, before[i], ratios, states)
                 else:
                     for j in range(states):
                         adjoint[i * states + j] += before[i] * ratios[j]
         for i in range(states):
-            before[i] *= pulled[i]
+            posterior[i] *= before[i]
+            before[i] = posterior[i]
+        predicted -= states
 
 
 cdef void smooth_in_logs(

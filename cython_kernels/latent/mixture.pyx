@@ -3,44 +3,58 @@
 from libc.math cimport NAN
 
 from cython_kernels.latent.table cimport BLOCK, Block, pull_block, weigh
-from cython_kernels.maths.elementary cimport logarithm, split
+from cython_kernels.maths.elementary cimport logarithm
 from cython_kernels.maths.lanes cimport (
     LANES, bits, differs, first_lanes, keep, load, select, splat, store, total, vec,
 )
 from cython_kernels.random.stream cimport uniform
-from cython_kernels.tape.instruction cimport BACKWARD, FORWARD, TOTAL, Instruction
+from cython_kernels.tape.instruction cimport BACKWARD, FORWARD, TOTAL, Instruction, Mode
+
+
+cdef inline vec total_block(Block* block, double scale) noexcept nogil:
+    """Lanes that add up to the log sums. Leaves `scale` over each sum in its place."""
+    cdef Py_ssize_t start, i, count = block.count
+    cdef double* sums = block.sums
+    cdef const double* peaks = block.peaks
+    cdef vec product, running = splat(0)
+    cdef bits live
+    # A sum is at most the number of states, so 32 of them multiply safely and share one log.
+    for start from 0 <= start < count by 32 * LANES:
+        product = splat(1)
+        for i from start <= i < min(count, start + 32 * LANES) by LANES:
+            live = first_lanes(count - i)
+            running += keep(live, load(peaks + i))
+            product *= select(live, load(sums + i), splat(1))
+            store(sums + i, splat(scale) / load(sums + i))
+        running += logarithm(product)
+    return running
 
 
 cdef double mixture_kernel(Instruction* instruction) noexcept nogil:
     """The log of each column's sum. The adjoint of a row is its state's posterior probability."""
     cdef Py_ssize_t start, i
     cdef Block block
+    cdef Mode mode = instruction.mode
     cdef double scale = instruction.weight * instruction.out.value[0]
-    cdef vec sums, mantissa, product, weight, running = splat(0)
-    cdef bits live
+    cdef vec weight, running = splat(0)
     for start from 0 <= start < instruction.size by BLOCK:
         weigh(&block, instruction, start)
-        product = splat(1)
-        for i from 0 <= i < block.count by LANES:
-            sums = load(block.sums + i)
-            if instruction.mode == FORWARD:
-                store(instruction.out.value + start + i, load(block.peaks + i) + logarithm(sums))
-            elif instruction.mode == BACKWARD:
+        if mode == FORWARD:
+            for i from 0 <= i < block.count by LANES:
+                weight = load(block.peaks + i) + logarithm(load(block.sums + i))
+                store(instruction.out.value + start + i, weight)
+        elif mode == BACKWARD:
+            for i from 0 <= i < block.count by LANES:
                 weight = load(instruction.out.adjoint + start + i)
                 store(instruction.out.adjoint + start + i, splat(0))
-                store(block.sums + i, keep(differs(weight, splat(0)), weight / sums))
-            else:
-                live = first_lanes(block.count - i)
-                running += keep(live, load(block.peaks + i) + split(sums, &mantissa))
-                product *= select(live, mantissa, splat(1))
-                store(block.sums + i, splat(scale) / sums)
-        if instruction.mode != FORWARD and instruction.mode != BACKWARD:
-            running += logarithm(product)
-        if instruction.mode != FORWARD and instruction.mode != TOTAL:
+                store(block.sums + i, keep(differs(weight, splat(0)), weight / load(block.sums + i)))
+        else:
+            running += total_block(&block, scale)
+        if mode != FORWARD and mode != TOTAL:
             pull_block(&block, instruction, start)
-    if instruction.mode == FORWARD or instruction.mode == BACKWARD:
+    if mode == FORWARD or mode == BACKWARD:
         return 0
-    if instruction.mode != TOTAL and instruction.out.adjoint != NULL:
+    if mode != TOTAL and instruction.out.adjoint != NULL:
         instruction.out.adjoint[0] += instruction.weight * total(running)
     return scale * total(running)
 

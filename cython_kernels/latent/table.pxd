@@ -2,9 +2,9 @@
 # A kernel's `rest` holds two operands for each state, which add up to its row. The second is for
 # what is usually a scalar, such as the log of a mixture weight. shape[0] is the number of states.
 
-from cython_kernels.maths.elementary cimport decay
+from cython_kernels.maths.elementary cimport at_least, decay
 from cython_kernels.maths.lanes cimport (
-    LANES, below, differs, first_lanes, keep, load, padded, select, splat, store, vec,
+    LANES, below, bits, differs, first_lanes, keep, load, padded, select, splat, store, vec,
 )
 from cython_kernels.tape.instruction cimport Instruction, Operand
 from cython_kernels.tape.sweep cimport Reader, begin, finish, pull, read
@@ -44,6 +44,32 @@ cdef inline void open_block(Block* block, Instruction* instruction, Py_ssize_t s
     block.sums = block.peaks + block.stride
 
 
+cdef inline void weigh_pair(Block* block, Instruction* instruction, Py_ssize_t start) noexcept nogil:
+    """Of two states one has the weight 1, so one pass and one exp are enough."""
+    cdef Py_ssize_t i, count = block.count
+    cdef Reader first, first_offset, second, second_offset
+    cdef double* first_row = block.weights
+    cdef double* second_row = block.weights + block.stride
+    cdef double* peaks = block.peaks
+    cdef double* sums = block.sums
+    cdef vec a, b, peak, larger, smaller
+    cdef bits is_second
+    begin_at(&first, instruction.rest, start)
+    begin_at(&first_offset, instruction.rest + 1, start)
+    begin_at(&second, instruction.rest + 2, start)
+    begin_at(&second_offset, instruction.rest + 3, start)
+    for i from 0 <= i < count by LANES:
+        a, b = read(&first, i) + read(&first_offset, i), read(&second, i) + read(&second_offset, i)
+        is_second = below(a, b)
+        peak = at_least(select(is_second, b, a), -1e308)
+        larger = keep(differs(peak, splat(-1e308)), splat(1))
+        smaller = decay(peak - select(is_second, a, b))
+        store(first_row + i, select(is_second, smaller, larger))
+        store(second_row + i, select(is_second, larger, smaller))
+        store(peaks + i, peak)
+        store(sums + i, larger + smaller)
+
+
 cdef inline void weigh(Block* block, Instruction* instruction, Py_ssize_t start) noexcept nogil:
     """Fills a block from column `start` on. A column in which every state is impossible sums to 0."""
     cdef Py_ssize_t state, i, count
@@ -54,6 +80,9 @@ cdef inline void weigh(Block* block, Instruction* instruction, Py_ssize_t start)
     count = block.count
     cdef double* peaks = block.peaks
     cdef double* sums = block.sums
+    if block.states == 2:
+        weigh_pair(block, instruction, start)
+        return
     for i from 0 <= i < count by LANES:
         store(peaks + i, splat(-1e308))
         store(sums + i, splat(0))

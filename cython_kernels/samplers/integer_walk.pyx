@@ -1,8 +1,9 @@
-"""Metropolis steps on whole numbers, one coordinate at a time, for what cannot be enumerated."""
+"""Metropolis steps on whole numbers, a few coordinates at a time, for what cannot be enumerated."""
 
 from libc.math cimport exp, floor, fmax, fmin, sqrt
 
 from cython_kernels.density cimport Density
+from cython_kernels.maths.linear cimport copy_padded
 from cython_kernels.random.stream cimport Stream, exponential, uniform
 
 cdef enum:
@@ -14,7 +15,6 @@ cdef class IntegerWalk(Metropolis):
     """Coordinate i takes `counts[i]` values from `lows[i]` up; the count may be infinite.
 
     Proposals are symmetric: a geometric step either way or, on a finite range, sometimes any value.
-    A coordinate can stay put, so the chain is never periodic.
     """
 
     def __init__(self, Density density, lows, counts):
@@ -25,24 +25,33 @@ cdef class IntegerWalk(Metropolis):
         for i in range(self.size):
             self.lows[i], self.counts[i], self.scales[i] = lows[i], counts[i], 1
 
+    cdef void propose(self, Py_ssize_t i, Stream* stream) noexcept nogil:
+        cdef double length
+        if self.counts[i] <= FEW or (self.counts[i] < 1e15 and uniform(stream) < 0.2):
+            self.proposal[i] = self.lows[i] + floor(self.counts[i] * uniform(stream))
+        else:
+            length = 1 + floor(self.scales[i] * exponential(stream))
+            self.proposal[i] = self.position[i] + (length if uniform(stream) < 0.5 else -length)
+
     cdef bint step(self, Stream* stream) noexcept nogil:
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, _move, _count
         cdef bint moved = False
-        cdef double rate_sum = 0, length
+        cdef double rate_sum = 0
+        copy_padded(self.proposal, self.position, self.size)
         for i in range(self.size):
-            self.proposal[i] = self.position[i]
-        for i in range(self.size):
-            if self.counts[i] <= FEW or (self.counts[i] < 1e15 and uniform(stream) < 0.2):
-                self.proposal[i] = self.lows[i] + floor(self.counts[i] * uniform(stream))
-            else:
-                length = 1 + floor(self.scales[i] * exponential(stream))
-                self.proposal[i] += length if uniform(stream) < 0.5 else -length
+            self.propose(i, stream)
             self.statistics[0] = 1
             if self.proposal[i] != self.position[i]:
                 moved |= self.consider(0, stream)
             self.proposal[i] = self.position[i]
             self.rates[i] = self.statistics[0]
             rate_sum += self.statistics[0]
+        # A constraint, such as a known total, can be kept only by moving several coordinates at once.
+        for _move in range(self.size // 2):
+            for _count in range(2 + <Py_ssize_t>exponential(stream)):
+                self.propose(<Py_ssize_t>(self.size * uniform(stream)), stream)
+            moved |= self.consider(0, stream)
+            copy_padded(self.proposal, self.position, self.size)
         self.statistics[0] = rate_sum / self.size
         return moved
 

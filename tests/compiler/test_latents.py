@@ -293,6 +293,19 @@ def test_a_partly_observed_chain_sums_over_its_gaps_alone():
     assert model.logp({}) == pytest.approx(special.logsumexp([path(z) + norm(Y, z).sum() for z in paths]))
 
 
+def test_a_partly_observed_node_may_be_declared_after_its_use():
+    model = wb.Model(
+        "wet ~ Bernoulli([0.1, 0.9][rain]); rain ~ Bernoulli(0.3)", {"rain": [1, None], "wet": [1, 1]}
+    )
+    assert model.logp({}) == pytest.approx(np.log(0.27 * 0.34))
+
+
+@pytest.mark.parametrize("row", ["[t, 1 - t]", "[sigmoid(t), 1 - sigmoid(2 * t)]", "softmax([t, 0, 1])[:2]"])
+def test_weights_that_are_not_probabilities_are_rejected(row):
+    model = wb.Model(f"t ~ Flat(); z[4] ~ MarkovChain([softmax([t, 0]), {row}]); y ~ Normal(z, 1)", {"y": Y})
+    assert model.logp({"t": 1.5}) == -np.inf
+
+
 def test_levels_are_what_other_statements_see():
     model = wb.Model("z ~ Categorical([0.25, 0.75], levels=[5, 7]); y ~ Normal(z, 1)", {"y": 6.5})
     assert model.logp({"z": 7}) == pytest.approx(np.log(0.75) + norm(0.5))

@@ -99,8 +99,8 @@ SWEEPS = {
         ),
     ),
     "Metropolis after a draw": (
-        "z[4] ~ Bernoulli(0.5); y ~ Normal(0, [0.3, 2][z])",
-        blocks({"exact": {"variables": ["z"]}}, {"metropolis": {"scale": 0.3, "coordinatewise": True}}),
+        "z ~ Bernoulli(0.5); y ~ Normal(0, [0.1, 2][z])",
+        blocks({"exact": {"variables": ["z"]}}, {"metropolis": {"scale": 1}}),
     ),
     "NUTS for the rest": (MIXTURE + "s[2] ~ HalfNormal(1); y ~ StudentT(5, z, s[z])", "gibbs"),
     "whole numbers": (
@@ -121,7 +121,8 @@ SWEEPS = {
 @pytest.mark.parametrize("name", SWEEPS)
 def test_a_sweep_leaves_the_joint_distribution_invariant(name):
     text, spelled = SWEEPS[name]
-    model, generator, count = wb.Model(text), np.random.default_rng(1), 3000
+    model, generator = wb.Model(text), np.random.default_rng(1)
+    count = 4000 if "MarkovChain" in text else 30_000
     others = [other for other in model.parameters if other != "v"]
     sampler = Sampler.parse(spelled or blocks({"metropolis": {"variables": others}}))
     joint = model.with_latents
@@ -183,6 +184,20 @@ def test_a_deterministic_table_does_not_freeze_a_chain(sampler):
         sampler=sampler,
     )
     np.testing.assert_allclose(tree.posterior["a"].mean("draw"), 2 / 9, atol=5 * (14 / 81 / 5000) ** 0.5)
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "mean", "variance"),
+    [
+        ("z[2] ~ Bernoulli([0.3, 0.6]); a = z[0]; one ~ Bernoulli(z[0] != z[1])", "a", 2 / 9, 14 / 81),
+        ("n[2] ~ Poisson([2, 6]); a = n[0]; one ~ Bernoulli(sum(n) == 8)", "a", 2, 1.5),
+        ("a ~ Bernoulli(0.5); n ~ Poisson(2); one ~ Bernoulli(n == a)", "a", 2 / 3, 2 / 9),
+    ],
+)
+def test_a_constraint_does_not_freeze_latents_that_cannot_be_enumerated(
+    text, name, mean, variance, assert_moments
+):
+    assert_moments(sample(text, {"one": 1}, draws=20_000).posterior[name], mean, variance)
 
 
 def test_exact_gives_the_marginal_and_the_evidence_of_a_net():

@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from workbench.data.columns import Column
 from workbench.errors import InputError
 from workbench.language import latents, missing, observations, roles
-from workbench.language.cells import has_gaps
+from workbench.language.cells import has_gaps, is_missing
 from workbench.language.declarations import Declaration, declare
 from workbench.language.distributions.joint import MARKOV_CHAIN
 from workbench.language.expressions import Evaluator
@@ -45,7 +45,14 @@ class Builder:
         self._captured = captured
         self._replaced = replaced
         self._define = define
-        for statement in outline.order(captured):
+        # Whoever uses a discrete column with gaps must wait for its statement, which makes it a latent.
+        gappy = {name for name in captured if name in columns and is_missing(columns[name].values).any()}
+        waited = {
+            name
+            for name in gappy
+            if roles.is_discrete(outline.random[name]) and not outline.feeds_itself(name)
+        }
+        for statement in outline.order(set(captured) - waited):
             try:
                 self._add(statement)
             except RecursionError:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import permutations, starmap
 from math import inf
 
 import numpy as np
 
-from workbench.language.arrays import cholesky, diagonal, index, reduce, reshape, source_of
+from workbench.language.arrays import cholesky, diagonal, index, reduce, reshape, source_of, take
 from workbench.language.cells import describe, first_where, locate
 from workbench.language.identities import interval
 from workbench.language.nodes import Node, apply, where
@@ -81,6 +82,34 @@ def _is_softmax(x: Node) -> bool:
     return normaliser.op == "logsumexp" and normaliser.args[0] is logits and bool(whole_rows)
 
 
+def _is_simplex(x: Node) -> bool:
+    """Rows that are a softmax, or `[p, 1 - p]`, by construction."""
+    source, places = source_of(x)
+    if source.op != "concat" or x.size > 4096:
+        return _is_softmax(x)
+    ends = np.cumsum([piece.size for piece in source.args])
+    for row in places.reshape(-1, x.shape[-1]):
+        numbers = np.searchsorted(ends, row, side="right")
+        pieces, own = (
+            [source.args[number] for number in numbers],
+            row - (ends[numbers] - [source.args[n].size for n in numbers]),
+        )
+        if all(piece is pieces[0] for piece in pieces):
+            is_certain = _is_softmax(take(pieces[0], own))
+        else:
+            is_certain = (
+                len(row) == 2 and own[0] == own[1] and any(starmap(_is_complement, permutations(pieces)))
+            )
+        if not is_certain:
+            return False
+    return True
+
+
+def _is_complement(p: Node, rest: Node) -> bool:
+    is_rest = rest.op == "subtract" and rest.args[0].equals(1) and rest.args[1] is p and rest.shape == p.shape
+    return is_rest and PROBABILITY.is_certain(p)
+
+
 def _is_factor(x: Node) -> Node:
     above = index(x, (..., *np.triu_indices(x.shape[-1], 1)))
     return everywhere(diagonal(x) > 0) * everywhere(apply("equal", above, 0.0))
@@ -103,7 +132,7 @@ INCREASING = Domain("increasing", is_increasing, ndim=1)
 SIMPLEX = Domain(
     "probabilities that sum to 1",
     lambda x: everywhere(x >= 0) * is_close(reduce("sum", x), 1),
-    _is_softmax,
+    _is_simplex,
     ndim=1,
 )
 FACTOR = Domain("a lower triangle with a positive diagonal", _is_factor, lambda x: x.op == "cholesky", ndim=2)

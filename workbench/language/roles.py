@@ -12,7 +12,7 @@ from workbench.language.outline import Outline
 from workbench.language.syntax import Kind, Statement, is_literal, names_in
 
 
-def _is_discrete(statement: Statement) -> bool:
+def is_discrete(statement: Statement) -> bool:
     body = statement.body
     name = body.func.id if isinstance(body, ast.Call) and isinstance(body.func, ast.Name) else ""
     return name in DISTRIBUTIONS and DISTRIBUTIONS[name].is_discrete
@@ -45,7 +45,7 @@ def captured(outline: Outline, columns: Mapping[str, Column], observed: Sequence
     circles = Counter(outline.circles[name] for name in names)
     for name in names:
         is_outcome = name in outline.outcomes and circles[outline.circles[name]] == 1
-        if not is_outcome and not _is_discrete(outline.random[name]):
+        if not is_outcome and not is_discrete(outline.random[name]):
             everything = [other for other in outline.random if other in columns or other in outline.derived]
             others = [other for other in everything if other != name]
             raise InputError(

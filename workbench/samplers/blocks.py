@@ -148,7 +148,11 @@ class Blocks:
                     parts.append(self._grown(seed, scopes))
         yield from map(self.enumerated, parts)
         if rest := [variable for variable in latents if variable not in possible]:
-            yield self.integer_walk(rest)
+            near = {variable for term in self._terms(rest) for variable in self._used[term]}
+            tied = [
+                variable for variable in possible if variable in near and variable.node.size <= MOST_IN_PART
+            ]
+            yield self.integer_walk([*rest, *tied])
 
     def _grown(self, seed: list[Variable], scopes: list[list[Variable]]) -> list[Variable]:
         part = list(seed)
