@@ -4,6 +4,7 @@ A call to SciPy's would cost as much as the sampling that follows it on a small 
 """
 
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport sqrt
 
 import numpy as np
@@ -77,7 +78,8 @@ def ascend(Density density, positions, int iterations):
     cdef cnp.ndarray points = np.zeros((rows + 1, n)), work = np.zeros((5 + 2 * MEMORY) * n)
     points[:rows, :density.size] = positions
     cdef double* first = <double*>cnp.PyArray_DATA(points)
-    with nogil:
-        for row in range(rows):
+    for row in range(rows):
+        PyErr_CheckSignals()
+        with nogil:
             climb(density, first + row * n, <double*>cnp.PyArray_DATA(work), iterations)
     return points[:rows, :density.size]

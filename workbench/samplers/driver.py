@@ -55,6 +55,7 @@ class Recipe:
     stage: Callable[[Stage, np.random.Generator], Stage] = lambda stage, _: stage
     remarks: Callable[[Sequence[Transition]], list[str]] = lambda _: []
     attributes: dict[str, int] = field(default_factory=dict)
+    calls_python: bool = False
 
 
 class Driver:
@@ -106,7 +107,12 @@ class Driver:
                     check_propriety(chain.position)
                 progress(sum(each.iteration for each in chains), planned)
 
-        _for_each(advance, len(chains), cores, stop)
+        # Ctrl-C lands on the main thread, and a kernel that calls Python there could not pass it on.
+        if min(cores, len(chains)) > 1 or self._recipe.calls_python:
+            _on_threads(advance, len(chains), cores, stop)
+        else:
+            for number in range(len(chains)):
+                advance(number)
         self._drawn += count
         return Draws(
             dict(zip(kept, split(values, [value.shape for value in kept.values()]), strict=True)),
@@ -129,12 +135,8 @@ class Driver:
         }
 
 
-def _for_each(task: Callable[[int], None], count: int, cores: int, stop: Event) -> None:
+def _on_threads(task: Callable[[int], None], count: int, cores: int, stop: Event) -> None:
     """An error in one task, or Ctrl-C, sets `stop` for the others."""
-    if min(cores, count) == 1:
-        for number in range(count):
-            task(number)
-        return
     with ThreadPoolExecutor(min(cores, count)) as pool:
         try:
             futures = [pool.submit(task, number) for number in range(count)]

@@ -73,9 +73,8 @@ def independence(request: Request, options: MetropolisOptions, warmup: int) -> R
         return Independence(density, lambda: propose(generator), first[-1]), Adaptation()
 
     proposal = ", ".join(f"{name} ~ {text}" for name, text in texts.items())
-    return Recipe(
-        "metropolis", f"Independence Metropolis-Hastings, proposing {proposal}", request.warmup(warmup), make
-    )
+    description = f"Independence Metropolis-Hastings, proposing {proposal}"
+    return Recipe("metropolis", description, request.warmup(warmup), make, calls_python=True)
 
 
 def _law(text: str, variable: Variable, key: Key) -> Law:
