@@ -29,6 +29,7 @@ from workbench.results.summary import Run
 MOST_CHAINS = 8
 TRACE_DRAWS = 1000  # of each chain
 RANK_DRAWS = 250
+MOST_AVERAGED_STATES = 4
 AUTOCORRELATION_DRAWS = 20_000
 
 
@@ -56,9 +57,14 @@ def chains(run: Run, names: Sequence[str], colour: str) -> Picture:
 
 def _trace(axes: Axes, element: Element, colour: str, diverging: Draws | None) -> None:
     some = thinned(element.draws, TRACE_DRAWS)
-    draws = element.draws[:MOST_CHAINS, some]
+    draws, width = element.draws[:MOST_CHAINS], 0.6
+    if element.follows_states and len(np.unique(draws)) <= MOST_AVERAGED_STATES:
+        # The jumps themselves would fill the panel.
+        draws, width = draws.cumsum(axis=1) / np.arange(1, draws.shape[1] + 1), 1.0
+        axes.set_title("running mean", loc="right", color=GREY, fontsize=9)
+    draws = draws[:, some]
     marker = "." if draws.shape[1] < 20 else ""
-    line = {"width": 0.6, "alpha": 0.85, "rasterized": True, "marker": marker}
+    line = {"width": width, "alpha": 0.85, "rasterized": True, "marker": marker}
     draw(
         arviz_plots.plot_trace,
         axes,
@@ -79,6 +85,9 @@ def _ranks(axes: Axes, element: Element, colour: str) -> None:
     if len(draws) == 1:
         draws = draws[0, : draws.size // 2 * 2].reshape(2, -1)
     draws = draws[:, thinned(draws, RANK_DRAWS)]
+    # ArviZ ranks equal draws by their chain, which would set the chains of a discrete quantity apart.
+    ties = np.random.default_rng(0).random(draws.size)
+    draws = np.lexsort((ties, draws.ravel())).argsort().reshape(draws.shape).astype(float)
     # ArviZ's envelope is slow to simulate and needs independent draws, so the band is made from the ESS.
     no_envelope: dict[str, Any] = {
         "method": "envelope",

@@ -41,6 +41,8 @@ def _share(count: int, total: int) -> str:
 
 def reassurance(run: Run) -> str:
     """Why a run with no problems is to be trusted."""
+    if run.method == "exact" and run.tree and "log_evidence" in run.tree.attrs:
+        return "Exact probabilities by variable elimination, and independent draws from them."
     if run.method == "exact":
         return f"Independent draws from the closed form: {run.description}."
     if isnan(run.least_ess):

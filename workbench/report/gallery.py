@@ -10,7 +10,7 @@ from workbench.report import chain_plots, posterior_plots, state_plots
 from workbench.report.canvas import WIDTH, Picture, drawing
 from workbench.report.graph_layout import Diagram, lay_out
 from workbench.report.marginals import Marginal, Marginals
-from workbench.report.selection import best_run, choose, latent_names, trouble
+from workbench.report.selection import best_run, choose, tabulated, trouble
 from workbench.results.agreement import Agreement
 from workbench.results.diagnostics import FEWEST_DRAWS
 from workbench.results.elements import recorded, sampler_statistic
@@ -54,11 +54,11 @@ def paint(
     """The pictures of these finished runs."""
     best = best_run(runs)
     portraits = stored(best.tree)
-    names = choose(runs, MOST_DENSITIES, without=latent_names(best))
+    names = choose(runs, MOST_DENSITIES, latents=False)
     markov = [run for run in runs if run.method != "exact"]
     rows = max(2, min(4, MOST_CHAIN_ROWS // max(len(markov), 1)))
     traced = {run.label: _traced(run, rows) for run in markov}
-    parameters = [name for name, each in best.estimates.items() if each.element.is_parameter]
+    parameters = [name for name in tabulated(best) if best.estimates[name].element.is_parameter]
     energies = {
         run.label: energy
         for run in markov
@@ -68,7 +68,7 @@ def paint(
     with drawing():
         return Gallery(
             plotted=len(names),
-            varying=len(choose([best], len(best.estimates), without=latent_names(best))),
+            varying=len(choose([best], len(best.estimates), latents=False)),
             densities=posterior_plots.densities(runs, names, colours) if names else None,
             widest_gap=_widest_gap(runs, agreement, colours),
             has_exact_density=any(posterior_plots.exact_distribution(runs, name) for name in names),
@@ -124,8 +124,7 @@ def _updates(run: Run) -> dict[str, Picture]:
 def _joint(runs: Sequence[Run], best: Run, colours: Mapping[str, str]) -> Picture | None:
     """Only for a model of two or three scalars: its most correlated pair."""
     elements = [each.element for each in best.estimates.values()]
-    latents = latent_names(best)
-    free = [e for e in elements if e.is_parameter and not e.is_constant and e.variable not in latents]
+    free = [e for e in elements if e.is_continuous_parameter and not e.is_constant]
     if not 2 <= len(free) <= 3:
         return None
     correlations = np.nan_to_num(np.abs(np.corrcoef([element.draws.ravel() for element in free])))
@@ -140,6 +139,9 @@ def _intervals(run: Run, colour: str) -> dict[str, Picture]:
         variable: [each for each in group if each.element.is_finite and not each.element.is_constant]
         for variable, group in groupby(run.estimates.values(), key=lambda each: each.element.variable)
     }
-    latents = latent_names(run)
-    vectors = [name for name, estimates in by_variable.items() if len(estimates) >= 4 and name not in latents]
+    vectors = [
+        name
+        for name, estimates in by_variable.items()
+        if len(estimates) >= 4 and not estimates[0].element.is_latent
+    ]
     return {name: posterior_plots.intervals(by_variable[name], colour) for name in vectors[:MOST_OF_A_KIND]}

@@ -11,12 +11,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from workbench.report import findings
+from workbench.report.estimates import fit_contents
 from workbench.report.formats import to_scale
 from workbench.report.marginals import marginals
 from workbench.report.selection import best_run, choose, tabulated
 from workbench.report.tables import MOST_ROWS, estimate_cells, has_truth, sampler_cells, scale_of
 from workbench.results.agreement import FALSE_ALARM_RATE, Agreement, compare
 from workbench.results.diagnostics import ESS_NEEDED, R_HAT_LIMIT
+from workbench.results.estimates import Fit
 from workbench.results.storage import replacing
 from workbench.results.summary import Run
 from workbench.results.verdict import ENERGY_FRACTION_NEEDED
@@ -27,7 +29,7 @@ EXACT_COLOUR = "#4d4d4d"
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#332288", "#882255", "#999933")
 
 
-def write_report(directory: Path, runs: Sequence[Run], title: str) -> Path:
+def write_report(directory: Path, runs: Sequence[Run], title: str, fits: Sequence[Fit] = ()) -> Path:
     """Write `report.html` in the directory, and return its path."""
     environment = Environment(
         loader=PackageLoader("workbench.report", ""),
@@ -37,7 +39,7 @@ def write_report(directory: Path, runs: Sequence[Run], title: str) -> Path:
         lstrip_blocks=True,
     )
     environment.filters["names_as_code"] = _names_as_code
-    html = environment.get_template("report.html").render(_contents(runs), title=title)
+    html = environment.get_template("report.html").render(_contents(runs), title=title, fits=fit_contents(fits))
     path = Path(directory, "report.html")
     with replacing(path) as temporary:
         temporary.write_text(html, encoding="utf-8", errors="replace")
@@ -110,9 +112,9 @@ def _estimate_groups(runs: Sequence[Run], best: Run, most: int) -> list[list[dic
                 scale = scale_of(best.estimates.get(name, estimate))
                 checked = element.is_judged and run.method != "exact"
                 flags = {
-                    "R-hat": checked and found.r_hat >= R_HAT_LIMIT,
+                    "R-hat": checked and element.is_unmixed,
                     "bulk ESS": checked and found.ess_bulk < ESS_NEEDED,
-                    "tail ESS": checked and found.ess_tail < ESS_NEEDED,
+                    "tail ESS": checked and found.ess_tail < ESS_NEEDED and not element.follows_states,
                 }
                 cells = estimate_cells(estimate, scale)
                 rows.append({"label": run.label, "cells": cells, "flags": flags})

@@ -1,11 +1,11 @@
 """Which run and which elements to show, where there are too many to show all."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from math import isnan
 
-from workbench.results.diagnostics import ESS_NEEDED, R_HAT_LIMIT
-from workbench.results.elements import Element, recorded, sampler_statistic
+from workbench.results.diagnostics import ESS_NEEDED, r_hat_limit
+from workbench.results.elements import Element, sampler_statistic
 from workbench.results.summary import Run
 from workbench.results.verdict import divergence_source
 
@@ -26,23 +26,18 @@ def trouble(element: Element) -> float:
     """How near the element is to failing its checks: it fails from 1 on."""
     if not element.is_finite:
         return float("inf")
-    if not element.is_judged or isnan(element.convergence.least_ess):
+    if not element.is_judged or isnan(element.ess):
         return 0.0
-    found = element.convergence
-    return max(ESS_NEEDED / found.least_ess, (found.r_hat - 1) / (R_HAT_LIMIT - 1))
-
-
-def latent_names(run: Run) -> set[str]:
-    return set(recorded(run.tree, "latents") if run.tree else ())
+    limit = r_hat_limit(element.follows_states)
+    return max(ESS_NEEDED / element.ess, (element.convergence.r_hat - 1) / (limit - 1))
 
 
 def tabulated(run: Run) -> list[str]:
     """The elements that tables and traces are about. An array of states has pictures of its own, and is
     among them only if nothing else was kept, or by its worst element if that fails the run.
     """
-    latents = latent_names(run)
     elements = [estimate.element for estimate in run.estimates.values()]
-    states = {each for each in elements if each.variable in latents and not each.is_scalar}
+    states = {each for each in elements if each.is_latent and not each.is_scalar}
     if len(states) == len(elements):
         return list(run.estimates)
     worst = max(
@@ -51,10 +46,8 @@ def tabulated(run: Run) -> list[str]:
     return [each.name for each in elements if each not in states or (each is worst and trouble(each) >= 1)]
 
 
-def choose(
-    runs: Sequence[Run], limit: int, *, constants: bool = False, without: Collection[str] = ()
-) -> list[str]:
-    """The names of up to `limit` elements, in the order of the model, but none of the variables `without`.
+def choose(runs: Sequence[Run], limit: int, *, constants: bool = False, latents: bool = True) -> list[str]:
+    """The names of up to `limit` elements, in the order of the model.
 
     First come each suspect run's worst, then the top level (scalars and short vectors), then the
     worst element of each other variable, then the next worst, and so on.
@@ -64,7 +57,7 @@ def choose(
     for run in runs:
         for name in tabulated(run):
             element = run.estimates[name].element
-            if (constants or not element.is_constant) and element.variable not in without:
+            if (constants or not element.is_constant) and (latents or not element.is_latent):
                 elements.setdefault(name, element)
                 worst[name] = max(worst.get(name, 0.0), trouble(element))
     if len(elements) <= limit:

@@ -44,7 +44,7 @@ def estimate_cells(estimate: Estimate, scale: float) -> dict[str, str]:
         "MCSE": figures(estimate.mcse_mean, 2),
         "bulk ESS": compact(element.convergence.ess_bulk),
         "tail ESS": compact(element.convergence.ess_tail),
-        "ESS": compact(element.convergence.least_ess),
+        "ESS": compact(element.ess),
         "R-hat": r_hat_cell(element.convergence.r_hat),
     }
 

@@ -36,15 +36,16 @@ def print_results(runs: Sequence[Run], console: Console) -> None:
     console.print(Text(headline, f"bold {STYLES[status]}"))
     for sentence in agreement_sentences(agreement):
         console.print(Text(printable(sentence)))
+    alike: dict[tuple[str, tuple[str, ...]], list[Run]] = {}
     for run in runs:
-        sentences = [*run.problems, *run.notes]
-        if len(runs) == 1 and run.status == "ok":
-            console.print(Text(printable(" ".join([reassurance(run), *run.notes]))))
+        alike.setdefault((run.status, (*run.problems, *run.notes)), []).append(run)
+    for (status, sentences), group in alike.items():
+        if len(runs) == 1 and status == "ok":
+            console.print(Text(printable(" ".join([reassurance(group[0]), *group[0].notes]))))
         elif sentences:
+            labels = printable(", ".join(run.label for run in group))
             console.print()
-            console.print(
-                Text.assemble((printable(run.label), "bold"), ": ", (run.status, STYLES[run.status]))
-            )
+            console.print(Text.assemble((labels, "bold"), ": ", (status, STYLES[status])))
             for sentence in sentences:
                 _print_item(sentence, console)
 

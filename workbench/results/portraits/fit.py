@@ -17,6 +17,7 @@ from workbench.language.nodes import Node
 from workbench.language.observations import outcome
 from workbench.language.traversal import varies, walk
 
+MOST_DRAWS = 200
 MOST_COLUMNS = 4  # of one observed table
 
 
@@ -32,7 +33,7 @@ def scattered(count: int, most: int) -> Array:
 
 @dataclass(frozen=True)
 class Fit:
-    """`draws` has the continuous parameters that were kept, each shaped (draws, elements).
+    """`draws` has the continuous parameters that were stored, each shaped (draws, elements).
 
     For each latent, `probabilities` is (elements, states), and `paths` has each element's state number.
     """
@@ -53,10 +54,11 @@ class Fit:
         states: Mapping[Variable, int],
         batch: Shape,
         rows: Array,
+        most_draws: int = MOST_DRAWS,
     ) -> list[Array] | None:
         """Nodes, each with its count of own axes, at these states and these flat `rows` of a batch.
 
-        Each is shaped (draws or 1, rows or 1, *own axes). None if one needs a parameter that was not kept.
+        Each is shaped (draws or 1, rows or 1, *own axes). None if one needs a parameter that was not stored.
         """
         narrow = Narrowing({variable.node: state for variable, state in states.items()})
         picked = [_at_rows(narrow(node, ndim), ndim, batch, rows) for node, ndim in nodes]
@@ -65,11 +67,9 @@ class Fit:
         names = {variable.node: variable.name for variable in self.graph.continuous}
         if any(names.get(node) not in self.draws for node in inputs):
             return None
-        found = iter(
-            Function(inputs, varying)(np.hstack([self.draws[names[node]] for node in inputs]))
-            if varying
-            else ()
-        )
+        draws = [self.draws[names[node]] for node in inputs]
+        points = [each[spaced(len(each), most_draws)] for each in draws]
+        found = iter(Function(inputs, varying)(np.hstack(points)) if varying else ())
         return [next(found) if varies(node) else node.numbers[None] for node in picked]
 
 

@@ -11,8 +11,8 @@ from workbench.language.folding import Array
 from workbench.language.graph import Graph, Variable
 from workbench.language.labels import find_labels
 from workbench.model import Model
-from workbench.results.elements import recorded
-from workbench.results.portraits.fit import MOST_COLUMNS, Fit, columns_of, spaced
+from workbench.results.elements import UNKEPT, recorded
+from workbench.results.portraits.fit import MOST_COLUMNS, Fit, columns_of
 from workbench.results.portraits.mixtures import density, membership
 from workbench.results.portraits.record import Portrait, store
 from workbench.results.portraits.sequences import change_point, series, transitions
@@ -21,7 +21,6 @@ from workbench.results.portraits.structure import structure
 if TYPE_CHECKING:
     from xarray import DataTree
 
-MOST_DRAWS = 200
 MOST_STATES = 32
 MOST_LATENTS = 3  # with pictures of their own
 
@@ -60,8 +59,9 @@ def _of_latent(fit: Fit, latent: Variable) -> Iterator[Portrait]:
 
 
 def _fit(graph: Graph, tree: "DataTree") -> Fit:
-    posterior = tree.children["posterior"].dataset
-    count = posterior.sizes["chain"] * posterior.sizes["draw"]
+    groups = [tree.children[group].dataset for group in ("posterior", UNKEPT) if group in tree.children]
+    posterior = {name: draws for group in groups for name, draws in group.data_vars.items()}
+    count = groups[0].sizes["chain"] * groups[0].sizes["draw"]
     states = tree.children["latent_states"].dataset if "latent_states" in tree.children else None
     truths = recorded(tree, "truth")
     probabilities, paths, truth = {}, {}, {}
@@ -78,7 +78,7 @@ def _fit(graph: Graph, tree: "DataTree") -> Fit:
         if name in truths:
             truth[name] = state_numbers(latent, np.ravel(truths[name]))
     draws = {
-        variable.name: posterior[variable.name].values.reshape(count, -1)[spaced(count, MOST_DRAWS)]
+        variable.name: posterior[variable.name].values.reshape(count, -1)
         for variable in graph.continuous
         if variable.name in posterior
     }

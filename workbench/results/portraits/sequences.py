@@ -19,6 +19,8 @@ BINS = 500
 CLOSE_STEPS = 400
 MOST_SERIES = 2  # of data above the states
 MOST_MATRICES = 3
+MOST_MATRIX_CELLS = 4_000_000  # over all draws
+FEWEST_DRAWS = 20
 MOST_POINTS = 4000
 
 
@@ -77,9 +79,10 @@ def transitions(fit: Fit, latent: Variable) -> Iterator[Portrait]:
     if not all(other.states for other in others):
         return
     rows = scattered(matrix.size // len(latent.states) ** 2, BINS)
+    draw_count = max(MOST_MATRIX_CELLS // matrix.size, FEWEST_DRAWS)
     for states in islice(combinations(dict.fromkeys(others, rows)), MOST_MATRICES):
         given = dict(zip(others, states, strict=True))
-        if (found := fit.evaluate([(matrix, 2)], given, batch, rows)) is None:
+        if (found := fit.evaluate([(matrix, 2)], given, batch, rows, draw_count)) is None:
             return
         draws = found[0].mean(axis=1)
         facts = {
