@@ -19,7 +19,7 @@ cdef enum:
     FEW = 4
 
 cdef enum Risk:
-    SAFE  # every probability is above TINY, so whatever underflows stays negligible
+    SAFE  # every transition probability is above TINY, so whatever underflows stays negligible
     HAS_ZEROS
     HAS_TINY
 
@@ -78,7 +78,10 @@ cdef inline bint filter_scaled(
             for j in range(states):
                 if current[j] < 1e-240 and ahead[j] > 0 and log_weight(chain.instruction, j, t) > -INFINITY:
                     return False
-        if 0 < mass < 1e-30:
+        if 0 < mass < 1e-30 or t == first:
+            # The initial probabilities may all but rule out the state that the first step favours.
+            if not mass > 1e-150:
+                return False
             result[0] += log(mass)
             scale, mass = 1 / mass, 1
             for j in range(states):
@@ -150,10 +153,7 @@ cdef void filter_all(Sequences* chain, double* log_likelihoods) noexcept nogil:
             sequence += start + end == chain.starts[sequence + 1]
             i = end
 
-    cdef Risk risk = max(
-        risk_of(instruction.a.value, states * states * (steps if instruction.a.is_vector else 1)),
-        risk_of(instruction.b.value, states * (steps if instruction.b.is_vector else 1)),
-    )
+    cdef Risk risk = risk_of(instruction.a.value, states * states * (steps if instruction.a.is_vector else 1))
     cdef double* result
     for sequence in range(chain.count):
         first, end, result = chain.starts[sequence], chain.starts[sequence + 1], log_likelihoods + sequence

@@ -287,6 +287,15 @@ def test_a_state_that_underflows_can_still_win_later():
     assert [value, *gradient] == pytest.approx([-5001.837877, 0], abs=1e-6)
 
 
+@pytest.mark.parametrize("tiny", [0, 1e-300, 1e-60])
+@pytest.mark.parametrize("first", [0, 1])
+def test_a_tiny_initial_probability_loses_nothing(tiny, first):
+    y = np.array([40.0 * first, 40, 0])
+    model = wb.Model("z[3] ~ MarkovChain(P, init=i); y ~ Normal(40 * z, 1)", {"P": P, "i": [1, tiny], "y": y})
+    logs = [path(z, init=(1, tiny)) + norm(y, 40 * z).sum() for z in map(np.array, product((0, 1), repeat=3))]
+    assert model.logp({}) == pytest.approx(special.logsumexp(logs), rel=1e-12)
+
+
 def test_a_partly_observed_chain_sums_over_its_gaps_alone():
     model = wb.Model("z[4] ~ MarkovChain(P); y ~ Normal(z, 1)", {"P": P, "y": Y, "z": [1, None, None, 0]})
     paths = [np.array([1, a, b, 0]) for a in (0, 1) for b in (0, 1)]

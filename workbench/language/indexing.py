@@ -100,17 +100,15 @@ def subscript(name: str, array: Value, items: Sequence[Item], notify: Callable[[
         return Value(index(array.node, tuple(key)), tuple(axes), array.is_boolean)
 
     # The places are those with every latent index at 0, plus each such index times its stride.
-    flat = constant(positions(array.shape)[tuple(key)])
+    base = np.asarray(positions(array.shape)[tuple(key)])
+    flat = constant(base)
     trailing = len(axes) - start - len(shape)
     for node, along in computed:
         spread = reshape(node, (*node.shape, *[1] * trailing)) if node.shape else node
         flat = flat + spread * prod(array.shape[along + 1 :])
-    last = positions(array.shape[len(array.shape) - min(trailing, len(array.shape)) :])
-    is_whole = np.array_equal(
-        positions(array.shape)[tuple(key)].reshape(-1)[: last.size] % last.size, last.ravel()
-    )
-    whole = trailing if is_whole and flat.shape[len(axes) - trailing :] == last.shape else 0
-    return Value(lookup(array.node, flat, whole), tuple(axes), array.is_boolean)
+    last = positions(array.shape[max(0, len(array.shape) - trailing) :])
+    is_whole = base.shape[base.ndim - trailing :] == last.shape and (base % last.size == last).all()
+    return Value(lookup(array.node, flat, trailing * bool(is_whole)), tuple(axes), array.is_boolean)
 
 
 def _computed(name: str, array: Value, axis: int, item: Subscript) -> Node:
