@@ -54,7 +54,8 @@ class _OwnTransform(Transform):  # type: ignore[misc]
         return _given(self._law, self._x, value, inputs)(self._forward)
 
     def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
-        return _given(self._law, self._u, value, inputs)(self._backward)
+        """PyMC renames what this returns, which may be `value` itself."""
+        return _given(self._law, self._u, value, inputs)(self._backward).copy()
 
     def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
         return _given(self._law, self._u, value, inputs)(self._jacobian)
