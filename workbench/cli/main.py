@@ -17,7 +17,8 @@ from workbench.library import CONFIGS, MODELS, headline
 
 app = typer.Typer(
     help="Run samplers on a Bayesian model, compare them and report on them. Try `workbench run coin`.",
-    epilog="Exit status: 0 fine, 1 a sampler failed, 2 bad input, 3 suspect diagnostics, 130 interrupted.",
+    epilog="Exit status: 0 fine, 1 a sampler or an estimate failed, 2 bad input, 3 suspect diagnostics, "
+    "130 interrupted.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -48,7 +48,7 @@ class Bounds:
             is_held[places] |= (~is_held[places]).sum(axis=-1, keepdims=True) == 1
         return np.asarray(is_held)
 
-    def snap(self, values: Array, objective: Callable[[Array], float]) -> tuple[Array, float]:
+    def snap(self, values: Array, height: float, objective: Callable[[Array], float]) -> tuple[Array, float]:
         """Moves elements onto a bound or a neighbour that they are near, where that loses nothing."""
         targets = self.nearest(values)
         sources = np.full(len(values), -1)
@@ -60,7 +60,6 @@ class Bounds:
         distances = abs(values - targets) / np.maximum(abs(targets), 1)
         near = np.flatnonzero((distances > 0) & (distances < NEAR))
         near = near[np.argsort(distances[near], kind="stable")]
-        height = objective(values)
         pending, slack = [near] if len(near) else [], 1e-15 * (1 + abs(height))
         for _ in range(MOST_TRIALS):
             if not pending:

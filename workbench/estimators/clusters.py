@@ -125,10 +125,13 @@ def _seeds(points: Array, count: int, generator: np.random.Generator) -> Array:
 
 def _nearest(points: Array, centres: Array, scales: Array) -> Array:
     """`centres` are in the units of `points * scales`."""
-    if points.shape[1] == 1:
+    if points.shape[1] == 1 and len(centres) < 1000:
         order = np.argsort(centres[:, 0])
         borders = (centres[order[1:], 0] + centres[order[:-1], 0]) / (2 * scales[0])
-        return np.asarray(order[np.searchsorted(borders, points[:, 0])])
+        ranks = np.zeros(len(points), np.int16)
+        for border in borders:
+            ranks += points[:, 0] > border
+        return np.asarray(order.take(ranks))
     scores = points @ (centres * scales).T
     scores -= (centres * centres).sum(axis=1) / 2
     return np.asarray(scores.argmax(axis=1))
@@ -156,8 +159,8 @@ def expectations(plan: Plan, guesses: Mapping[Variable, Guess]) -> Expectations:
                 each, before, count = guesses[step.variable], predecessors(step), len(rows)
                 pairs = (each.labels[before] * count + each.labels)[before >= 0]
                 weights = sum(rows[1:], rows[0])[before >= 0] if others else None
-                moves = np.bincount(pairs, weights, count * count).reshape(count, count)
-                moves = moves + 1 + (0.02 * moves.mean())
+                counts = np.bincount(pairs, weights, count * count).reshape(count, count)
+                moves = counts + 1 + 0.02 * counts.mean()
                 if each.doubt > 0.1:
                     # Outcomes this noisy hide how long states last, and EM is slow to find out.
                     moves += np.diag(moves.sum(axis=1)) * 8 * (each.doubt - 0.2)

@@ -125,8 +125,8 @@ def _diagnose(
         if found.is_undetermined[: len(names)].any():
             problems.append(
                 f"Not identified: {_some(names, found.is_undetermined)}. The {objective} is flat in some "
-                "direction, or creeps up for ever with no maximum (as when a predictor separates the outcomes), "
-                "so other values fit as well as these."
+                "direction, or has no maximum at finite values (as when a predictor separates the "
+                "outcomes), so other values fit as well as these."
             )
         if found.obstacle:
             sentence = _OBSTACLES[found.obstacle].format(objective=objective)

@@ -103,7 +103,7 @@ class Fitting:
         return climb
 
     def run(self, cores: int | None = None, like: Sequence[Labelling] = (), relabels: bool = True) -> Fit:
-        """`like` is a sampler's order of states. Raises SamplingError if no restart finds a finite maximum."""
+        """`like` is a sampler's order of states. Raises SamplingError if no finite maximum is found."""
         started = perf_counter()
         heats = self._heats(usable_cores(cores))
         while standing := {
@@ -169,9 +169,15 @@ def _outcome(climb: Climb) -> str:
 def _snapped(climb: Climb) -> tuple[Array, float]:
     problem, expectation = climb.search.problem, climb.search.expectation
     if expectation is not None and not climb.search.numerical:
-        return Bounds(problem).snap(climb.values, lambda values: expectation(values).log_density)
+        return Bounds(problem).snap(
+            climb.values, climb.height, lambda values: expectation(values).log_density
+        )
     tape = Tape(Space(problem).objective)
-    return Bounds(problem).snap(climb.values, lambda values: float(tape.evaluate(values[None], False)[0][0]))
+
+    def objective(values: Array) -> float:
+        return float(tape.evaluate(values[None], with_gradient=False)[0][0])
+
+    return Bounds(problem).snap(climb.values, objective(climb.values), objective)
 
 
 def _failure(problem: Problem, heats: list[Climb | str]) -> str:
@@ -187,8 +193,8 @@ def _failure(problem: Problem, heats: list[Climb | str]) -> str:
     )
     advice = "Use fewer components, bound" if problem.plan.steps else "Bound"
     return (
-        f"{which}: the {objective} is unbounded, and rises without limit as {listing(collapsed)} tends to the "
-        "edge of its support, as when a scale shrinks to zero about equal values. "
+        f"{which}: the {objective} is unbounded, and rises without limit as {listing(collapsed)} tends to "
+        "the edge of its support, as when a scale shrinks to zero about equal values. "
         f"{advice} it away from there with `lower=` or `upper=`, or use a sampler."
     )
 
@@ -211,7 +217,8 @@ def fit(
     model, chosen = model_of(model, data, options), Estimator.parse(method)
     settings = FitOptions.parse(chosen.options.model_dump(exclude_unset=True) | options)
     fitting = Fitting(model, Estimator(chosen.name, settings))
-    result = fitting.run(cores, relabels=relabel)
+    # A lone start has its clusters in order already, and the search for symmetries takes time.
+    result = fitting.run(cores, relabels=relabel and (fitting.restarts > 1 or bool(model.truth)))
     # The curvature of a large mixture would take longer than EM did, so it waits until it is asked for.
     is_cheap = chosen.name != "em" or result.parameter_count * result.rows <= MOST_CHECKED_CELLS
     if diagnose and settings.tolerance and (is_cheap or not result.converged) and result.problems:

@@ -118,7 +118,7 @@ class Gaussians:
         for variable, links in variables:
             for each, link in links.items():
                 places = self._supports[variable].places[link.places]
-                for row in np.flatnonzero(link.slopes):
+                for row in np.flatnonzero(link.slopes).tolist():
                     entries.setdefault(each, []).append((row, places[row], link.slopes[row]))
         groups: list[tuple[set[int], list[Gaussian]]] = []
         for each, own in entries.items():
@@ -259,6 +259,8 @@ class Gaussians:
 
 def _least_squares(block: Array) -> Array:
     design, target = block[:, :-1], block[:, -1]
+    if design.size == 1:
+        return target / design[0] if design.item() else np.zeros(1)
     lengths = np.maximum(abs(design).max(axis=0), 1e-100)
     if not np.isfinite(block).all():
         return np.zeros(len(lengths))

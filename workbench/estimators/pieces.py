@@ -102,6 +102,8 @@ def predecessors(step: Step) -> Array:
     assert step.prior is not None
     assert step.prior.law is not None
     previous = step.prior.law.arguments[2].numbers.astype(np.intp)
+    if len(previous) == step.variable.node.size:
+        return previous
     starts = np.arange(0, step.variable.node.size, len(previous))[:, None]
     return np.where(previous < 0, -1, previous + starts).ravel()
 

@@ -16,6 +16,9 @@ from workbench.language.folding import Array
 from workbench.language.laws import Law
 from workbench.language.nodes import constant
 
+LEAST_PROBABILITY = 1e-40
+"""Too small to change a likelihood, yet large enough that a chain's forward pass needs no logarithms."""
+
 
 class Tally:
     """Raises NotConjugateError if the pieces are not conjugate to the family."""
@@ -64,10 +67,11 @@ class Tally:
             counts = counts.reshape(-1, support.variable.node.shape[-1])
             totals = counts.sum(axis=1, keepdims=True)
             is_seen = totals[:, 0] > 1e-200
-            values[support.places.reshape(counts.shape)[is_seen]] = counts[is_seen] / totals[is_seen]
+            shares = np.maximum(counts[is_seen] / totals[is_seen], LEAST_PROBABILITY)
+            values[support.places.reshape(counts.shape)[is_seen]] = shares
             return
         sums, weights = {
-            "Beta": (first, first + second),
+            "Beta": (np.maximum(first, LEAST_PROBABILITY * second), first + second),
             "Gamma": (first, second),
             "InverseGamma": (second, first),
         }[self._family]

@@ -13,6 +13,7 @@ from workbench.data.arrays import to_array
 from workbench.data.columns import Column
 from workbench.data.sources import DataFile, is_replacement, keyed_sources, names_file
 from workbench.errors import InputError, Key, Place, Source, did_you_mean
+from workbench.estimators.options import Estimator
 from workbench.experiments.document import Document, read_document
 from workbench.experiments.embedded import embedded_source, in_config
 from workbench.experiments.overrides import override
@@ -27,12 +28,13 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Config(Settings):
-    """A config's top level. `data`, `samplers` and `simulate` have schemas of their own."""
+    """A config's top level. `data`, `samplers`, `estimates` and `simulate` have schemas of their own."""
 
     kind: Literal["posterior"] = "posterior"
     model: Any
     data: Any = None
     samplers: Any = None
+    estimates: Any = None
     observed: Names | None = None
     simulate: Any = None
     rewrites: bool = True
@@ -50,6 +52,7 @@ class Experiment:
     simulate: dict[str, Any] | None
     rewrites: bool
     samplers: tuple[Sampler, ...]
+    estimators: tuple[Estimator, ...]
     settings: Settings
     seed: int
     path: Path | None
@@ -85,6 +88,7 @@ def read_experiment(config: str | Path | Mapping[str, Any], overrides: Sequence[
         seed = secrets.randbelow(2**31) if parsed.seed is None else parsed.seed
         source = _model(document, parsed.model)
         _check_typed_data(document, source)
+        estimators = _estimators(parsed.estimates)
         return Experiment(
             name="experiment" if path is None else path.stem,
             kind=parsed.kind,
@@ -93,7 +97,8 @@ def read_experiment(config: str | Path | Mapping[str, Any], overrides: Sequence[
             observed=parsed.observed,
             simulate=_simulate(parsed.simulate, seed),
             rewrites=parsed.rewrites,
-            samplers=_samplers(parsed.samplers),
+            samplers=() if estimators and parsed.samplers in (None, []) else _samplers(parsed.samplers),
+            estimators=estimators,
             settings=Settings.parse(parsed.model_dump(include=set(Settings.model_fields)) | {"seed": seed}),
             seed=seed,
             path=path,
@@ -189,6 +194,19 @@ def _samplers(entries: Any) -> tuple[Sampler, ...]:
         samplers = [Sampler.parse(entry, ("samplers", position)) for position, entry in enumerate(entries)]
     if not samplers:
         raise InputError("`samplers` is empty. Name one, or leave the key out.", key=("samplers",))
+    _check_labels(samplers)
+    return tuple(samplers)
+
+
+def _estimators(entries: Any) -> tuple[Estimator, ...]:
+    if not isinstance(entries, list | tuple):
+        return () if entries is None else (Estimator.parse(entries, ("estimates",)),)
+    estimators = [Estimator.parse(entry, ("estimates", position)) for position, entry in enumerate(entries)]
+    _check_labels(estimators)
+    return tuple(estimators)
+
+
+def _check_labels(samplers: Sequence[Sampler | Estimator]) -> None:
     seen = set()
     for sampler in samplers:
         label, key = sampler.label, (*sampler.key, "label")
@@ -203,4 +221,3 @@ def _samplers(entries: Any) -> tuple[Sampler, ...]:
                 key=key,
             )
         seen.add(folded)
-    return tuple(samplers)

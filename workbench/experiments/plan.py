@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 
 from workbench.errors import InputError, SamplingError
+from workbench.estimators.fitting import Fitting
+from workbench.estimators.options import Estimator
 from workbench.experiments.config import Experiment, placing
 from workbench.model import Model
+from workbench.results.estimates import Fit, failed_fit
 from workbench.results.summary import Run, failed
 from workbench.samplers.options import Sampler
 from workbench.sampling import Job, prepare
@@ -12,20 +15,21 @@ from workbench.sampling import Job, prepare
 
 @dataclass(frozen=True)
 class Plan:
-    """The model and, by label, each sampler's job, or its failed run if it could not be prepared."""
+    """The model and, by label, each sampler's job and each estimate's, or its failure to be prepared."""
 
     experiment: Experiment
     model: Model
     jobs: dict[str, Job | Run]
+    fittings: dict[str, Fitting | Fit]
 
     def describe(self) -> list[str]:
         return [*self.model.describe(), *(f"Notice: {notice}" for notice in self.model.notices)]
 
     def explain(self) -> list[str]:
-        """How the model and each sampler will be run."""
+        """How the model and each sampler and estimate will be run."""
         jobs = [
-            f"{label}: {job.problems[0] if isinstance(job, Run) else job.description}"
-            for label, job in self.jobs.items()
+            f"{label}: {job.problems[0] if isinstance(job, Run | Fit) else job.description}"
+            for label, job in (*self.jobs.items(), *self.fittings.items())
         ]
         return [*self.model.explain(), *jobs]
 
@@ -42,9 +46,10 @@ def make_plan(experiment: Experiment) -> Plan:
                 rewrites=experiment.rewrites,
             )
             jobs = {sampler.label: _job(model, sampler, experiment) for sampler in experiment.samplers}
+            fittings = {each.label: _fitting(model, each, experiment) for each in experiment.estimators}
     except MemoryError:
         raise InputError("The model and its data do not fit in memory.", document.place(("model",))) from None
-    return Plan(experiment, model, jobs)
+    return Plan(experiment, model, jobs, fittings)
 
 
 def _job(model: Model, sampler: Sampler, experiment: Experiment) -> Job | Run:
@@ -56,6 +61,18 @@ def _job(model: Model, sampler: Sampler, experiment: Experiment) -> Job | Run:
         return failure(sampler, error)
 
 
+def _fitting(model: Model, estimator: Estimator, experiment: Experiment) -> Fitting | Fit:
+    try:
+        return Fitting(model, estimator, experiment.seed)
+    except InputError:
+        raise
+    except Exception as error:
+        return failed_fit(estimator.label, estimator.name, cause_of(error))
+
+
+def cause_of(error: Exception) -> str:
+    return str(error) if isinstance(error, SamplingError) else f"{type(error).__name__}: {error}"
+
+
 def failure(sampler: Sampler, error: Exception) -> Run:
-    cause = str(error) if isinstance(error, SamplingError) else f"{type(error).__name__}: {error}"
-    return failed(sampler.label, sampler.name, cause)
+    return failed(sampler.label, sampler.name, cause_of(error))

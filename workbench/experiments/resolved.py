@@ -15,6 +15,7 @@ from ruamel.yaml.representer import SafeRepresenter
 from workbench.data.columns import Wanted
 from workbench.data.load import load_data
 from workbench.data.sources import is_replacement, names_file
+from workbench.estimators.options import Estimator
 from workbench.experiments.config import Experiment
 from workbench.experiments.document import NUMBER
 from workbench.experiments.folder import CONFIG, DATA, HEADING
@@ -37,7 +38,8 @@ def write_resolved(experiment: Experiment, directory: Path) -> None:
         "observed": experiment.observed,
         "simulate": _plain(experiment.simulate),
         "rewrites": None if experiment.rewrites else False,
-        "samplers": [_sampler(sampler) for sampler in experiment.samplers],
+        "samplers": [_sampler(sampler) for sampler in experiment.samplers] or None,
+        "estimates": [_sampler(estimator) for estimator in experiment.estimators] or None,
         **experiment.settings.model_dump(),
     }
     yaml, text = YAML(typ="safe", pure=True), StringIO()
@@ -73,7 +75,7 @@ def _save_arrays(arrays: Mapping[str, NDArray[Any]], path: Path) -> None:
                 np.lib.format.write_array(member, values, allow_pickle=False)
 
 
-def _sampler(sampler: Sampler) -> Any:
+def _sampler(sampler: Sampler | Estimator) -> Any:
     options = sampler.options.model_dump(exclude_unset=True)
     return {sampler.name: options} if options else sampler.name
 

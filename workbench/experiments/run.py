@@ -1,23 +1,26 @@
-"""Running an experiment: each sampler in turn, then the table and the report."""
+"""Running an experiment: each sampler and each estimate in turn, then the table and the report."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
 from workbench.errors import SamplingError, did_you_mean
+from workbench.estimators.options import Estimator
 from workbench.experiments.config import read_experiment
 from workbench.experiments.folder import claim_folder, new_folder, writing
-from workbench.experiments.plan import Plan, failure, make_plan
+from workbench.experiments.plan import Plan, cause_of, failure, make_plan
 from workbench.experiments.progress import progress_bar, say
 from workbench.experiments.reporting import make_report
 from workbench.experiments.resolved import write_resolved
 from workbench.experiments.status import ExitStatus
 from workbench.files import locate
+from workbench.report.estimates import print_fits
 from workbench.report.terminal import print_results
 from workbench.results.agreement import compare
+from workbench.results.estimates import Fit, failed_fit
 from workbench.results.labellings import leading_labellings
 from workbench.results.portraits.portray import portray
 from workbench.results.storage import save_run, save_summary
@@ -30,16 +33,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Results:
-    """A finished experiment. `results["nuts"]` is the DataTree of the run with that label."""
+    """A finished experiment. `results["nuts"]` is a run's DataTree, and `results.estimates["em"]` a fit."""
 
     directory: Path
     seed: int
     runs: tuple[Run, ...]
     report: Path | None = None
+    estimates: Mapping[str, Fit] = field(default_factory=dict)
 
     @property
     def exit_status(self) -> ExitStatus:
-        statuses = {run.status for run in self.runs}
+        statuses = {run.status for run in self.runs} | {fit.status for fit in self.estimates.values()}
         if "failed" in statuses:
             return ExitStatus.FAILED
         is_fine = statuses == {"ok"} and not compare(self.runs).disagreements
@@ -68,7 +72,7 @@ def run(
     """Run a config, given as a path, a name in the library or a mapping, and store the results in `out`.
 
     `overrides` are `KEY=VALUE` strings, as for `--set`. Bad input raises `InputError` before anything is
-    written. A sampler that fails is a run with the status `failed`, and the others go on.
+    written. A sampler or an estimate that fails gets the status `failed`, and the others go on.
     """
     cores = usable_cores(cores)
     console = Console(quiet=quiet)
@@ -84,20 +88,30 @@ def run(
     say(console, *plan.describe(), f"Seed: {experiment.seed}")
 
     runs: list[Run] = []
+    fits: list[Fit] = []
     try:
         for sampler in experiment.samplers:
             finished = _run_sampler(plan, sampler, runs, directory, cores, console)
             with writing(directory):
                 save_summary(directory, experiment.seed, [*runs, finished])
             runs.append(finished)
+        for estimator in experiment.estimators:
+            fit = _run_estimator(plan, estimator, runs, cores, console)
+            with writing(directory):
+                save_summary(directory, experiment.seed, runs, [*fits, fit])
+            fits.append(fit)
+        print_fits(fits, console)
         print_results(runs, console)
         say(console, "", f"Results: {directory}")
-        page = make_report(directory, runs, experiment.name, console) if report else None
+        page = make_report(directory, runs, fits, experiment.name, console) if report else None
     except KeyboardInterrupt:
-        kept = ", ".join(run.label for run in runs if run.tree is not None) or "none"
+        labels = [run.label for run in runs if run.tree is not None] + [
+            fit.label for fit in fits if fit.values
+        ]
+        kept = ", ".join(labels) or "none"
         say(console, f"Runs that finished and are kept in {directory}: {kept}.")
         raise
-    return Results(directory, experiment.seed, tuple(runs), page)
+    return Results(directory, experiment.seed, tuple(runs), page, {fit.label: fit for fit in fits})
 
 
 def _run_sampler(
@@ -113,3 +127,16 @@ def _run_sampler(
     except Exception as error:
         return failure(sampler, error)
     return finished
+
+
+def _run_estimator(
+    plan: Plan, estimator: Estimator, runs: Sequence[Run], cores: int | None, console: Console
+) -> Fit:
+    fitting = plan.fittings[estimator.label]
+    if isinstance(fitting, Fit):
+        return fitting
+    try:
+        with progress_bar(console, f"Running {estimator.label}"):
+            return fitting.run(cores, leading_labellings(runs), plan.experiment.settings.relabel).diagnosed()
+    except Exception as error:
+        return failed_fit(estimator.label, estimator.name, cause_of(error))

@@ -43,11 +43,14 @@ def print_results(runs: Sequence[Run], console: Console) -> None:
         if len(runs) == 1 and status == "ok":
             console.print(Text(printable(" ".join([reassurance(group[0]), *group[0].notes]))))
         elif sentences:
-            labels = printable(", ".join(run.label for run in group))
             console.print()
-            console.print(Text.assemble((labels, "bold"), ": ", (status, STYLES[status])))
-            for sentence in sentences:
-                _print_item(sentence, console)
+            print_remarks(", ".join(run.label for run in group), status, sentences, console)
+
+
+def print_remarks(label: str, status: str, sentences: Sequence[str], console: Console) -> None:
+    console.print(Text.assemble((printable(label), "bold"), ": ", (status, STYLES[status])))
+    for sentence in sentences:
+        _print_item(sentence, console)
 
 
 def _print_item(sentence: str, console: Console) -> None:

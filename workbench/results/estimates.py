@@ -1,7 +1,7 @@
 """A point estimate, and its entry in `summary.json`."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import isnan, log, nan
 from typing import Any
@@ -55,6 +55,11 @@ class Fit:
     @cached_property
     def _diagnosis(self) -> Diagnosis:
         return self.diagnose()
+
+    def diagnosed(self) -> "Fit":
+        """The same, with the curvature computed now."""
+        diagnosis = self._diagnosis
+        return replace(self, diagnose=lambda: diagnosis)
 
     @property
     def standard_errors(self) -> Mapping[str, Array]:

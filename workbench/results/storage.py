@@ -12,6 +12,7 @@ from typing import Any
 from workbench.errors import InputError, Place
 from workbench.results.agreement import Agreement, Comparison, compare
 from workbench.results.elements import recorded
+from workbench.results.estimates import Fit, fit_entry, read_fit
 from workbench.results.labellings import relabelled
 from workbench.results.summary import Estimate, Run, failed, summarise
 
@@ -43,7 +44,7 @@ def save_run(directory: Path, run: Run) -> None:
             run.tree.to_netcdf(path, engine="h5netcdf")
 
 
-def save_summary(directory: Path, seed: int, runs: Sequence[Run]) -> None:
+def save_summary(directory: Path, seed: int, runs: Sequence[Run], fits: Sequence[Fit] = ()) -> None:
     """Write `summary.json` as strict JSON: what is NaN or infinite becomes null."""
     agreement = compare(runs)
     summary = {
@@ -51,6 +52,7 @@ def save_summary(directory: Path, seed: int, runs: Sequence[Run]) -> None:
         "kind": "posterior",
         "seed": int(seed),
         "runs": [_run_entry(run, agreement) for run in runs],
+        "estimates": [fit_entry(fit) for fit in fits],
         "agreement": {
             "agree": _all_agree(agreement),
             "tests": agreement.tests,
@@ -62,30 +64,45 @@ def save_summary(directory: Path, seed: int, runs: Sequence[Run]) -> None:
         path.write_text(text + "\n", encoding="utf-8")
 
 
-def load(directory: Path) -> list[Run]:
-    """The runs stored in a folder, diagnosed afresh from their draws."""
+@contextmanager
+def _reading(directory: Path) -> Iterator[Any]:
+    """The summary. Whatever the reader fails to find in it counts as damage."""
     path = Path(directory, SUMMARY)
     if not path.is_file():
         cause = f"It holds no {SUMMARY}." if path.parent.is_dir() else "There is no such folder."
         raise InputError(f"Expected the results of `workbench run`. {cause}", Place(str(directory)))
     try:
         summary = json.loads(path.read_bytes())
-        version = summary["format"]
-        entries = [
-            (str(run["label"]), str(run["sampler"]), run["status"], " ".join(run["problems"]))
-            for run in (summary["runs"] if version == FORMAT else ())
-        ]
+        if (version := summary["format"]) != FORMAT:
+            raise InputError(
+                f"This version reads results of format {FORMAT}, not {version}.", Place(str(path))
+            )
+        yield summary
+    except InputError:
+        raise
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
         place = Place(str(path), getattr(error, "lineno", None))
         raise InputError(
             "This is not a summary written by `workbench run`, or it is damaged.", place
         ) from None
-    if version != FORMAT:
-        raise InputError(f"This version reads results of format {FORMAT}, not {version}.", Place(str(path)))
+
+
+def load(directory: Path) -> list[Run]:
+    """The runs stored in a folder, diagnosed afresh from their draws."""
+    with _reading(directory) as summary:
+        entries = [
+            (str(run["label"]), str(run["sampler"]), run["status"], " ".join(run["problems"]))
+            for run in summary["runs"]
+        ]
     return [
-        failed(label, sampler, cause) if status == "failed" else _load_run(path.with_name(draws_file(label)))
+        failed(label, sampler, cause) if status == "failed" else _load_run(Path(directory, draws_file(label)))
         for label, sampler, status, cause in entries
     ]
+
+
+def load_fits(directory: Path) -> list[Fit]:
+    with _reading(directory) as summary:
+        return [read_fit(entry) for entry in summary.get("estimates", ())]
 
 
 def _load_run(path: Path) -> Run:
