@@ -66,6 +66,13 @@ def test_a_relabelled_mixture_equals_the_ordered_one(sampler):
     assert (relabelled["posterior"]["gap"] > 9).all()
 
 
+def test_the_states_that_pymc_draws_are_relabelled_too():
+    text = "mu[2] ~ Normal(0, 5)\nz[4] ~ Bernoulli(0.5)\ny ~ Normal(mu[z], 1)"
+    posterior = sample(text, {"y": [5, -5, -5, 5]}, "pymc.metropolis", chains=6, draws=200)["posterior"]
+    assert (np.median(posterior["z"], axis=1) == [1, 0, 0, 1]).all()
+    np.testing.assert_allclose(posterior["mu"].mean("draw"), np.tile([-250 / 51, 250 / 51], (6, 1)), atol=0.6)
+
+
 def test_a_run_says_that_it_was_relabelled_and_only_then():
     run, ordered = summarise(mixture("gibbs")), summarise(mixture("nuts", ", ordered=True"))
     assert run.description.endswith("states of `z` relabelled")
@@ -107,6 +114,22 @@ def test_true_values_take_the_order_of_the_draws():
     assert (truth["mu"], truth["w"], truth["gap"]) == ([-6, 0, 6], [0.3, 0.2, 0.5], 12)
     assert truth["z"] == np.array([2, 0, 1])[states].tolist()
     assert truth["centre"] == np.array([6, -6, 0])[states].tolist()
+
+
+def test_true_states_keep_their_levels():
+    text = "mu[2] ~ Normal(0, 5)\nz[4] ~ Categorical([0.5, 0.5], levels=[1, 2])\ny ~ Normal(mu[z - 1], 0.1)"
+    tree = sample(
+        text, None, "gibbs", draws=200, simulate={"values": {"mu": [3, -3], "z": [1, 1, 2, 1]}, "seed": 1}
+    )
+    assert json.loads(tree.attrs["truth"]) == {"mu": [-3, 3], "z": [2, 2, 1, 2]}
+    assert (tree["posterior"]["z"] == [2, 2, 1, 2]).all()
+
+
+def test_blocks_that_draw_exactly_get_no_advice_on_steps():
+    text = "a ~ Normal(0, 10)\nb ~ Normal(0, 10)\ny ~ Normal(a + b, 0.5)"
+    (problem,) = judge(sample(text, {"y": 1}, "gibbs", draws=500)).problems
+    assert "depend strongly on each other" in problem
+    assert "step_size" not in problem
 
 
 @pytest.mark.parametrize("sampler", ["nuts", "gibbs"])

@@ -26,6 +26,20 @@ def test_modes_are_counted_over_all_the_parameters():
     assert "3 different modes" in judge(tree).problems[0]
 
 
+def test_a_named_value_that_marks_the_mode_does_not_hide_it():
+    x = autoregressive(1) + 3 * SHIFT
+    tree = make_tree({"x": x, "is_high": 1.0 * (x > 12)}, named=["is_high"])
+    assert "2 different modes" in judge(tree).problems[0]
+
+
+def test_a_chain_that_crosses_once_does_not_hide_the_modes():
+    x = autoregressive(1) + SHIFT
+    x[3, 600:] += 8
+    (problem,) = judge(make_tree({"x": x})).problems
+    assert "2 different modes, and seldom move between them" in problem
+    assert "in chains 0, 2;" in problem
+
+
 def test_the_log_density_shows_modes_that_the_stored_values_do_not():
     tree = make_tree({"x": autoregressive(1)}, {"lp": autoregressive(2) - 3 * SHIFT}, named=["x"])
     assert "2 different modes" in judge(tree).problems[0]

@@ -4,12 +4,7 @@ from collections.abc import Mapping
 
 _REWRITE = "write hierarchical effects non-centred (`a = mu + tau * raw`, with `raw ~ Normal(0, 1)`)"
 _UNSET = "leave `scale` and `proposal` out to have them tuned."
-_BLOCKS = (
-    "Gibbs sampling is slow to mix if a block takes short steps: leave `step_size`, `steps` and `scale` out "
-    "of the blocks to have them tuned, or raise `repeat` or `particles`. It is also slow if the blocks "
-    "depend strongly on each other: raise `draws`, or try `auto`, which sums discrete latents out if it can."
-)
-_SUMMED = "try `auto`, which sums the states out if it can."
+_SUMMED = "try `auto`, which sums discrete latents out if it can."
 
 # symptom -> sampler -> advice. "" stands for any other sampler.
 ADVICE: Mapping[str, Mapping[str, str]] = {
@@ -29,8 +24,8 @@ ADVICE: Mapping[str, Mapping[str, str]] = {
         "": f"Use `gibbs`, which draws the states together, or {_SUMMED}",
     },
     "modes": {
-        "": "More draws will not help. Raise `chains` to look for further modes, and rule out those that "
-        "make no sense by tighter priors, bounds or `ordered=True`.",
+        "": "More draws are unlikely to help. Raise `chains` to look for further modes, and rule out those "
+        "that make no sense by tighter priors, bounds or `ordered=True`.",
     },
     "slow": {
         "nuts": "Raise `draws`; centring and scaling the predictors often helps too.",
@@ -38,9 +33,14 @@ ADVICE: Mapping[str, Mapping[str, str]] = {
         "or try `nuts`.",
         "pymc.nuts": "Raise `draws`, or try `metric: dense` if parameters are correlated.",
         "pymc.hmc": "Raise `draws`, change `path_length`, or try `nuts`.",
-        "gibbs": _BLOCKS,
+        "gibbs": "The blocks are slow to mix: leave `step_size`, `steps` and `scale` out of the blocks to "
+        f"have them tuned, raise `repeat`, `particles` or `draws`, or {_SUMMED}",
         "particle_gibbs": f"Raise `draws` or `particles`, or {_SUMMED}",
         "": "Raise `draws`, or try `nuts`.",
+    },
+    "coupled": {
+        "gibbs": "Blocks that depend strongly on each other are slow to mix: raise `draws` (and any "
+        f"`particles`), or {_SUMMED}",
     },
     "timid": {
         "metropolis": f"The proposal is too narrow: raise `scale`, or {_UNSET}",

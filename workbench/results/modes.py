@@ -24,17 +24,32 @@ class Modes:
 
 
 def find_modes(elements: Sequence[Element]) -> Modes | None:
-    """Chains are in different modes if their central 90% intervals are apart, and each mixes on its own."""
-    groupings = {element: groups for element in elements if (groups := _groups(element.draws)).any()}
+    """Chains are in different modes if their central 90% intervals are apart, and each mixes on its own.
+
+    A few that cross from one mode to another would bridge the gap, and belong to none.
+    """
+    if not elements:
+        return None
+    widths = np.ptp(np.quantile(elements[0].draws, TAILS, axis=1), axis=0)
+    is_narrow = widths <= 2 * np.median(widths)
+    return _modes(elements, np.ones_like(is_narrow)) or (
+        None if is_narrow.all() else _modes(elements, is_narrow)
+    )
+
+
+def _modes(elements: Sequence[Element], chosen: NDArray[np.bool_]) -> Modes | None:
+    groupings = {element: groups for element in elements if (groups := _groups(element.draws[chosen])).any()}
     if not groupings:
         return None
     with np.errstate(all="ignore"):
-        ess = np.array([[_own_ess(chain) for chain in element.draws] for element in groupings])
+        ess = np.array([[_own_ess(chain) for chain in element.draws[chosen]] for element in groupings])
     if min(np.median(ess, axis=axis).min() for axis in (0, 1)) < SETTLED_ESS:
         return None
     signatures = np.column_stack(list(groupings.values()))
     firsts = np.sort(np.unique(signatures, axis=0, return_index=True)[1])
-    return Modes((signatures[firsts, None] == signatures).all(axis=2), next(iter(groupings)))
+    members = np.zeros((len(firsts), len(chosen)), bool)
+    members[:, chosen] = (signatures[firsts, None] == signatures).all(axis=2)
+    return Modes(members, next(iter(groupings)))
 
 
 def _own_ess(chain: Draws) -> float:
@@ -55,9 +70,10 @@ def describe_modes(modes: Modes, log_density: Draws | None) -> str:
     levels = [0.0 if log_density is None else float(log_density[chains].mean()) for chains in members]
     ranked = members[np.argsort(np.negative(levels), kind="stable")]
     places = [f"near {np.median(element.draws[c]):.4g} in {which_chains(c)}" for c in ranked[:MOST_LISTED]]
+    often = "never" if members.any(axis=0).all() else "seldom"
     text = (
-        f"The chains are in {len(members)} different modes, and do not move between them: `{element.name}` "
-        f"is {'; '.join(places + ['...'] * (len(members) > MOST_LISTED))}."
+        f"The chains are in {len(members)} different modes, and {often} move between them: "
+        f"`{element.name}` is {'; '.join(places + ['...'] * (len(members) > MOST_LISTED))}."
     )
     if log_density is None:
         return text

@@ -97,6 +97,8 @@ class _Evidence:
     def modes(self) -> str | None:
         """What to say if the chains are in different modes."""
         apart = [e for e in self.unmixed if e.convergence.r_hat >= R_HAT_APART and not e.follows_states]
+        # A named value may be constant within a mode, which would pass for a chain that does not mix.
+        apart = [e for e in apart if e.is_parameter] or [e for e in apart if np.ptp(e.draws, axis=1).all()]
         lp = sampler_statistic(self.tree, "lp")
         lp = lp if lp is not None and np.isfinite(lp).all() else None
         found = find_modes(apart[:MOST_TRACED] + ([] if lp is None else [Element("lp", "lp", 0, lp)]))
@@ -124,7 +126,7 @@ def judge(tree: "DataTree", elements: Sequence[Element] | None = None) -> Verdic
         problems += [*_stuck(run)] or [*_unexplored(run), *_low_energy(run)]
         notes += _chance(run)
     problems += [*_divergent(run), *_too_deep(run)]
-    if problems and run.draws >= FEWEST_DRAWS:
+    if problems and run.draws >= FEWEST_DRAWS and not run.modes:
         problems += _improper(run)
     return Verdict("suspect" if problems else "ok", tuple(problems), tuple(notes))
 
@@ -201,7 +203,7 @@ def _cure_for_slow_mixing(run: _Evidence) -> str:
     low, high = ACCEPTANCE_RANGE
     if (rate < low or rate > high) and (cure := advise("bold" if rate < low else "timid", run.method)):
         return f"It accepted {percent(rate)} of its moves. {cure}"
-    cure = advise("slow", run.method)
+    cure = (rate == 1 and advise("coupled", run.method)) or advise("slow", run.method)
     if run.greatest_r_hat >= R_HAT_APART and run.method == "gibbs":
         return f"{cure} {advise('apart', run.method)}"
     if run.greatest_r_hat >= R_HAT_APART:

@@ -25,7 +25,8 @@ from workbench.language.traversal import varies, walk
 
 MOST_STATES = 64
 POINTS = 3
-TRIED_POINTS = 30
+MOST_BATCHES = 10  # of points, among which some must have a finite density
+COSTLY_NANOSECONDS = 1e6  # of a density that is compared at one point only
 ROUNDING = 1e-11  # relative, in a log density
 
 # For a latent's distribution: by argument, how many of its last axes run over the states.
@@ -193,9 +194,13 @@ class _Test:
         return np.append(densities, found.log_density), marginals
 
     @cached_property
-    def _points(self) -> Array:
-        values = self._posterior.function([variable.node for variable in self._posterior.variables])
-        return values.flat(self._prior_draws(np.random.default_rng(0), TRIED_POINTS))
+    def _values(self) -> Function:
+        return self._posterior.function([variable.node for variable in self._posterior.variables])
+
+    def _points(self) -> Iterator[Array]:
+        generator = np.random.default_rng(0)
+        for _ in range(MOST_BATCHES):
+            yield from self._values.flat(self._prior_draws(generator, POINTS))
 
     def _permuted(self, point: Array, symmetry: Symmetry, order: Array) -> Array:
         result = point.copy()
@@ -205,9 +210,9 @@ class _Test:
         return result
 
     def holds(self, symmetry: Symmetry) -> bool:
-        count, passed = symmetry.count, 0
+        count, left = symmetry.count, POINTS if self._posterior.cost < COSTLY_NANOSECONDS else 1
         orders = [swap(count, 1), np.roll(np.arange(count), 1)][: count - 1]
-        for point in self._points:
+        for point in self._points():
             densities, marginals = self._evaluate(point)
             if not np.isfinite(densities).all():
                 continue
@@ -215,11 +220,12 @@ class _Test:
             for order in orders:
                 after, moved = self._evaluate(self._permuted(point, symmetry, order))
                 gaps = [
-                    abs(moved[latent] - (before[order] if latent in symmetry.latents else before)).max()
+                    abs(row - before[order[state] if latent in symmetry.latents else state]).max()
                     for latent, before in marginals.items()
+                    for state, row in enumerate(moved[latent])
                 ]
                 if not ((abs(after - densities) <= slack).all() and np.max([0, *gaps]) <= 100 * slack[-1]):
                     return False
-            if (passed := passed + 1) == POINTS:
+            if not (left := left - 1):
                 return True
         return False

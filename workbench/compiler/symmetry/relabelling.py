@@ -109,10 +109,11 @@ def _orders(features: Array, labelling: Labelling) -> Array:
 
 
 def _variances(features: Array) -> Array:
-    """With one draw, all features count alike."""
+    """With one draw, all features count alike. Rounding in a constant feature must count for nothing."""
     if len(features) == 1:
         return np.ones(features.shape[1:])
-    return np.asarray(features.var(axis=0) + 1e-12 * features.var(axis=(0, 1)) + 1e-100)
+    rounding = 1e-26 * np.square(features).mean(axis=(0, 1)) + 1e-100
+    return np.asarray(features.var(axis=0) + 1e-12 * features.var(axis=(0, 1)) + rounding)
 
 
 def _fitted(features: Array, owners: Sequence[str], like: Labelling | None) -> Labelling:
