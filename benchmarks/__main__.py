@@ -46,7 +46,7 @@ def main() -> int:
 
 
 def _parse(words: Sequence[str]) -> tuple[Plan, list[str]]:
-    from benchmarks.problems import posterior_names  # imports NumPy, which must wait for `use_one_core`
+    from benchmarks.problems import comparison_of, posterior_names  # NumPy must wait for `use_one_core`
 
     comparisons, posteriors = module_names(COMPARISONS), posterior_names()
     parser = argparse.ArgumentParser(
@@ -70,15 +70,15 @@ def _parse(words: Sequence[str]) -> tuple[Plan, list[str]]:
         choices=[*comparisons, *posteriors],
         metavar="NAME",
         help=f"comparisons ({', '.join(comparisons)}) and posteriors ({', '.join(posteriors)}); "
-        "posteriors alone mean nuts",
+        "posteriors alone mean nuts or summed_out",
     )
     add("--seeds", type=int, default=5, metavar="N", help="seeds for each median (default: 5)")
     add(
         "--cap",
         type=float,
-        default=15,
+        default=10,
         metavar="SECONDS",
-        help="longest screening of a variant (default: 15)",
+        help="longest screening of a variant (default: 10)",
     )
     add("--cold", action="store_true", help="also time nutpie's compilation with an empty cache")
     add(
@@ -92,7 +92,7 @@ def _parse(words: Sequence[str]) -> tuple[Plan, list[str]]:
         parser.error("--seeds must be at least 1, and --cap between 0 and a million")
     plan = Plan(
         posteriordb=given.posteriordb,
-        posteriors=tuple([name for name in posteriors if name in given.only] or posteriors),
+        posteriors=tuple(name for name in posteriors if name in given.only),
         seeds=given.seeds,
         cap=given.cap,
         peers="saved" if given.saved_peers else "measure",
@@ -101,7 +101,7 @@ def _parse(words: Sequence[str]) -> tuple[Plan, list[str]]:
         out=given.out,
     )
     chosen = [name for name in comparisons if name in given.only]
-    return plan, chosen or (["nuts"] if given.only else comparisons)
+    return plan, chosen or [comparison_of(name) for name in plan.posteriors] or comparisons
 
 
 if __name__ == "__main__":

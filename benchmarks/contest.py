@@ -113,8 +113,8 @@ def run_seeds(problem: Problem, variant: Variant, reference: Moments, seeds: int
 def _screen(problem: Problem, variant: Variant, earlier: Sequence[Result], cap: float) -> Result:
     leading = _leading_rate(earlier, variant.form, problem.reference)
     if leading:
-        # By then even an ESS of one and a half times its draws would leave it far from the best.
-        cap = min(cap, max(1.0, 1.5 * CHAINS * problem.draws / (NEAR * leading)))
+        # By then even an ESS of one and a half times its draws would leave it behind the best.
+        cap = min(cap, max(1.0, 1.5 * CHAINS * problem.draws / leading))
     rehearse(variant)
     trial = run_trial(problem, variant, Request(SCREENING_SEED, problem.draws, count=True), cap)
     result = replace(Result.of(variant), screening=trial, stopped_after=None if trial else cap)

@@ -18,6 +18,8 @@ PACKAGES = (
     "pytensor",
     "numba",
     "emcee",
+    "hmmlearn",
+    "scikit-learn",
 )
 
 

@@ -9,10 +9,11 @@ from benchmarks.contest import Field, Result, run_field, run_seeds
 from benchmarks.plan import Plan
 from benchmarks.plugins import modules
 from benchmarks.saved import peer_figures
-from benchmarks.tables import figure, table
+from benchmarks.tables import figure, held, table
 from benchmarks.trials import Problem, Variant
 
 BUSY = 0.9  # a run that got less of its core than this was disturbed
+NO_PEER = "none was right in time"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ def play(plan: Plan, problem: Problem, sampler: str, peers: str) -> Match:
     field = Field.from_json(
         peer_figures(plan, name, lambda: run_field(problem, variants(), plan.seeds, plan.cap))
     )
+    return challenge(plan, problem, sampler, field)
+
+
+def challenge(plan: Plan, problem: Problem, sampler: str, field: Field) -> Match:
     if not plan.ours:
         return Match(None, field)
     variant = ours.variant(problem, sampler)
@@ -58,38 +63,58 @@ def ratio_table(matches: Mapping[str, Match]) -> str:
         row = [name, figure(match.ours.rate if match.ours else None)]
         for direct in (True, False):
             best = match.field.best(direct=direct)
-            row += [best.name, figure(best.rate)] if best else ["none was right in time", "-"]
+            row += [best.name, figure(best.rate)] if best else [NO_PEER, "-"]
             row.append(figure(match.ratio(direct=direct), "x"))
         rows.append(row)
     peer = ("ESS/s", "ratio")
     return table(["posterior", "our ESS/s", "best direct form", *peer, "best of all forms", *peer], rows)
 
 
-def detail_table(matches: Mapping[str, Match], evaluation: str) -> str:
-    header = ["posterior", "sampler", "ESS/s", "seconds", "least ESS"]
-    header += [f"{evaluation}s per effective draw", f"µs per {evaluation}", "divergences", "seeds right"]
-    return table(
-        header, ([name, *_details(result)] for name in matches for result in matches[name].finalists)
+def target_table(matches: Mapping[str, Match], target: float) -> str:
+    """Each match's ratio to the best peer of any form."""
+    rows = []
+    for name, match in matches.items():
+        best = match.field.best()
+        peer = [best.name, figure(best.rate)] if best else [NO_PEER, "-"]
+        rows.append(
+            [name, figure(match.ours.rate if match.ours else None), *peer, *held(match.ratio(), target)]
+        )
+    return table(["posterior", "our ESS/s", "best peer", "ESS/s", "ratio", "target", "result"], rows)
+
+
+def detail_table(matches: Mapping[str, Match], evaluation: str | None) -> str:
+    """`evaluation` names what the samplers count, and is None if their counts cannot be compared."""
+    counts = (
+        [f"{evaluation}s per effective draw", f"µs per {evaluation}", "divergences"] if evaluation else []
     )
+    rows = [
+        [name, *_speed(result), *(_counts(result) if counts else ()), _seeds_right(result)]
+        for name, match in matches.items()
+        for result in match.finalists
+    ]
+    return table(["posterior", "sampler", "ESS/s", "seconds", "least ESS", *counts, "seeds right"], rows)
 
 
 def notes(matches: Mapping[str, Match]) -> str:
     return "\n".join(f"- {name}: {note}." for name, match in matches.items() for note in _notes(match))
 
 
-def _details(result: Result) -> list[str]:
+def _speed(result: Result) -> list[str]:
+    return [result.name, figure(result.rate), figure(result.seconds), figure(result.ess)]
+
+
+def _counts(result: Result) -> list[str]:
     evaluations = result.evaluations
     divergences = [trial.divergences for trial in result.trials if trial.divergences is not None]
     return [
-        result.name,
-        figure(result.rate),
-        figure(result.seconds),
-        figure(result.ess),
         figure(evaluations / result.ess if evaluations and result.ess else None),
         figure(1e6 * result.seconds / evaluations if evaluations else None),
         str(sum(divergences)) if divergences else "-",
-        f"{result.faults.count(None)} of {len(result.faults)}",
     ]
+
+
+def _seeds_right(result: Result) -> str:
+    return f"{result.faults.count(None)} of {len(result.faults)}"
 
 
 def _notes(match: Match) -> Iterator[str]:

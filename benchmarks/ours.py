@@ -1,10 +1,13 @@
 """The workbench, called as a user would call it."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import workbench as wb
+from benchmarks.fits import Fit, Task
 from benchmarks.trials import CHAINS, Output, Problem, Request, Variant, timed
+from cython_kernels.tape.tape import Tape
 
 
 def variant(problem: Problem, sampler: str) -> Variant:
@@ -17,6 +20,22 @@ def load_seconds(problem: Problem, sampler: str) -> float:
     loaded = variant(problem, sampler)
     tree = loaded.sample(Request(seed=1, draws=10, rehearsal=True))
     return loaded.load_seconds + float(tree.attrs["prepare_seconds"])
+
+
+def fit(task: Task, **options: Any) -> Fit:
+    model, load_seconds = timed(lambda: wb.Model(task.model, task.data))
+    estimate, seconds = timed(lambda: wb.fit(model, method="em", seed=1, cores=1, diagnose=False, **options))
+    return Fit(estimate.values, estimate.log_likelihood, estimate.iterations, seconds, load_seconds)
+
+
+def iterate(task: Task, count: int) -> Fit:
+    return fit(task, restarts=1, max_iterations=count, tolerance=0)
+
+
+def density(task: Task) -> tuple[int, Callable[[Any], Any]]:
+    """What `nuts` calls: its dimension, and a function from rows of points to log densities and gradients."""
+    posterior = wb.Model(task.model, task.data).posterior
+    return posterior.size, Tape(posterior.program).evaluate
 
 
 def _sample(problem: Problem, model: Any, sampler: str, request: Request) -> Any:

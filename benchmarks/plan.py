@@ -18,6 +18,11 @@ class Plan:
     cold: bool
     out: Path
 
+    @property
+    def few_seeds(self) -> int:
+        """For what is slow, or varies little."""
+        return min(self.seeds, 3)
+
 
 @dataclass(frozen=True)
 class Section:

@@ -17,7 +17,7 @@ type Moments = dict[str, tuple[float, float, float, float]]
 
 
 def suite() -> dict[str, dict[str, str]]:
-    """Each posterior's `model` text, the name of its `data`, and that of its `reference` if it has one."""
+    """Each posterior's `model` text, and the names of its `data`, `reference` and discrete `latent`."""
     return dict(YAML(typ="safe").load(Path(__file__).with_name("suite.yaml")))
 
 

@@ -24,13 +24,23 @@ def posterior_names() -> list[str]:
     return [name for name in suite() if (PROGRAMS / name).is_dir()]
 
 
-def planned_problems(plan: Plan) -> list[Problem]:
+def comparison_of(posterior: str) -> str:
+    return "summed_out" if "latent" in suite()[posterior] else "nuts"
+
+
+def planned_posteriors(plan: Plan, comparison: str) -> list[str]:
+    """Those of the comparison's that were asked for, or all if none was."""
+    names = [name for name in posterior_names() if comparison_of(name) == comparison]
+    return [name for name in names if name in plan.posteriors] or names
+
+
+def planned_problems(plan: Plan, comparison: str = "nuts") -> list[Problem]:
     if plan.posteriordb is None:
         raise Skipped(
             "it needs posteriordb's `posterior_database` folder. Pass --posteriordb or set POSTERIORDB."
         )
     try:
-        return [load_problem(plan.posteriordb, name) for name in plan.posteriors]
+        return [load_problem(plan.posteriordb, name) for name in planned_posteriors(plan, comparison)]
     except FileNotFoundError as error:
         raise Skipped(
             f"{error.filename} does not exist. Is that posteriordb's `posterior_database` folder?"
@@ -39,13 +49,13 @@ def planned_problems(plan: Plan) -> list[Problem]:
 
 def load_problem(directory: Path, name: str) -> Problem:
     model, data, answer = suite()[name]["model"], load_data(directory, name), reference(directory, name)
-    parameters = parameter_names(model, set(data))
+    parameters = parameter_names(model, {*data, suite()[name].get("latent", "")})
     checked = [element.partition("[")[0] for element in answer]
     return Problem(name, model, data, parameters, tuple(dict.fromkeys([*parameters, *checked])), 1000, answer)
 
 
-def parameter_names(model: str, data: set[str]) -> tuple[str, ...]:
+def parameter_names(model: str, others: set[str]) -> tuple[str, ...]:
     """Read from the text, so that the engine under test has no say in what it is measured on."""
     named = set(re.findall(r"^(\w+) *=", model, re.MULTILINE))
     variables = re.findall(r"^(\w+)(?:\[.*\])? *~", model, re.MULTILINE)
-    return tuple(name for name in variables if name not in data | named)
+    return tuple(name for name in variables if name not in others | named)

@@ -19,3 +19,8 @@ def figure(value: float | None, unit: str = "") -> str:
 
 def verdict(met: bool | None) -> str:
     return {True: "met", False: "**missed**", None: "not measured"}[met]
+
+
+def held(ratio: float | None, target: float) -> list[str]:
+    """The cells for a ratio, the least that it should be, and the verdict."""
+    return [figure(ratio, "x"), f"{target}x", verdict(None if ratio is None else ratio >= target)]

@@ -59,7 +59,7 @@ def _measure_nutpie(plan: Plan, problem: Problem) -> dict[str, float | None]:
         with TemporaryDirectory() as cache, ProcessPoolExecutor(1, get_context("spawn")) as process:
             cold = process.submit(_compile_cold, problem, cache).result()
     _compile_seconds(problem)
-    return {"warm": median(_compile_seconds(problem) for _ in range(min(plan.seeds, 3))), "cold": cold}
+    return {"warm": median(_compile_seconds(problem) for _ in range(plan.few_seeds)), "cold": cold}
 
 
 def _compile_cold(problem: Problem, cache: str) -> float:

@@ -74,5 +74,5 @@ def _typical_usage(plan: Plan, command: Sequence[str]) -> Usage:
     with TemporaryDirectory() as directory:
         Path(directory, "coin.yaml").write_text(json.dumps(config | {"draws": 1000, "seed": 1}))
         measure(command, directory)  # fills the caches
-        runs = [measure(command, directory) for _ in range(min(plan.seeds, 3))]
+        runs = [measure(command, directory) for _ in range(plan.few_seeds)]
     return Usage(median(usage.mebibytes for usage in runs), median(usage.seconds for usage in runs))

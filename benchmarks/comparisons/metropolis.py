@@ -3,7 +3,7 @@
 from benchmarks.matches import detail_table, notes, play, ratio_table
 from benchmarks.plan import Plan, Section
 from benchmarks.problems import COIN
-from benchmarks.tables import figure, table, verdict
+from benchmarks.tables import held, table
 
 TITLE = "Metropolis on a coin"
 ORDER = 2
@@ -19,10 +19,7 @@ def run(plan: Plan) -> Section:
     match = play(plan, COIN, "metropolis", peers="metropolis")
     rows = []
     for against, direct in (("the best default move", True), ("the best of all moves", False)):
-        ratio = match.ratio(direct=direct)
-        rows.append(
-            [against, figure(ratio, "x"), f"{TARGET}x", verdict(None if ratio is None else ratio >= TARGET)]
-        )
+        rows.append([against, *held(match.ratio(direct=direct), TARGET)])
     matches = {COIN.name: match}
     targets = table(["against", "measured", "target", "result"], rows)
     parts = [METHOD, ratio_table(matches), targets, detail_table(matches, "evaluation"), notes(matches)]

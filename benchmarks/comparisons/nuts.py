@@ -6,7 +6,7 @@ from statistics import geometric_mean
 from benchmarks.matches import Match, detail_table, notes, play, ratio_table
 from benchmarks.plan import Plan, Section
 from benchmarks.problems import planned_problems
-from benchmarks.tables import figure, table, verdict
+from benchmarks.tables import held, table
 
 TITLE = "NUTS on the suite"
 ORDER = 1
@@ -38,6 +38,5 @@ def _targets(matches: Mapping[str, Match]) -> str:
         least = min(ratios, default=None)
         mean = geometric_mean(ratios) if least else least
         for name, value, target in (("geometric mean", mean, MEAN_TARGET), ("least", least, LEAST_TARGET)):
-            met = None if value is None else value >= target
-            rows.append([against, f"{name} of {len(ratios)}", figure(value, "x"), f"{target}x", verdict(met)])
+            rows.append([against, f"{name} of {len(ratios)}", *held(value, target)])
     return table(["against", "ratio", "measured", "target", "result"], rows)
