@@ -28,7 +28,7 @@ from workbench.results.tree import build_tree
 from workbench.samplers.catalogue import holds_latents, runner_for
 from workbench.samplers.completion import Completed, Completion
 from workbench.samplers.options import Sampler, Settings, usable_cores
-from workbench.samplers.runner import Draws, Progress, Request
+from workbench.samplers.runner import Draws, Progress, Request, Runner
 
 if TYPE_CHECKING:
     import xarray
@@ -57,11 +57,8 @@ class Job:
         self._completion = Completion(request, self._holds_latents)
         self._check_memory(self._draws or FIRST_DRAWS)
         self._runner = runner_for(replace(request, kept=self._completion.recorded))
+        self.description = self._described(self._runner.description)
         self._prepare_seconds = perf_counter() - started
-
-    @property
-    def description(self) -> str:
-        return self._described(self._runner.description)
 
     def _described(self, description: str) -> str:
         latents = [latent.name for symmetry in self._completion.symmetries for latent in symmetry.latents]
@@ -102,7 +99,7 @@ class Job:
 
         seconds = 0.0
 
-        def more(count: int, earlier: Draws | None = None) -> tuple[Draws, Completed]:
+        def more(runner: Runner, count: int, earlier: Draws | None = None) -> tuple[Draws, Completed]:
             nonlocal seconds
             started = perf_counter()
             draws = runner.draw(count, workers, progress or (lambda done, planned: None))
@@ -112,7 +109,7 @@ class Job:
             return draws, completed
 
         count = self._draws or FIRST_DRAWS
-        (draws, completed), cap = more(count), {}
+        (draws, completed), cap = more(runner, count), {}
         if self._draws is None:
             cap = {"draw_cap": MOST_DRAWS}
             while runner.attributes()["method"] != "exact" and not self._has_converged(completed):
@@ -120,18 +117,20 @@ class Job:
                 if count >= MOST_DRAWS or is_spent or self._bytes(2 * count) > MOST_GROWN_BYTES:
                     cap = {"draw_cap": count}
                     break
-                (draws, completed), count = more(count, draws), 2 * count
+                (draws, completed), count = more(runner, count, draws), 2 * count
 
+        own = {"description": runner.description, **runner.attributes()}
+        # On long data the chains' memory is large, and so is that of what follows.
+        del runner, self._runner
         started = perf_counter()
         states = completion.states(completed)
         seconds += perf_counter() - started
-        own = runner.attributes()
         truth = matched_truth(request.model.graph, completion.symmetries, completed.labellings)
         attributes = {
             **_attributes(request, completion),
             **own,
             **labelling_attributes(completion.symmetries, completed.labellings),
-            "description": self._described(str(own.get("description", runner.description))),
+            "description": self._described(str(own["description"])),
             "truth": json.dumps({name: truth[name].tolist() for name in truth if name in request.kept}),
             "chained_states": int(self._holds_latents and own["method"] != "exact"),
             "prepare_seconds": prepare_seconds,

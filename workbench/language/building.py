@@ -52,7 +52,7 @@ class Builder:
             for name in gappy
             if roles.is_discrete(outline.random[name]) and not outline.feeds_itself(name)
         }
-        for statement in outline.order(set(captured) - waited):
+        for statement in outline.order(captured, waited):
             try:
                 self._add(statement)
             except RecursionError:

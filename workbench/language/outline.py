@@ -93,10 +93,16 @@ class Outline:
         required = frozenset((self.used - defined - CONSTANTS.keys()) | listed)
         return Wanted(required, frozenset(defined - required))
 
-    def order(self, data: Collection[str]) -> list[Statement]:
-        """The statements, each after those that it uses. Names in `data` need no statement."""
+    def order(self, data: Collection[str], awaited: Collection[str] = ()) -> list[Statement]:
+        """The statements, each after those that it uses.
+
+        Names in `data` need no statement, unless they are `awaited` and more than their length is used.
+        """
         definitions = {name: s for name, s in self.random.items() if name not in data} | self.named
         needs = {s: [definitions[name] for name in s.uses if name in definitions] for s in self.statements}
+        for statement in self.statements if awaited else ():
+            read = names_in([statement.body], inside_len=False)
+            needs[statement] += [self.random[name] for name in read if name in awaited]
         for name in self.derived:
             needs[self.random[name]].append(self.named[name])
         rank = {statement: number for number, statement in enumerate(self.statements)}
