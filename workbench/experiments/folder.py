@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from workbench.errors import InputError
+from workbench.results.portraits.estimated import PORTRAITS
 from workbench.results.storage import SUMMARY, draws_file
 
 RUNS = Path("runs")
@@ -48,7 +49,7 @@ def claim_folder(directory: Path, labels: Collection[str], inputs: Collection[Pa
             raise InputError(f"`{directory}` is a file. Results need a folder.")
         directory.mkdir(parents=True, exist_ok=True)
         earlier = _earlier_results(directory)
-        for name in (CONFIG, DATA, SUMMARY, REPORT, *map(draws_file, labels)):
+        for name in (CONFIG, DATA, SUMMARY, REPORT, PORTRAITS, *map(draws_file, labels)):
             if name not in earlier and (directory / name).exists():
                 raise InputError(
                     f"`{directory / name}` is in the way, and is not from an earlier run. "
@@ -68,7 +69,7 @@ def _earlier_results(directory: Path) -> set[str]:
     if (directory / CONFIG).is_file():
         with (directory / CONFIG).open("rb") as config:
             if config.read(len(HEADING)) == HEADING.encode():
-                names = {CONFIG, DATA, SUMMARY, REPORT}
+                names = {CONFIG, DATA, SUMMARY, REPORT, PORTRAITS}
     try:
         runs = json.loads((directory / SUMMARY).read_bytes())["runs"]
         return (

@@ -22,6 +22,7 @@ from workbench.report.terminal import print_results
 from workbench.results.agreement import compare
 from workbench.results.estimates import Fit, failed_fit
 from workbench.results.labellings import leading_labellings
+from workbench.results.portraits.estimated import save_portraits
 from workbench.results.portraits.portray import portray
 from workbench.results.storage import save_run, save_summary
 from workbench.results.summary import Run, summarise
@@ -100,6 +101,9 @@ def run(
             with writing(directory):
                 save_summary(directory, experiment.seed, runs, [*fits, fit])
             fits.append(fit)
+        if all(run.tree is None for run in runs):
+            with writing(directory):
+                save_portraits(directory, plan.model, fits)
         print_fits(fits, console)
         print_results(runs, console)
         say(console, "", f"Results: {directory}")

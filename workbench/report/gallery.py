@@ -1,6 +1,6 @@
 """Which pictures a report gets."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -8,7 +8,6 @@ import numpy as np
 
 from workbench.report import chain_plots, posterior_plots, state_plots
 from workbench.report.canvas import WIDTH, Picture, drawing
-from workbench.report.graph_layout import Diagram, lay_out
 from workbench.report.marginals import Marginal, Marginals
 from workbench.report.selection import best_run, choose, tabulated, trouble
 from workbench.results.agreement import Agreement
@@ -20,12 +19,6 @@ from workbench.results.summary import Run
 MOST_DENSITIES = 9
 MOST_CHAIN_ROWS = 12  # over all runs, but each run has two rows at least
 MOST_OF_A_KIND = 3  # variables with a picture of their intervals, or of their updating
-STATE_PLOTS = {
-    "series": state_plots.series,
-    "transitions": state_plots.transitions,
-    "membership": state_plots.membership,
-    "density": state_plots.density,
-}
 
 
 @dataclass(frozen=True)
@@ -41,11 +34,7 @@ class Gallery:
     chains: Mapping[str, Picture]
     chains_show_all: bool
     energies: Picture | None
-    diagram: Diagram | None
-    states: Sequence[tuple[Portrait, Picture]]
-    state_colours: Callable[[int], list[str]]
     scalars: Sequence[tuple[Marginal, Portrait | None, Picture]]
-    failures: Sequence[str]
 
 
 def paint(
@@ -53,7 +42,6 @@ def paint(
 ) -> Gallery:
     """The pictures of these finished runs."""
     best = best_run(runs)
-    portraits = stored(best.tree)
     names = choose(runs, MOST_DENSITIES, latents=False)
     markov = [run for run in runs if run.method != "exact"]
     rows = max(2, min(4, MOST_CHAIN_ROWS // max(len(markov), 1)))
@@ -82,11 +70,7 @@ def paint(
             },
             chains_show_all=len(parameters) <= rows,
             energies=chain_plots.energies(energies, colours) if energies else None,
-            diagram=next((lay_out(each) for each in portraits if each.kind == "graph"), None),
-            states=[(each, STATE_PLOTS[each.kind](each)) for each in portraits if each.kind in STATE_PLOTS],
-            state_colours=state_plots.state_colours,
-            scalars=_scalars(marginals, portraits, colours),
-            failures=[each.facts["cause"] for each in portraits if each.kind == "failure"],
+            scalars=_scalars(marginals, stored(best.tree), colours),
         )
 
 

@@ -19,6 +19,7 @@ from workbench.report.tables import MOST_ROWS, estimate_cells, has_truth, sample
 from workbench.results.agreement import FALSE_ALARM_RATE, Agreement, compare
 from workbench.results.diagnostics import ESS_NEEDED, R_HAT_LIMIT
 from workbench.results.estimates import Fit
+from workbench.results.portraits.estimated import load_portraits
 from workbench.results.storage import replacing
 from workbench.results.summary import Run
 from workbench.results.verdict import ENERGY_FRACTION_NEEDED
@@ -39,7 +40,9 @@ def write_report(directory: Path, runs: Sequence[Run], title: str, fits: Sequenc
         lstrip_blocks=True,
     )
     environment.filters["names_as_code"] = _names_as_code
-    html = environment.get_template("report.html").render(_contents(runs), title=title, fits=fit_contents(fits))
+    html = environment.get_template("report.html").render(
+        _contents(directory, runs), title=title, fits=fit_contents(fits)
+    )
     path = Path(directory, "report.html")
     with replacing(path) as temporary:
         temporary.write_text(html, encoding="utf-8", errors="replace")
@@ -51,7 +54,7 @@ def _names_as_code(sentence: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(parts))
 
 
-def _contents(runs: Sequence[Run]) -> dict[str, Any]:
+def _contents(directory: Path, runs: Sequence[Run]) -> dict[str, Any]:
     agreement = compare(runs)
     status, headline = findings.overall(runs, agreement)
     palette = cycle(COLOURS)
@@ -79,9 +82,12 @@ def _contents(runs: Sequence[Run]) -> dict[str, Any]:
             "false_alarms": round(1 / FALSE_ALARM_RATE),
         },
     }
-    if not finished:
-        return contents
     from workbench.report.gallery import paint
+    from workbench.report.portraits import portrayal
+
+    if not finished:
+        tree = load_portraits(directory)
+        return contents | {"portrayal": None if tree is None else portrayal(tree, tree.attrs["status"])}
 
     best = best_run(finished)
     total, singles = len(tabulated(best)), marginals(finished)
@@ -90,6 +96,7 @@ def _contents(runs: Sequence[Run]) -> dict[str, Any]:
     folded = [] if side_by_side else [run for run in finished if run is not best or total > MOST_ROWS]
     return contents | {
         "best": best,
+        "portrayal": None if best.tree is None else portrayal(best.tree, best.status),
         "total": total,
         "marginals": singles,
         "attributes": best.tree.attrs if best.tree else {},

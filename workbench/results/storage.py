@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from math import isfinite, isnan
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workbench.errors import InputError, Place
 from workbench.results.agreement import Agreement, Comparison, compare
@@ -15,6 +15,9 @@ from workbench.results.elements import recorded
 from workbench.results.estimates import Fit, fit_entry, read_fit
 from workbench.results.labellings import relabelled
 from workbench.results.summary import Estimate, Run, failed, summarise
+
+if TYPE_CHECKING:
+    from xarray import DataTree
 
 FORMAT = 1
 SUMMARY = "summary.json"
@@ -105,15 +108,19 @@ def load_fits(directory: Path) -> list[Fit]:
         return [read_fit(entry) for entry in summary.get("estimates", ())]
 
 
-def _load_run(path: Path) -> Run:
+def read_tree(path: Path) -> "DataTree":
     import xarray
 
-    if not path.is_file():
-        raise InputError(f"This file of draws is missing, though {SUMMARY} lists its run.", Place(str(path)))
     try:
-        tree = xarray.load_datatree(path, engine="h5netcdf")
+        return xarray.load_datatree(path, engine="h5netcdf")
     except (OSError, ValueError) as error:
         raise InputError(f"This file of draws cannot be read: {error}", Place(str(path))) from None
+
+
+def _load_run(path: Path) -> Run:
+    if not path.is_file():
+        raise InputError(f"This file of draws is missing, though {SUMMARY} lists its run.", Place(str(path)))
+    tree = read_tree(path)
     if "posterior" not in tree.children or not {"label", "sampler", "method"} <= tree.attrs.keys():
         raise InputError("This file was not written by `workbench run`.", Place(str(path)))
     return summarise(tree)

@@ -10,8 +10,8 @@ from workbench.language.folding import Array
 from workbench.language.graph import Variable
 from workbench.language.nodes import constant
 from workbench.language.traversal import varies, walk
-from workbench.results.portraits.fit import Column, Fit, scattered, spaced, state_names
 from workbench.results.portraits.record import Portrait
+from workbench.results.portraits.subject import Column, Subject, scattered, spaced, state_names
 
 FEWEST_VALUES = 10
 MOST_BARS = 60
@@ -21,12 +21,16 @@ MOST_CELLS = 2_000_000  # of grid, draws and rows, in one component's density
 MOST_POINTS = 4000
 
 
-def density(fit: Fit, latent: Variable, column: Column) -> Iterator[Portrait]:
+def density(subject: Subject, latent: Variable, column: Column) -> Iterator[Portrait]:
     """A histogram, and each component's density times its share of the data."""
     law, present = column.variable.law, np.flatnonzero(np.isfinite(column.values))
-    if column.component is not None or len(present) < FEWEST_VALUES or fit.latents_in(law.nodes) != [latent]:
+    if (
+        column.component is not None
+        or len(present) < FEWEST_VALUES
+        or subject.latents_in(law.nodes) != [latent]
+    ):
         return
-    values, weights = column.values[present], fit.probabilities[latent.name][column.elements[present]]
+    values, weights = column.values[present], subject.probabilities[latent.name][column.elements[present]]
     is_discrete = law.distribution.is_discrete
     edges = _edges(values, is_discrete, column.levels)
     has_bars = is_discrete and edges[1] - edges[0] == 1
@@ -37,7 +41,7 @@ def density(fit: Fit, latent: Variable, column: Column) -> Iterator[Portrait]:
         # Rows are taken in proportion to their weight, so that a plain mean over them is the weighted one.
         marks = (np.random.default_rng(0).random(MOST_ROWS) + np.arange(MOST_ROWS)) / MOST_ROWS
         some = np.searchsorted(np.cumsum(weight), marks * weight.sum()).clip(max=len(present) - 1)
-        if (arguments := column.arguments(fit, latent, state, present[some])) is None:
+        if (arguments := column.arguments(subject, latent, state, present[some])) is None:
             return
         rows = max(each.shape[1] for each in arguments)
         nodes = [constant(each[spaced(len(each), MOST_CELLS // (GRID * rows))]) for each in arguments]
@@ -75,7 +79,7 @@ def _edges(values: Array, is_discrete: bool, levels: Sequence[str] | None) -> Ar
     return np.linspace(low - margin, high + margin, count + 3)
 
 
-def membership(fit: Fit, latent: Variable, columns: Sequence[Column]) -> Iterator[Portrait]:
+def membership(subject: Subject, latent: Variable, columns: Sequence[Column]) -> Iterator[Portrait]:
     """The first two continuous columns, or one against its only predictor."""
     smooth = [column for column in columns if not column.variable.law.distribution.is_discrete]
     pair = [column for column in smooth if np.array_equal(column.elements, smooth[0].elements)][:2]
@@ -90,7 +94,7 @@ def membership(fit: Fit, latent: Variable, columns: Sequence[Column]) -> Iterato
     if not present.size:
         return
     some = present[scattered(len(present), MOST_POINTS)]
-    weights = fit.probabilities[latent.name][pair[0].elements]
+    weights = subject.probabilities[latent.name][pair[0].elements]
     arrays = {
         "points": points[some],
         "states": weights[some].argmax(axis=1),
@@ -103,7 +107,7 @@ def membership(fit: Fit, latent: Variable, columns: Sequence[Column]) -> Iterato
         "names": [name for name, _ in axes],
         "count": len(present),
     }
-    yield Portrait("membership", facts, arrays | (_ellipses(fit, latent, pair) if len(pair) == 2 else {}))
+    yield Portrait("membership", facts, arrays | (_ellipses(subject, latent, pair) if len(pair) == 2 else {}))
 
 
 def _predictor(column: Column) -> list[tuple[str, Array]]:
@@ -117,7 +121,7 @@ def _predictor(column: Column) -> list[tuple[str, Array]]:
     return [(found[0].detail[0], found[0].numbers.ravel()[column.rows])] if len(found) == 1 else []
 
 
-def _ellipses(fit: Fit, latent: Variable, pair: Sequence[Column]) -> dict[str, Array]:
+def _ellipses(subject: Subject, latent: Variable, pair: Sequence[Column]) -> dict[str, Array]:
     """The posterior means of each component's mean and covariance, where it is one normal for all rows."""
     laws = [column.variable.law for column in pair]
     if any(law.distribution.name not in ("Normal", "MvNormal") or law.is_truncated for law in laws):
@@ -126,7 +130,7 @@ def _ellipses(fit: Fit, latent: Variable, pair: Sequence[Column]) -> dict[str, A
     means, covariances = np.zeros((len(latent.states), 2)), np.zeros((len(latent.states), 2, 2))
     for number, state in enumerate(latent.states):
         for axis, column in enumerate(pair):
-            arguments = column.arguments(fit, latent, state, some)
+            arguments = column.arguments(subject, latent, state, some)
             if arguments is None or any(np.ptp(each, axis=1).any() for each in arguments):
                 return {}
             centre, scale = (each[:, 0] for each in arguments)

@@ -1,6 +1,6 @@
 """Which portraits a run gets."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -12,11 +12,11 @@ from workbench.language.graph import Graph, Variable
 from workbench.language.labels import find_labels
 from workbench.model import Model
 from workbench.results.elements import UNKEPT, recorded
-from workbench.results.portraits.fit import MOST_COLUMNS, Fit, columns_of
 from workbench.results.portraits.mixtures import density, membership
 from workbench.results.portraits.record import Portrait, store
 from workbench.results.portraits.sequences import change_point, series, transitions
 from workbench.results.portraits.structure import structure
+from workbench.results.portraits.subject import MOST_COLUMNS, Subject, columns_of
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -27,38 +27,40 @@ MOST_LATENTS = 3  # with pictures of their own
 
 def portray(model: Model, tree: "DataTree") -> "DataTree":
     """The tree, with its portraits added."""
+    store(tree, portraits_of(model, lambda: _subject(model.graph, tree)))
+    return tree
+
+
+def portraits_of(model: Model, prepare: Callable[[], Subject]) -> list[Portrait]:
     portraits: list[Portrait] = []
     try:
         portraits.append(structure(model))
         if model.graph.latents:
             with np.errstate(all="ignore"):
-                portraits += portraits_of(_fit(model.graph, tree))
+                subject = prepare()
+                groups = (list(_of_latent(subject, latent)) for latent in model.graph.latents)
+                for group in islice(filter(None, groups), MOST_LATENTS):
+                    portraits += group
     except Exception as error:
         # The draws are not stored yet, and are worth more than their pictures. The report gives the cause.
         portraits.append(Portrait("failure", {"cause": f"{type(error).__name__}: {error}"}))
-    store(tree, portraits)
-    return tree
+    return portraits
 
 
-def portraits_of(fit: Fit) -> list[Portrait]:
-    groups = (list(_of_latent(fit, latent)) for latent in fit.graph.latents)
-    return [portrait for group in islice(filter(None, groups), MOST_LATENTS) for portrait in group]
-
-
-def _of_latent(fit: Fit, latent: Variable) -> Iterator[Portrait]:
+def _of_latent(subject: Subject, latent: Variable) -> Iterator[Portrait]:
     if not latent.node.shape:
-        yield from change_point(fit, latent) if len(latent.states) != 2 else ()
-    elif latent.name in fit.probabilities:
-        columns = list(islice(columns_of(fit, latent), MOST_COLUMNS))
+        yield from change_point(subject, latent) if len(latent.states) != 2 else ()
+    elif latent.name in subject.probabilities:
+        columns = list(islice(columns_of(subject, latent), MOST_COLUMNS))
         if latent.law.distribution is MARKOV_CHAIN:
-            yield from series(fit, latent, columns)
-            yield from transitions(fit, latent)
-        yield from membership(fit, latent, columns)
+            yield from series(subject, latent, columns)
+            yield from transitions(subject, latent)
+        yield from membership(subject, latent, columns)
         for column in columns:
-            yield from density(fit, latent, column)
+            yield from density(subject, latent, column)
 
 
-def _fit(graph: Graph, tree: "DataTree") -> Fit:
+def _subject(graph: Graph, tree: "DataTree") -> Subject:
     groups = [tree.children[group].dataset for group in ("posterior", UNKEPT) if group in tree.children]
     posterior = {name: draws for group in groups for name, draws in group.data_vars.items()}
     count = groups[0].sizes["chain"] * groups[0].sizes["draw"]
@@ -82,7 +84,7 @@ def _fit(graph: Graph, tree: "DataTree") -> Fit:
         for variable in graph.continuous
         if variable.name in posterior
     }
-    return Fit(graph, draws, probabilities, paths, truth)
+    return Subject(graph, draws, probabilities, paths, truth)
 
 
 def state_numbers(latent: Variable, values: Array) -> Array:

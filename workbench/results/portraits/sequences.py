@@ -11,8 +11,8 @@ from workbench.language.folding import Array
 from workbench.language.graph import Role, Term, Variable
 from workbench.language.observations import outcome
 from workbench.language.traversal import varies, walk
-from workbench.results.portraits.fit import Column, Fit, scattered, state_names
 from workbench.results.portraits.record import Portrait
+from workbench.results.portraits.subject import Column, Subject, scattered, state_names
 
 MOST_STEPS = 1000  # that are shown one by one
 BINS = 500
@@ -24,7 +24,7 @@ FEWEST_DRAWS = 20
 MOST_POINTS = 4000
 
 
-def series(fit: Fit, latent: Variable, columns: Sequence[Column]) -> Iterator[Portrait]:
+def series(subject: Subject, latent: Variable, columns: Sequence[Column]) -> Iterator[Portrait]:
     """Sequences are laid end to end. A long series is shown whole in bins, and then its liveliest part."""
     prior = Term(latent.name, Role.PRIOR, latent.node, latent.law, latent.place)
     sequences = plan([prior], [latent]).steps[0].sequences
@@ -34,12 +34,12 @@ def series(fit: Fit, latent: Variable, columns: Sequence[Column]) -> Iterator[Po
     places = np.argsort(order)
     starts = np.flatnonzero(np.diff(sequences[order])) + 1
     columns = columns[:MOST_SERIES]
-    paths = {"path": fit.paths.get(latent.name), "truth": fit.truth.get(latent.name)}
-    shown = fit.paths.get(latent.name, fit.probabilities[latent.name].argmax(axis=1))
+    paths = {"path": subject.paths.get(latent.name), "truth": subject.truth.get(latent.name)}
+    shown = subject.paths.get(latent.name, subject.probabilities[latent.name].argmax(axis=1))
     for edges in _windows(shown[order]):
         first, end = edges[0], edges[-1]
         steps, cuts = order[first:end], edges[:-1] - first
-        totals = np.add.reduceat(fit.probabilities[latent.name][steps], cuts)
+        totals = np.add.reduceat(subject.probabilities[latent.name][steps], cuts)
         arrays = {"edges": edges, "probabilities": totals / np.diff(edges)[:, None]}
         arrays["starts"] = starts[(first < starts) & (starts < end)][:BINS]
         for key, path in paths.items():
@@ -72,17 +72,17 @@ def _windows(path: Array) -> list[Array]:
     return [np.arange(BINS + 1) * len(path) // BINS, ties[len(ties) // 2] + np.arange(CLOSE_STEPS + 1)]
 
 
-def transitions(fit: Fit, latent: Variable) -> Iterator[Portrait]:
+def transitions(subject: Subject, latent: Variable) -> Iterator[Portrait]:
     """One matrix for each state of the latents that it depends on. One for each step is averaged."""
     matrix = latent.law.arguments[0]
-    others, batch = fit.latents_in([matrix]), matrix.shape[:-2]
+    others, batch = subject.latents_in([matrix]), matrix.shape[:-2]
     if not all(other.states for other in others):
         return
     rows = scattered(matrix.size // len(latent.states) ** 2, BINS)
     draw_count = max(MOST_MATRIX_CELLS // matrix.size, FEWEST_DRAWS)
     for states in islice(combinations(dict.fromkeys(others, rows)), MOST_MATRICES):
         given = dict(zip(others, states, strict=True))
-        if (found := fit.evaluate([(matrix, 2)], given, batch, rows, draw_count)) is None:
+        if (found := subject.evaluate([(matrix, 2)], given, batch, rows, draw_count)) is None:
             return
         draws = found[0].mean(axis=1)
         facts = {
@@ -94,10 +94,10 @@ def transitions(fit: Fit, latent: Variable) -> Iterator[Portrait]:
         yield Portrait("transitions", facts, {"mean": draws.mean(axis=0), "sd": draws.std(axis=0)})
 
 
-def change_point(fit: Fit, latent: Variable) -> Iterator[Portrait]:
+def change_point(subject: Subject, latent: Variable) -> Iterator[Portrait]:
     """The data against whatever a scalar latent is compared with, such as the row's number or its year."""
     own = (latent.shown or latent.value).node
-    for variable in fit.graph.observed:
+    for variable in subject.graph.observed:
         for node in walk(variable.law.nodes, varies):
             if node.op not in ("less", "less_equal") or own not in node.args:
                 continue

@@ -32,7 +32,7 @@ def scattered(count: int, most: int) -> Array:
 
 
 @dataclass(frozen=True)
-class Fit:
+class Subject:
     """`draws` has the continuous parameters that were stored, each shaped (draws, elements).
 
     For each latent, `probabilities` is (elements, states), and `paths` has each element's state number.
@@ -106,17 +106,17 @@ class Column:
         levels = self.variable.law.levels
         return None if levels is None else [str(level) for level in levels.tolist()]
 
-    def arguments(self, fit: Fit, latent: Variable, state: int, some: Array) -> list[Array] | None:
+    def arguments(self, subject: Subject, latent: Variable, state: int, some: Array) -> list[Array] | None:
         """The nodes of the law in one state, for some of the values."""
         law = self.variable.law
         nodes = list(zip(law.nodes, law.own_ndims, strict=True))
-        return fit.evaluate(nodes, {latent: state}, self.batch, self.rows[some])
+        return subject.evaluate(nodes, {latent: state}, self.batch, self.rows[some])
 
 
-def columns_of(fit: Fit, latent: Variable) -> Iterator[Column]:
-    for variable in fit.graph.observed:
+def columns_of(subject: Subject, latent: Variable) -> Iterator[Column]:
+    for variable in subject.graph.observed:
         law = variable.law
-        if law.distribution.event_ndim > 1 or latent not in fit.latents_in(law.nodes):
+        if law.distribution.event_ndim > 1 or latent not in subject.latents_in(law.nodes):
             continue
         value = outcome(variable)
         with suppress(NotSummableError):

@@ -1,0 +1,46 @@
+"""The pictures that are drawn from portraits alone: the model's graph, and its hidden states."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from workbench.report import state_plots
+from workbench.report.canvas import Picture, drawing
+from workbench.report.graph_layout import Diagram, lay_out
+from workbench.results.portraits.record import Portrait, stored
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+PLOTS = {
+    "series": state_plots.series,
+    "transitions": state_plots.transitions,
+    "membership": state_plots.membership,
+    "density": state_plots.density,
+}
+
+
+@dataclass(frozen=True)
+class Portrayal:
+    """`label` and `status` are those of the run or the estimate that is shown."""
+
+    label: str
+    status: str
+    model: str
+    diagram: Diagram | None
+    states: Sequence[tuple[Portrait, Picture]]
+    failures: Sequence[str]
+    colours: Callable[[int], list[str]] = state_plots.state_colours
+
+
+def portrayal(tree: "DataTree", status: str) -> Portrayal:
+    portraits = stored(tree)
+    with drawing():
+        return Portrayal(
+            label=str(tree.attrs["label"]),
+            status=status,
+            model=str(tree.attrs.get("model", "")),
+            diagram=next((lay_out(each) for each in portraits if each.kind == "graph"), None),
+            states=[(each, PLOTS[each.kind](each)) for each in portraits if each.kind in PLOTS],
+            failures=[each.facts["cause"] for each in portraits if each.kind == "failure"],
+        )

@@ -1,0 +1,52 @@
+"""Portraits at a point estimate, for an experiment in which no sampler has finished."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from workbench.model import Model
+from workbench.results.estimates import Fit
+from workbench.results.portraits.portray import MOST_STATES, portraits_of
+from workbench.results.portraits.record import store
+from workbench.results.portraits.subject import Subject
+from workbench.results.storage import read_tree, replacing
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+PORTRAITS = "report.data.nc"
+
+
+def save_portraits(directory: Path, model: Model, fits: Sequence[Fit]) -> None:
+    """At the first estimate that is fine, or else at the first that finished."""
+    import xarray
+
+    if finished := [fit for fit in fits if fit.values]:
+        chosen, tree = min(finished, key=lambda fit: fit.status != "ok"), xarray.DataTree()
+        tree.attrs.update(label=chosen.label, status=chosen.status, model=model.source.text)
+        store(tree, portraits_of(model, lambda: _subject(model, chosen)))
+        with replacing(Path(directory, PORTRAITS)) as path:
+            tree.to_netcdf(path, engine="h5netcdf")
+
+
+def load_portraits(directory: Path) -> "DataTree | None":
+    return read_tree(path) if (path := Path(directory, PORTRAITS)).is_file() else None
+
+
+def _subject(model: Model, estimate: Fit) -> Subject:
+    graph, latents = model.graph, model.latents
+    draws = {name: value.reshape(1, -1) for name, value in estimate.values.items()}
+    probabilities, paths = {}, {}
+    if latents.variables and all(variable.name in draws for variable in graph.continuous):
+        point = np.hstack([np.empty((1, 0)), *(draws[variable.name] for variable in graph.continuous)])
+        found = latents.expectation.copy()(point[0])
+        for step, path in zip(latents.plan.steps, latents.best(point), strict=True):
+            latent = step.variable
+            if len(latent.states) <= MOST_STATES:
+                total = np.zeros((len(latent.states), latent.node.size))
+                found.add_marginal(step, total)
+                probabilities[latent.name] = total.T
+                paths[latent.name] = path.ravel().astype(np.intp) - latent.states[0]
+    return Subject(graph, draws, probabilities, paths, {})
