@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from workbench.errors import InputError, Source
@@ -9,10 +10,12 @@ from workbench.experiments.document import read_document
 from workbench.experiments.plan import make_plan
 from workbench.experiments.run import run
 from workbench.library import CONFIGS, MODELS, model_source
+from workbench.results.portraits.record import stored
 
 # The means that the comments of the configs promise, and how roughly they are stated.
 PROMISED = {
     "banana": {"x": (0, 0), "y": (0, 0)},
+    "bayes_net": {"X1": (0.6261, 5e-5), "X2": (0.7817, 5e-5), "X3": (0.2642, 5e-5)},
     "coin": {"p": (2 / 3, 0)},
     "coin_flips": {"p": (36 / 54, 0)},
     "eight_schools": {"mu": (4.4, 0.05), "tau": (3.6, 0.05)},
@@ -21,7 +24,17 @@ PROMISED = {
     "two_coins": {"difference": (8 / 42, 0), "b_is_better": (0.96, 0.005)},
     "two_peaks": {"on_right": (0.7, 0)},
 }
-SUSPECT = {"proposals": {"narrow", "wide"}, "two_peaks": {"nuts"}}
+SUSPECT = {"proposals": {"narrow", "wide"}, "two_peaks": {"nuts"}, "two_state_chain": {"textbook"}}
+HMM = ["series", "transitions", "density"]
+PICTURES = {
+    "categorical_hmm": HMM,
+    "change_point": ["change"],
+    "gaussian_hmm": HMM,
+    "gaussian_mixture": ["density"],
+    "gaussian_mixture_2d": ["membership"],
+    "poisson_hmm": HMM,
+    "two_state_chain": HMM,
+}
 
 
 def test_a_model_is_text_a_path_or_a_name(tmp_path):
@@ -57,12 +70,18 @@ def test_a_config_ends_as_its_comments_promise(tmp_path, name):
         values["samplers"].remove("pymc.nuts")
         overrides.append(f"samplers={values['samplers']}")
 
-    runs = run(name, tmp_path, overrides=overrides, report=False, cores=1).runs
+    results = run(name, tmp_path, overrides=overrides, report=False, cores=1)
+    runs = results.runs
+    assert results.exit_status == (3 if name in SUSPECT else 0)
     troubled = {each.label: each.status for each in runs if each.status != "ok"}
     assert troubled == dict.fromkeys(SUSPECT.get(name, ()), "suspect")
     for each in (each for each in runs if each.status == "ok"):
+        assert [portrait.kind for portrait in stored(each.tree)] == ["graph", *PICTURES.get(name, ())]
         for variable, (mean, rounding) in PROMISED.get(name, {}).items():
             estimate = each.estimates[variable]
             assert estimate.mean == pytest.approx(mean, abs=5 * estimate.mcse_mean + rounding)
         for variable, truth in values.get("simulate", {}).get("values", {}).items():
-            assert each.estimates[variable].mean == pytest.approx(truth, abs=4 * each.estimates[variable].sd)
+            draws = each.tree["posterior"][variable].values
+            assert (np.abs(draws.mean(axis=(0, 1)) - truth) < 4 * draws.std(axis=(0, 1))).all()
+            for fit in results.estimates.values():
+                assert (np.abs(fit.values[variable] - truth) < 4 * draws.std(axis=(0, 1))).all()
