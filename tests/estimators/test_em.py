@@ -52,9 +52,14 @@ SHAPES = {
         f"{MIXTURE}{CENTRES}L ~ LKJCholesky(2, 2); s[2, 2] ~ HalfNormal(1); "
         "y ~ MvNormal(mu[z], chol=L, sigma=s[z])",
         {"y": POINTS},
-        ["L", "s"],
+        ["mu", "L", "s"],
     ),
     "heavy tails": (MIXTURE + NORMALS.replace("Normal(mu", "StudentT(5, mu"), {"y": Y}, ["mu", "s"]),
+    "shapes and rates": (
+        MIXTURE + "a[2] ~ HalfNormal(9); b[2] ~ HalfNormal(9); y ~ Gamma(a[z], b[z])",
+        {"y": np.exp(Y / 2)},
+        ["a", "b"],
+    ),
     "zero inflation": (
         "p ~ Beta(1, 1); rate ~ Gamma(2, 1); z[len(y)] ~ Bernoulli(p); y ~ Poisson(z * rate)",
         {"y": COUNTS * Z},
@@ -215,6 +220,7 @@ def test_a_mixture_is_scikit_learns(kind):
         ),
     ],
 )
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:hmmlearn")
 def test_a_chain_is_a_fixed_point_of_hmmlearn_and_no_lower_than_its_own(emission, y, peer, attributes):
     ours, rows = em(CHAIN + emission, {"y": y}, restarts=6), y[:, None]
     given = {"startprob_": ours.values["start"], "transmat_": ours.values["P"], **attributes(ours.values)}

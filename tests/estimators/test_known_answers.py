@@ -82,6 +82,12 @@ def test_badly_scaled_data_has_the_right_variance(method, model, centre, unit):
     assert found.standard_errors["sigma"] / unit == pytest.approx(1 / 3, rel=1e-3)
 
 
+def test_a_vast_log_likelihood_does_not_hide_the_curvature():
+    found = fit("mu ~ Flat(); y ~ Normal(mu, 1)", {"y": 1e5 * X}, "map")
+    assert found.values["mu"] == pytest.approx(1e5 * X.mean(), abs=1e-2)
+    assert found.standard_errors["mu"] == pytest.approx(len(X) ** -0.5, rel=1e-3)
+
+
 @both
 def test_a_regression_has_the_least_squares_errors(method):
     design = np.column_stack([np.ones(len(X)), 2000 + X, 1e6 * X**2])
@@ -135,6 +141,13 @@ def test_a_ridge_is_not_identified_but_the_other_parameters_are(method, mean):
         found = fit(model, {"y": X + 2}, method)
     assert np.isnan(found.standard_errors["a"])
     assert found.standard_errors["s"] == pytest.approx(X.std() / (2 * len(X)) ** 0.5, rel=1e-3)
+
+
+def test_a_parameter_whose_best_value_is_infinite_is_named():
+    model = "m ~ HalfNormal(1); alpha ~ HalfNormal(1); y ~ NegativeBinomial(m, alpha)"
+    with pytest.warns(wb.SuspectRunWarning, match="Not identified: `alpha`"):
+        found = fit(model, {"y": [2, 3, 3, 4] * 20})
+    assert found.standard_errors["m"] == pytest.approx((3 / 80) ** 0.5, rel=1e-3)
 
 
 def test_separated_outcomes_have_a_mode_but_no_maximum_likelihood():

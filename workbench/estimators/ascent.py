@@ -18,6 +18,7 @@ MOST_SCALED = 1000
 MOST_ROTATED = 200
 MOST_SIMPLEX = 20
 _STEP = 0.01
+_NOISE = 1e-7
 
 
 class Surface:
@@ -47,7 +48,7 @@ class Surface:
 
 @dataclass(frozen=True)
 class Frame:
-    """Steps from a point, as rows, and the second difference of the objective along each."""
+    """Steps from a point, as rows, and the second difference of the objective along each, or 0 if it is noise."""
 
     steps: Array
     drops: Array
@@ -60,6 +61,11 @@ class Frame:
             return np.asarray((matrix + matrix.T) / 2)
 
 
+def _unit(height: float) -> float:
+    """What a change in the objective is measured in: more than 1 only where rounding would swamp that."""
+    return max(1.0, 1e-8 * abs(height))
+
+
 def probe(surface: Surface, point: Array, directions: Array, reach: float = 1e12) -> Frame:
     """Scales each direction, by at most `reach`, until the objective bends by about `DROP` along it."""
     count, height = len(directions), surface(point[None])[0][0]
@@ -70,7 +76,7 @@ def probe(surface: Surface, point: Array, directions: Array, reach: float = 1e12
         tried = lengths[pending]
         steps = directions[pending] * tried[:, None]
         with np.errstate(all="ignore"):
-            drop = abs(2 * height - surface(point + steps)[0] - surface(point - steps)[0])
+            drop = abs(2 * height - surface(point + steps)[0] - surface(point - steps)[0]) / _unit(height)
             is_long = ~(drop < 3 * DROP)
             guess = tried * np.clip(np.nan_to_num(np.sqrt(DROP / drop), nan=0.0), 1e-3, 1e3)
         long[pending[is_long]], short[pending[~is_long]] = tried[is_long], tried[~is_long]
@@ -81,7 +87,7 @@ def probe(surface: Surface, point: Array, directions: Array, reach: float = 1e12
         lengths[pending] = guess
         is_done = (~is_long & (drop > DROP / 4)) | (high < 1.2 * low) | (guess > reach) | (guess < 1e-30)
         pending = pending[~is_done]
-    return Frame(directions * found[:, None], drops)
+    return Frame(directions * found[:, None], np.where(drops > _NOISE, drops * _unit(height), 0))
 
 
 def _rotated(surface: Surface, point: Array, frame: Frame) -> Frame:
@@ -94,7 +100,7 @@ def _rotated(surface: Surface, point: Array, frame: Frame) -> Frame:
 
 def _bounded(frame: Frame, directions: Array) -> Frame:
     """A direction along which nothing changes keeps its length, so that a search does not drift on noise."""
-    return Frame(np.where(frame.drops[:, None] < 1e-9, directions, frame.steps), frame.drops)
+    return Frame(np.where(frame.drops[:, None] == 0, directions, frame.steps), frame.drops)
 
 
 class Ascent:
@@ -116,18 +122,23 @@ class Ascent:
             frame = _bounded(probe(surface, point, axes), axes)
             self._lengths = np.diag(frame.steps).copy()
             steps = (_rotated(surface, point, frame) if 1 < size <= MOST_ROTATED else frame).steps / DROP**0.5
-        origin, level = surface.point, surface.height
+        origin, level, unit = surface.point, surface.height, _unit(surface.height)
 
         def descent(offset: Array) -> tuple[float, Array]:
             heights, gradients = surface((origin + (offset if steps is None else offset @ steps))[None], True)
             with np.errstate(all="ignore"):
-                slope = gradients[0] if steps is None else steps @ gradients[0]
-            if not (heights[0] > level - 1e30 and (abs(slope) < 1e100).all()):
+                slope = (gradients[0] if steps is None else steps @ gradients[0]) / unit
+            if not (heights[0] > level - 1e30 * unit and (abs(slope) < 1e100).all()):
                 # A line search cannot back away from an infinity.
-                return 10 * (1 + surface.height - level), np.zeros(size)
-            return level - heights[0], -slope
+                return 10 * (1 + (surface.height - level) / unit), np.zeros(size)
+            return (level - heights[0]) / unit, -slope
 
-        options = {"maxiter": max(50, size // 2), "ftol": 1e-15 * (1 + abs(level)), "gtol": 1e-9, "maxls": 30}
+        options = {
+            "maxiter": max(50, size // 2),
+            "ftol": 1e-15 * (1 + abs(level) / unit),
+            "gtol": 1e-9,
+            "maxls": 30,
+        }
         found = minimize(descent, np.zeros(size), jac=True, method="L-BFGS-B", options=options)  # type: ignore[call-overload]
         if surface.height - before < 1e-3 < abs(found.jac).max() and size <= MOST_SIMPLEX:
             self._without_gradient()

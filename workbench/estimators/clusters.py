@@ -14,8 +14,21 @@ from workbench.language.folding import Array
 from workbench.language.graph import Variable
 
 SUBSAMPLE = 2000
-LLOYD_ROUNDS = 10
+LLOYD_ROUNDS = 25
 _NOMINAL = ("Bernoulli", "Categorical")
+
+
+@dataclass(frozen=True)
+class _Recipe:
+    """Whether k-means follows its seeding, and in which units."""
+
+    is_refined: bool = True
+    is_standardised: bool = True
+    has_spreads: bool = False
+
+
+# Restarts take turns. Distances from the middle, with random weights, tell apart states of one centre.
+_RECIPES = (_Recipe(), _Recipe(is_standardised=False), _Recipe(is_refined=False), _Recipe(has_spreads=True))
 
 
 @dataclass(frozen=True)
@@ -63,13 +76,12 @@ def _by_element(leaf: Leaf, elements: Array, size: int) -> Iterator[Array]:
 def guess(
     latent: Variable, outcomes: Outcomes | None, restart: int, is_sorted: bool, generator: np.random.Generator
 ) -> Guess:
-    """Restarts take turns: k-means; its seeds alone; and seeds on columns and spreads of random weight."""
     count, size = len(latent.states), latent.node.size
     if outcomes is None or size < count:
         labels, doubt = generator.integers(count, size=size), 0.3 if size >= count else 0.01
     else:
         labels = _clusters(outcomes, count, restart, is_sorted or not restart, generator)
-        doubt = generator.uniform(0.2, 0.7) if outcomes.is_nominal.all() else (1e-3, 1e-3, 0.05)[restart % 3]
+        doubt = generator.uniform(0.2, 0.7) if outcomes.is_nominal.all() else 1e-3
     if latent.known is not None:
         from scipy.optimize import linear_sum_assignment
 
@@ -84,9 +96,10 @@ def guess(
 def _clusters(
     outcomes: Outcomes, count: int, restart: int, is_sorted: bool, generator: np.random.Generator
 ) -> Array:
-    table = outcomes.table
+    table, recipe = outcomes.table, _RECIPES[restart % len(_RECIPES)]
     chosen = generator.integers(len(table), size=SUBSAMPLE) if len(table) > SUBSAMPLE else slice(None)
     centre, spread = table[chosen].mean(axis=0), table[chosen].std(axis=0)
+    spread = spread if recipe.is_standardised else np.full(len(spread), spread.mean())
     points, scales = table - centre, 1 / np.where(spread > 0, spread, 1)
     for column in np.flatnonzero(outcomes.is_nominal):
         levels, codes = np.unique(table[:, column], return_inverse=True)
@@ -94,15 +107,17 @@ def _clusters(
         # The noise lets there be more clusters than distinct rows.
         points[:, column] = (recoded - recoded.mean() + generator.normal(0, 0.2, len(codes))) / len(levels)
         scales[column] = 3
-    if restart % 3 == 2:
+    if recipe.has_spreads:
         points = np.hstack([points, abs(points)])
         scales = np.tile(scales, 2) * generator.exponential(size=2 * len(scales)) ** 2
     sample = points[chosen] * scales
     centres = _seeds(sample, count, generator)
-    for _ in range(LLOYD_ROUNDS if restart % 3 == 0 else 0):
+    for _ in range(LLOYD_ROUNDS * recipe.is_refined):
         members = _nearest(sample, centres, np.ones(len(scales))) == np.arange(count)[:, None]
         sizes = members.sum(axis=1, keepdims=True)
-        centres = np.where(sizes > 0, members @ sample / np.maximum(sizes, 1), centres)
+        before, centres = centres, np.where(sizes > 0, members @ sample / np.maximum(sizes, 1), centres)
+        if abs(centres - before).max() < 0.01:
+            break
     return _nearest(points, centres[np.argsort(centres[:, 0])] if is_sorted else centres, scales)
 
 

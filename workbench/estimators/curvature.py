@@ -55,20 +55,21 @@ def _chart(variable: Variable, values: Array, is_held: Array) -> Transform:
 
 
 def _against_data(problem: Problem, values: Array, is_held: Array) -> Array:
-    """Also holds the elements that cannot move one way without making some of the data impossible."""
+    """Also holds the elements that cannot move one way without leaving a row outside its support."""
     nodes = [end for t in problem.graph.terms if t.law for end in t.law.bounds if end and not end.is_constant]
     is_held = is_held.copy()
     if bounding := [v for v in problem.parents(nodes) if not v.law.distribution.event_ndim]:
         surface = Surface(Space(problem).objective, values)
+        height = surface.height
         for place in np.concatenate([problem.places[variable].ravel() for variable in bounding]):
             step = (np.arange(len(values)) == place) * 1e-6 * (abs(values[place]) or 1)
-            is_held[place] |= surface(np.array([values + step, values - step]))[0].min() == -np.inf
+            is_held[place] |= surface(np.array([values + step, values - step]))[0].min() < height - 0.01
     return is_held
 
 
 def _units(frame: Frame) -> Array:
     """The curvature that each step would have on a parabola. One that found no bend keeps its own."""
-    return np.sqrt(np.where(frame.drops > 1e-7, frame.drops, DROP))
+    return np.sqrt(np.where(frame.drops > 0, frame.drops, DROP))
 
 
 def examine(problem: Problem, values: Array, named: Sequence[Node]) -> Curvature:
@@ -87,7 +88,7 @@ def examine(problem: Problem, values: Array, named: Sequence[Node]) -> Curvature
     space, origin = Space(problem, charts=charts), np.zeros(size)
     surface = Surface(space.objective, origin)
     # A first pass finds the axes of the curvature, and a second measures along each at its own scale.
-    first = probe(surface, origin, np.eye(size), 1e30)
+    first = probe(surface, origin, np.eye(size), 1e120)
     curvature = first.curvature(surface, origin) / _units(first) / _units(first)[:, None]
     if not np.isfinite(curvature).all():
         return without_errors("rough")

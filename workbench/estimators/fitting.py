@@ -2,8 +2,9 @@
 
 import secrets
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from math import inf
 from pathlib import Path
 from threading import Event
@@ -30,11 +31,12 @@ from workbench.results.estimates import Fit, Restart
 from workbench.samplers.options import usable_cores
 from workbench.sampling import SuspectRunWarning, model_of
 
-RESTARTS = 12
+RESTARTS = 16
 RESTARTS_WITHOUT_LATENTS = 4
-HEAT_ITERATIONS = 500
+HEATS = (50, 150, 500)
+"""After so many iterations, restarts that cannot catch up stop. After the last, only the best goes on."""
 HEAT_TOLERANCE = 1e-7
-"""Every restart goes this far, and only the best goes on."""
+PATIENCE = 1000
 POLISHING_ROUNDS = 100
 MOST_CHECKED_CELLS = 5_000_000
 
@@ -63,37 +65,58 @@ class Fitting:
         closed = [variable.name for variable in self.problem.variables if variable.name not in numerical]
         ways = (("closed-form", closed), ("numerical", numerical))
         steps = ", ".join(f"{kind} steps for {listing(names)}" for kind, names in ways if names)
-        ending = ", then L-BFGS for all" if closed and self.estimator.name != "em" else ""
+        is_polished = closed and self.estimator.name != "em" and (numerical or self.problem.plan.steps)
+        ending = ", then L-BFGS for all" if is_polished else ""
         return f"{steps}{ending}; {self.restarts} start{'s' * (self.restarts > 1)}"
 
-    def _heat(self, restart: int) -> Climb | str:
+    def _advanced(self, restart: int, climb: Climb | None, iterations: int, tolerance: float) -> Climb | str:
         """Or the name of what collapsed at the start."""
-        options, generator = self.estimator.options, np.random.default_rng([self.seed, restart])
         try:
-            climb = Climb(self._search, self._starts(restart, generator))
+            generator = np.random.default_rng([self.seed, restart])
+            climb = climb or Climb(self._search, self._starts(restart, generator))
         except CollapseError as collapse:
             return collapse.name
-        iterations, tolerance = options.max_iterations, options.tolerance
-        if tolerance and (self.restarts > 1 or self.estimator.name != "em"):
-            iterations, tolerance = min(iterations, HEAT_ITERATIONS), max(tolerance, HEAT_TOLERANCE)
-        climb.advance(iterations, tolerance * self.problem.rows, self._stop.is_set)
+        climb.advance(iterations, tolerance, self._stop.is_set)
         return climb
 
     def _heats(self, cores: int) -> list[Climb | str]:
-        if min(cores, self.restarts) == 1:
-            return [self._heat(restart) for restart in range(self.restarts)]
+        """Each heat ends before the next begins, so that the order of the threads changes nothing."""
+        options = self.estimator.options
+        limits, tolerance = [options.max_iterations], options.tolerance * self.problem.rows
+        if tolerance and (self.restarts > 1 or self.estimator.name != "em"):
+            limits = sorted({min(limit, options.max_iterations) for limit in HEATS})
+            tolerance = max(tolerance, HEAT_TOLERANCE * self.problem.rows)
+        heats: dict[int, Climb | str] = {}
+        running: dict[int, Climb | None] = dict.fromkeys(range(self.restarts))
         with ThreadPoolExecutor(min(cores, self.restarts)) as pool:
+            each = pool.map if min(cores, self.restarts) > 1 else map
             try:
-                return list(pool.map(self._heat, range(self.restarts)))
+                for limit in limits:
+                    advanced = partial(self._advanced, iterations=limit, tolerance=tolerance)
+                    heats |= zip(running, each(advanced, running, running.values()), strict=True)
+                    standing = _standing(heats.values())
+                    highest = max((climb.height for climb in standing.values()), default=inf)
+                    running = {
+                        number: climb
+                        for number, climb in standing.items()
+                        if climb.remaining >= tolerance and climb.might_reach(highest, PATIENCE)
+                    }
             except BaseException:
                 self._stop.set()
                 pool.shutdown(cancel_futures=True)
                 raise
+        return list(heats.values())
 
     def _finish(self, climb: Climb) -> Climb:
         options = self.estimator.options
         iterations, tolerance = options.max_iterations, options.tolerance * self.problem.rows
-        if self.estimator.name != "em" and self._search.updates and len(climb.trace) < iterations:
+        is_exact = not (self._search.numerical or climb.remaining)
+        if (
+            self.estimator.name != "em"
+            and self._search.updates
+            and not is_exact
+            and len(climb.trace) < iterations
+        ):
             trace, climb = climb.trace, Climb(Search(self.problem, has_closed_forms=False), climb.values)
             climb.trace = trace
         if tolerance and not climb.search.updates:
@@ -106,11 +129,7 @@ class Fitting:
         """`like` is a sampler's order of states. Raises SamplingError if no finite maximum is found."""
         started = perf_counter()
         heats = self._heats(usable_cores(cores))
-        while standing := {
-            number: climb
-            for number, climb in enumerate(heats)
-            if isinstance(climb, Climb) and climb.collapsed is None and climb.height > -inf
-        }:
+        while standing := _standing(heats):
             # Of restarts that reached one maximum the first is taken, whose clusters were in order.
             highest = max(climb.height for climb in standing.values())
             margin = HEAT_TOLERANCE * self.problem.rows if self.estimator.options.tolerance else 0
@@ -160,6 +179,14 @@ class Fitting:
             seconds,
             truth,
         )
+
+
+def _standing(heats: Iterable[Climb | str]) -> dict[int, Climb]:
+    return {
+        number: climb
+        for number, climb in enumerate(heats)
+        if isinstance(climb, Climb) and _outcome(climb) == "finished"
+    }
 
 
 def _outcome(climb: Climb) -> str:

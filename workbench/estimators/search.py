@@ -13,13 +13,16 @@ from workbench.compiler.latents.states import Expectation, Expectations, Latents
 from workbench.estimators.ascent import Ascent, Surface
 from workbench.estimators.collapse import Collapses
 from workbench.estimators.gaussians import Gaussians
-from workbench.estimators.pieces import Piece, pieces_of, switched_terms
+from workbench.estimators.pieces import pieces_of, switched_terms
 from workbench.estimators.problem import Problem
 from workbench.estimators.space import Space
 from workbench.estimators.supports import CollapseError, fixed_supports
 from workbench.estimators.tallies import tally_for
 from workbench.language.folding import Array
 from workbench.language.graph import Variable
+
+_FAR_BELOW = -1e4
+"""For each row. Below this, a small scale is a poor start and not a pole."""
 
 type Update = Callable[[Array, Expectations, bool], None]
 """Changes the values in place. It may break their order, if the last argument is false."""
@@ -40,21 +43,23 @@ class Search:
         self.expectation = _expectation(problem) if solved else None
 
     def _add_updates(self) -> list[Variable]:
+        """Parameters that share a term with a numerical one join it, since taking turns would zigzag."""
         problem, supports = self.problem, fixed_supports(self.problem)
         for variable in problem.parents([n for term in switched_terms(problem.plan) for n in term.nodes]):
             supports.pop(variable, None)
-        uses: dict[Variable, list[Piece]] = {variable: [] for variable in problem.variables}
-        for piece in self.pieces:
-            for variable in problem.parents(piece.term.nodes):
-                uses[variable].append(piece)
-        gaussians = Gaussians(problem, supports, uses)
-        solved = list(gaussians.solved)
-        self.updates += [gaussians] if solved else []
-        for variable, support in supports.items():
-            if variable not in solved and (tally := tally_for(problem, support, uses[variable])):
-                self.updates.append(tally)
-                solved.append(variable)
-        return solved
+        parents = {piece: problem.parents(piece.term.nodes) for piece in self.pieces}
+        uses = {v: [piece for piece in self.pieces if v in parents[piece]] for v in problem.variables}
+        while True:
+            gaussians = Gaussians(problem, supports, uses)
+            updates: dict[Variable, Update] = dict.fromkeys(gaussians.solved, gaussians)
+            for variable, support in supports.items():
+                if variable not in updates and (tally := tally_for(problem, support, uses[variable])):
+                    updates[variable] = tally
+            tied = {v for group in parents.values() if not updates.keys() >= set(group) for v in group}
+            if not tied & updates.keys():
+                self.updates += dict.fromkeys(updates.values())
+                return list(updates)
+            supports = {variable: support for variable, support in supports.items() if variable not in tied}
 
     def maximise(self, values: Array, found: Expectations, keeps_order: bool = True) -> None:
         for update in self.updates:
@@ -86,6 +91,10 @@ class Climb:
         if last <= 4e-16 * abs(self.height) < inf:
             return 0.0
         return last / (1 - last / earlier) if last < earlier else inf
+
+    def might_reach(self, height: float, iterations: int) -> bool:
+        """At its present pace."""
+        return self.height + iterations * self._gains[1] >= height
 
     def advance(self, iterations: int, tolerance: float, is_stopped: Callable[[], bool]) -> None:
         """Until the trace has that length, or less than `tolerance` remains. Tapes last only as long."""
@@ -126,6 +135,8 @@ class Climb:
         ascent()
         self._position = ascent.surface.position
         self.values = space.values(self._position)
+        if ascent.surface.height < _FAR_BELOW * search.problem.rows:
+            return ascent.surface.height
         with np.errstate(all="ignore"):
             search.collapses.check_scales(self.values)
             search.collapses.check_edges(self.values)

@@ -48,8 +48,8 @@ class Starts:
                     guesses[latent] = clusters.Guess(ranks[guess.labels], guess.doubt)
             found = clusters.expectations(plan, guesses)
         search.maximise(values, found)
-        # Every fourth restart keeps its draw, since clusters of outcomes are not always the states.
-        return self._fitted(values, found) if guesses and search.numerical and restart % 4 != 3 else values
+        # Every fifth restart keeps its draw, since clusters of outcomes are not always the states.
+        return self._fitted(values, found) if guesses and search.numerical and restart % 5 != 4 else values
 
     def _drawn(self, restart: int, generator: np.random.Generator) -> Array:
         """The best of a few points, looking ever farther for one of finite density."""

@@ -123,6 +123,8 @@ def _progress(fit: Fit) -> "Picture":
                     gaps.plot(steps[is_below], fit.log_likelihood - trace[is_below], **style)
         heights.set(title="Log likelihood", xlabel="iteration")
         gaps.set(title="Distance below the best", xlabel="iteration", yscale="log")
+        gaps.yaxis.set_major_formatter("{x:g}")
+        gaps.minorticks_off()
         for axes in (heights, gaps):
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         lines = {str(line.get_label()): line for line in heights.get_lines()}
