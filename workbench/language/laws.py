@@ -95,7 +95,8 @@ class Law:
         for domain, argument in zip(self.distribution.parameters.values(), self.arguments, strict=True):
             if argument.is_constant or not domain.is_certain(argument):
                 tests.append((domain.holds(argument), argument.ndim - domain.ndim))
-        if not is_in_support:
+        # Data has been checked against the part of the support that no argument moves.
+        if not is_in_support and not (own and x.is_constant and self.bounds == (None, None)):
             tests += [(test, x.ndim - own if own else test.ndim) for test in self.support_tests(x)]
         density = self._density(x, ndim)
         for test, batch_ndim in tests:

@@ -101,8 +101,7 @@ class Outline:
         definitions = {name: s for name, s in self.random.items() if name not in data} | self.named
         needs = {s: [definitions[name] for name in s.uses if name in definitions] for s in self.statements}
         for statement in self.statements if awaited else ():
-            read = names_in([statement.body], inside_len=False)
-            needs[statement] += [self.random[name] for name in read if name in awaited]
+            needs[statement] += [self.random[name] for name in statement.reads if name in awaited]
         for name in self.derived:
             needs[self.random[name]].append(self.named[name])
         rank = {statement: number for number, statement in enumerate(self.statements)}
