@@ -96,6 +96,7 @@ def pace(
         gc.collect()
         return iterate(count)
 
+    iterate(1)  # pays for imports and fresh memory, which would shrink the first difference
     pairs = [[collected(count) for count in counts] for _ in range(repeats)]
     short, long = pairs[0]
     extra = median(second.seconds - first.seconds for first, second in pairs)

@@ -19,7 +19,7 @@ ROWS = 100_000
 COUNTS = (4, 20)
 SEARCH_ROWS = 5000
 PEER_RESTARTS = 3
-SEARCH_ITERATIONS = 500
+PEER_ITERATIONS = 5000
 PEER_TOLERANCE = 1e-8
 
 # A task of a given number of rows, and the target for its ratio.
@@ -38,9 +38,9 @@ probabilities. A time counts if every iteration was made, the log likelihood ros
 fitted values the log likelihood that was reported."""
 
 SEARCH = f"""\
-The best log likelihood, on {SEARCH_ROWS:,} rows and with at most {SEARCH_ITERATIONS} iterations a restart, \
-to save time. Ours has its default restarts and tolerance. The peer has {PEER_RESTARTS} restarts, each until \
-it gains under {PEER_TOLERANCE:g} a row."""
+The best log likelihood, on {SEARCH_ROWS:,} rows to save time. Ours has its default settings. The peer has \
+{PEER_RESTARTS} restarts, each until it gains under {PEER_TOLERANCE:g} a row or has made {PEER_ITERATIONS:,} \
+iterations."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,6 @@ def _duel(plan: Plan, long: Task, short: Task, target: int) -> Duel:
     peer = import_module(f"benchmarks.peers.em.{long.peer}")
 
     def show(iterate: Callable[[Task, int], Fit], search: Callable[[Task], Sequence[Fit]]) -> Showing:
-        iterate(short, 1)  # gets imports out of the way
         speed = pace(partial(iterate, long), COUNTS, plan.few_seeds, partial(misreport, long, peer.score))
         fits = search(short)
         best = max(fits, key=lambda fit: fit.log_likelihood)
@@ -93,16 +92,12 @@ def _duel(plan: Plan, long: Task, short: Task, target: int) -> Duel:
         return asdict(show(lambda task, count: peer.fit(task, 1, count, None), partial(_restarts, peer)))
 
     saved = peer_figures(plan, f"em-{long.peer}-{long.data['K']}", show_peer)
-    mine = (
-        show(ours.iterate, lambda task: [ours.fit(task, max_iterations=SEARCH_ITERATIONS)])
-        if plan.ours
-        else None
-    )
+    mine = show(ours.iterate, lambda task: [ours.fit(task)]) if plan.ours else None
     return Duel(long.name, peer.NAME, target, mine, Showing(**saved | {"pace": Pace(**saved["pace"])}))
 
 
 def _restarts(peer: ModuleType, task: Task) -> list[Fit]:
-    return [peer.fit(task, seed, SEARCH_ITERATIONS, PEER_TOLERANCE) for seed in range(1, PEER_RESTARTS + 1)]
+    return [peer.fit(task, seed, PEER_ITERATIONS, PEER_TOLERANCE) for seed in range(1, PEER_RESTARTS + 1)]
 
 
 def _speed_table(duels: Sequence[Duel]) -> str:
