@@ -48,7 +48,7 @@ class Surface:
 
 @dataclass(frozen=True)
 class Frame:
-    """Steps from a point, as rows, and the second difference of the objective along each, or 0 if it is noise."""
+    """Steps from a point, as rows, and the objective's second difference along each: 0 if it is noise."""
 
     steps: Array
     drops: Array

@@ -112,7 +112,10 @@ def _diagnose(
             f"The {objective} was still rising after {count:,} iterations, so there are no standard errors."
         )
         if estimator.options.tolerance:
-            problems.append(f"{sentence} It has not converged: allow more `max_iterations`, or try `mle`.")
+            advice = (
+                ", or try `mle`" if estimator.name == "em" else f". The {objective} may also be unbounded"
+            )
+            problems.append(f"{sentence} It has not converged: allow more `max_iterations`{advice}.")
         else:
             notes.append(sentence)
     else:
