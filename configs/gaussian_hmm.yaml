@@ -1,5 +1,6 @@
-# A simulated series with three regimes. `em` is the Baum-Welch algorithm, `gibbs` draws whole paths by
-# forward filtering and backward sampling, and `nuts` sums them out. All find the true values.
+# A simulated series that switches among three regimes. Every method finds the true values.
+# `em` is the Baum-Welch algorithm, `gibbs` draws whole paths by forward filtering and backward sampling,
+# and `nuts` sums the paths out.
 # The report shows the states along the series, and the transition matrix.
 model: gaussian_hmm
 simulate:

@@ -1,6 +1,6 @@
 # Three tilted clusters of simulated points, by EM and by three samplers. All find the true values.
 # The report colours each point by its cluster, and draws each cluster's ellipses.
-# For a file with columns a and b, delete `simulate`, and add `y = columns(a, b)` to the model.
+# For a file with columns a and b, delete `simulate`, and write `y = columns(a, b)` and `N = len(y)`.
 model: gaussian_mixture_2d
 simulate:
   values:

@@ -5,12 +5,14 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from rich.console import Console
 from scipy import stats
 
 import workbench as wb
 from tests.report.test_page import plotted_text, sections
 from workbench.experiments.reporting import rebuild_report
+from workbench.report.chain_plots import _ranks
 from workbench.report.graph_layout import HEIGHT, lay_out
 from workbench.report.marginals import marginals
 from workbench.report.selection import choose
@@ -118,6 +120,21 @@ def test_the_transition_matrix_is_the_posterior_mean_even_if_it_is_not_kept():
     p = run(text, data).estimates["p"].mean
     (found,) = portraits(text, data, "transitions", keep=["z"])
     np.testing.assert_allclose(found.arrays["mean"], [[p, 1 - p], [0.1, 0.9]])
+
+
+def test_a_plate_s_states_are_shown_by_label():
+    text = "z[site] ~ Categorical([0.5, 0.5], levels=[1, 2]); y ~ Bernoulli((z[site] - 1) / 2)"
+    (found,) = portraits(text, {"site": ["pond", "bog", "pond"], "y": [0, 1, 0]}, "elements")
+    assert (found.facts["labels"], found.facts["states"]) == (["bog", "pond"], ["1", "2"])
+    np.testing.assert_allclose(found.arrays["probabilities"], [[0, 1], [0.8, 0.2]])
+
+
+def test_ties_among_discrete_draws_do_not_set_the_chains_ranks_apart():
+    element = run(NET, {"wet": 1}, chains=4, draws=250).estimates["rain"].element
+    axes = Figure().add_subplot()
+    _ranks(axes, element, "blue")
+    assert len(axes.lines) >= 4
+    assert max(np.abs(line.get_ydata()).max() for line in axes.lines) < 3 * np.sqrt(0.25 / 250)
 
 
 def test_a_change_point_is_shown_against_what_it_is_compared_with():

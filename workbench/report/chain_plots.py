@@ -87,7 +87,7 @@ def _ranks(axes: Axes, element: Element, colour: str) -> None:
     draws = draws[:, thinned(draws, RANK_DRAWS)]
     # ArviZ ranks equal draws by their chain, which would set the chains of a discrete quantity apart.
     ties = np.random.default_rng(0).random(draws.size)
-    draws = np.lexsort((ties, draws.ravel())).argsort().reshape(draws.shape).astype(float)
+    draws = np.asarray(np.lexsort((ties, draws.ravel())).argsort().reshape(draws.shape), float)
     # ArviZ's envelope is slow to simulate and needs independent draws, so the band is made from the ESS.
     no_envelope: dict[str, Any] = {
         "method": "envelope",
@@ -99,7 +99,7 @@ def _ranks(axes: Axes, element: Element, colour: str) -> None:
     draw(arviz_plots.plot_rank, axes, draws, visuals, colours=shades(colour, len(draws)), **no_envelope)
     ess = np.fmax(element.convergence.ess_bulk, ESS_NEEDED) / max(len(element.draws), 2)
     grid = np.linspace(0, 1, 81)
-    band = 3 * np.sqrt(grid * (1 - grid) / min(ess, draws.shape[1]))
+    band = 3 * np.sqrt(grid * (1 - grid) / min(ess, len(draws[0])))
     axes.fill_between(grid, -band, band, color="#e9ecf0", linewidth=0, zorder=0)
     reach = 1.1 * max(band.max(), *(np.abs(np.asarray(line.get_ydata())).max() for line in axes.lines))
     axes.set(xlim=(0, 1), ylim=(-reach, reach), xticks=(0, 0.5, 1))

@@ -104,8 +104,8 @@ def marginals(runs: Sequence[Run]) -> Marginals:
             states, probabilities = levels[order], table.values[order]
         else:
             states = np.unique(np.concatenate([each.ravel() for each in draws.values()]))
-            states = states if (states % 1).any() else states.astype(np.int64)
             probabilities = _shares(draws[best.label], states)
+        states = states if (states % 1).any() else states.astype(np.int64)
         shares = {run.label: _shares(draws[run.label], states) for run in sampled if run.label in draws}
         truth = best.estimates[name].element.truth if name in best.estimates else nan
         if np.isfinite(probabilities).all():

@@ -24,6 +24,7 @@ from workbench.results.storage import replacing
 from workbench.results.summary import Run
 from workbench.results.verdict import ENERGY_FRACTION_NEEDED
 
+MOST_COMPARED_ROWS = 64  # over all runs, for them to share one table
 MOST_FOLDED_ROWS = 300  # in each run's own table
 EXACT_COLOUR = "#4d4d4d"
 # Okabe and Ito's colours, then some of Paul Tol's: both sets are made for colour-blind readers.
@@ -91,7 +92,7 @@ def _contents(directory: Path, runs: Sequence[Run]) -> dict[str, Any]:
 
     best = best_run(finished)
     total, singles = len(tabulated(best)), marginals(finished)
-    side_by_side = total * len(finished) <= MOST_ROWS
+    side_by_side = total <= MOST_ROWS and total * len(finished) <= MOST_COMPARED_ROWS
     shown = finished if side_by_side else [best]
     folded = [] if side_by_side else [run for run in finished if run is not best or total > MOST_ROWS]
     return contents | {

@@ -16,6 +16,7 @@ PLOTS = {
     "series": state_plots.series,
     "transitions": state_plots.transitions,
     "membership": state_plots.membership,
+    "elements": state_plots.elements,
     "density": state_plots.density,
 }
 

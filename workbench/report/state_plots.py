@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import cycle
 from math import ceil, log
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -77,8 +78,12 @@ def membership(portrait: Portrait) -> Picture:
         own = arrays["states"] == state
         is_sure = arrays["certainties"][own] >= 0.9
         faces = np.where(is_sure[:, None], to_rgba_array(colour, 0.75), 0.0)
-        style = {"facecolors": faces, "edgecolors": colour, "linewidths": np.where(is_sure, 0, 0.9)}
-        axes.scatter(points[own, 0], points[own, 1], size, marker=marker, rasterized=True, **style)  # type: ignore[arg-type]
+        style: dict[str, Any] = {
+            "facecolors": faces,
+            "edgecolors": colour,
+            "linewidths": np.where(is_sure, 0, 0.9),
+        }
+        axes.scatter(points[own, 0], points[own, 1], size, marker=marker, rasterized=True, **style)
     # An empty component keeps its prior, whose ellipse would dwarf the data.
     axes.margins(0.08)
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
@@ -107,6 +112,23 @@ def membership(portrait: Portrait) -> Picture:
             columnspacing=0.8,
             handletextpad=0,
         )
+    return picture(figure)
+
+
+def elements(portrait: Portrait) -> Picture:
+    probabilities, labels = (
+        portrait.arrays["probabilities"].T,
+        [shorten(n, 14) for n in portrait.facts["labels"]],
+    )
+    longest, size = max(map(len, labels)), 8 if len(labels) <= 50 else 6.5
+    upright = longest * len(labels) > 110
+    width = WIDTH * (0.48 if len(labels) <= 8 and longest <= 4 else 1)
+    figure, (axes,) = panels(1, 1, 1.3, width, bottom=0.3 + upright * longest * size / 110)
+    places, bottoms = np.arange(len(labels)), probabilities.cumsum(axis=0) - probabilities
+    for heights, below, colour in zip(probabilities, bottoms, state_colours(len(probabilities)), strict=True):
+        axes.bar(places, heights, 0.85, bottom=below, color=colour)
+    axes.set_xticks(places, labels, rotation=90 * upright, fontsize=size)
+    axes.set(xlim=(-0.6, len(labels) - 0.4), ylim=(0, 1), yticks=(0, 0.5, 1), ylabel="probability")
     return picture(figure)
 
 
@@ -215,10 +237,13 @@ def scalar(marginal: Marginal, change: Portrait | None, colours: Mapping[str, st
         all_axes[0].set_ylabel(shorten(change.facts["name"], 22))
         _name_ticks(all_axes[0], "y", None, values)
         low, high = min(low, places.min() - 1), max(high, places.max() + 1)
+    is_dense = bool(likely.sum() > 200)
     width = float(np.clip(0.8 * 626 / (high - low), 1, 24))
-    axes.vlines(states[likely], 0, marginal.probabilities[likely], "#b8bfc9", linewidth=width)
+    axes.vlines(
+        states[likely], 0, marginal.probabilities[likely], "#b8bfc9", linewidth=width, rasterized=is_dense
+    )
     for (label, shares), marker in zip(marginal.shares.items(), cycle("ox+s^")):
-        style = {"markersize": 4, "markerfacecolor": "none", "rasterized": likely.sum() > 200}
+        style: dict[str, Any] = {"markersize": 4, "markerfacecolor": "none", "rasterized": is_dense}
         axes.plot(states[likely], shares[likely], marker, color=colours[label], **style)
     if np.isfinite(marginal.truth):
         for each in all_axes:

@@ -14,6 +14,7 @@ from workbench.report.tables import MOST_ROWS, estimate_cells, has_truth, sample
 from workbench.results.agreement import compare
 from workbench.results.summary import Run
 
+MOST_COMPARED_ROWS = 30  # over all runs, for them to share one table
 STYLES = {"ok": "green", "suspect": "yellow", "partial": "yellow", "failed": "red", "no": "red"}
 SAMPLER_COLUMNS = ("sampler", "verdict", "prepare", "sample", "ESS", "ESS/s", "ESS/eval", "accept", "agree")
 
@@ -63,7 +64,7 @@ def _print_item(sentence: str, console: Console) -> None:
 def _print_estimates(runs: Sequence[Run], console: Console) -> None:
     best = best_run(runs)
     total = len(tabulated(best))
-    shown = runs if total * len(runs) <= MOST_ROWS else [best]
+    shown = runs if total * len(runs) <= MOST_COMPARED_ROWS else [best]
     names = choose(shown, MOST_ROWS, constants=total <= MOST_ROWS)
     rows = []
     for name in names:

@@ -1,6 +1,7 @@
 """Portraits of components: their densities over the data, and the points that belong to each."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from math import ceil
 
 import numpy as np
@@ -11,14 +12,28 @@ from workbench.language.graph import Variable
 from workbench.language.nodes import constant
 from workbench.language.traversal import varies, walk
 from workbench.results.portraits.record import Portrait
-from workbench.results.portraits.subject import Column, Subject, scattered, spaced, state_names
+from workbench.results.portraits.subject import Column, Subject, scattered, spaced, spelled, state_names
 
 FEWEST_VALUES = 10
 MOST_BARS = 60
 GRID = 300
 MOST_ROWS = 200  # over which a density that differs from row to row is averaged
 MOST_CELLS = 2_000_000  # of grid, draws and rows, in one component's density
+MOST_ELEMENTS = 100
 MOST_POINTS = 4000
+
+
+def elements(subject: Subject, latent: Variable) -> Iterator[Portrait]:
+    """Each element's probabilities, if there are few enough to name."""
+    if latent.node.size <= MOST_ELEMENTS:
+        pairs = zip(latent.node.shape, latent.value.axes, strict=True)
+        axes = [spelled(np.arange(length) if labels is None else labels.values) for length, labels in pairs]
+        facts = {
+            "latent": latent.name,
+            "states": state_names(latent),
+            "labels": [*map(", ".join, product(*axes))],
+        }
+        yield Portrait("elements", facts, {"probabilities": subject.probabilities[latent.name]})
 
 
 def density(subject: Subject, latent: Variable, column: Column) -> Iterator[Portrait]:

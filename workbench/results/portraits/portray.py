@@ -12,7 +12,7 @@ from workbench.language.graph import Graph, Variable
 from workbench.language.labels import find_labels
 from workbench.model import Model
 from workbench.results.elements import UNKEPT, recorded
-from workbench.results.portraits.mixtures import density, membership
+from workbench.results.portraits.mixtures import density, elements, membership
 from workbench.results.portraits.record import Portrait, store
 from workbench.results.portraits.sequences import change_point, series, transitions
 from workbench.results.portraits.structure import structure
@@ -55,6 +55,8 @@ def _of_latent(subject: Subject, latent: Variable) -> Iterator[Portrait]:
         if latent.law.distribution is MARKOV_CHAIN:
             yield from series(subject, latent, columns)
             yield from transitions(subject, latent)
+        else:
+            yield from elements(subject, latent)
         yield from membership(subject, latent, columns)
         for column in columns:
             yield from density(subject, latent, column)

@@ -104,7 +104,7 @@ class Column:
     @property
     def levels(self) -> list[str] | None:
         levels = self.variable.law.levels
-        return None if levels is None else [str(level) for level in levels.tolist()]
+        return None if levels is None else spelled(levels)
 
     def arguments(self, subject: Subject, latent: Variable, state: int, some: Array) -> list[Array] | None:
         """The nodes of the law in one state, for some of the values."""
@@ -134,7 +134,7 @@ def _split(variable: Variable, values: Array, elements: Array) -> Iterator[Colum
         return
     labels = variable.value.axes[-1]
     for number in range(min(width, MOST_COLUMNS)):
-        name = f"{variable.name}[:, {number if labels is None else labels.values[number]}]"
+        name = f"{variable.name}[:, {number if labels is None else spelled(labels.values)[number]}]"
         own = rows if is_joint else rows[number::width]
         yield Column(
             name, variable, values[..., number].ravel(), elements[own], own, number if is_joint else None
@@ -143,4 +143,8 @@ def _split(variable: Variable, values: Array, elements: Array) -> Iterator[Colum
 
 def state_names(latent: Variable) -> list[str]:
     levels = latent.law.levels
-    return [str(state) for state in (latent.states if levels is None else levels.tolist())]
+    return spelled(np.array(latent.states) if levels is None else levels)
+
+
+def spelled(labels: Array) -> list[str]:
+    return [f"{label:.15g}" if isinstance(label, float) else str(label) for label in labels.tolist()]
