@@ -33,9 +33,9 @@ STEP = 1e-6
 
 
 @pytest.fixture(autouse=True, scope="module")
-def without_tracebacks():
-    """PyTensor spends much of its time noting where each variable was made."""
-    with pytensor.config.change_flags(traceback__limit=0):
+def quickly():
+    """PyTensor would spend its time noting where each variable was made, and compiling inner graphs."""
+    with pytensor.config.change_flags(traceback__limit=0, linker="py", cxx=""):
         yield
 
 

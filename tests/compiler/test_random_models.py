@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from cython_kernels.tape.tape import Tape
-from tests.compiler.test_pymc import assert_agrees_with_pymc, position_in
+from tests.compiler.test_pymc import assert_agrees_with_pymc, position_in, quickly  # noqa: F401
 from workbench.model import Model
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -123,3 +123,29 @@ def test_rewrites_change_nothing_and_the_gradient_is_the_slope(drawn):
 def test_density_and_gradient_agree_with_pymc(drawn):
     text, data, observed = drawn
     assert_agrees_with_pymc(Model(text, data, observed=observed))
+
+
+LATENTS = [
+    "z[len(x)] ~ Categorical(P[0])",
+    "z[len(x)] ~ Bernoulli(logit_p=m * x)",
+    "u[g] ~ Categorical(P[1])\nz = u[g]",
+    "z[len(x)] ~ MarkovChain(P)",
+    "z[len(x)] ~ MarkovChain(P, init=P[2], by=g)",
+]
+
+
+@examples(10)
+@given(
+    st.sampled_from(LATENTS),
+    st.sampled_from(LIKELIHOODS),
+    expressions(["b[z]", "b[z] * x", "m * z", "s", "x", "P[z, 0]"]),
+    st.integers(0, 99),
+)
+def test_summed_out_density_and_gradient_agree_with_pymc(latent, likelihood, expression, seed):
+    (form, kind), rng = likelihood, np.random.default_rng(seed)
+    data = {"x": rng.normal(size=9), "g": rng.integers(0, 3, 9), "y": OUTCOMES[kind](rng, 9)}
+    data["y"][rng.integers(9)] = np.nan
+    lines = ["m ~ Normal(0, 1)", "s ~ Gamma(2, 3)", "b[3] ~ Normal(0, 1)", "P[3] ~ Dirichlet([2, 3, 4])"]
+    model = Model("\n".join([*lines, latent, f"y ~ {form.format(expression)}"]), data, observed=["y"])
+    assert model.obstacle is None
+    assert_agrees_with_pymc(model)

@@ -3,13 +3,14 @@ import multiprocessing
 import os
 import subprocess
 import sys
+from itertools import product
 from time import perf_counter
 
 import numpy as np
 import pytensor
 import pytest
 from arviz_stats.base import array_stats
-from scipy import stats
+from scipy import special, stats
 
 import workbench as wb
 from workbench.compiler.pymc.steps import STEPPERS, Nuts
@@ -19,12 +20,18 @@ from workbench.samplers.runner import Request
 
 SAMPLERS = [name for name in OPTIONS if name.startswith("pymc.")]
 COIN = "p ~ Beta(2, 2)\nheads ~ Binomial(20, p)\nodds = p / (1 - p)", {"heads": 14}
+THREE_KINDS = (
+    "p ~ Beta(2, 2); on[2] ~ Bernoulli(p); kind ~ Categorical([0.2, 0.3, 0.5]); n ~ Poisson(3)\n"
+    "y ~ Normal(on + kind + n, 1)",
+    {"y": [4.0, 6.0]},
+)
+CASES = [*((name, COIN) for name in SAMPLERS), ("pymc.metropolis", THREE_KINDS)]
 
 
 @pytest.fixture
 def uncompiled():
     """For tests that take too few steps to repay Numba."""
-    with pytensor.config.change_flags(linker="py"):
+    with pytensor.config.change_flags(linker="py", cxx=""):
         yield
 
 
@@ -33,9 +40,9 @@ def sample(*model, sampler="pymc.nuts", **settings):
     return wb.sample(*model, sampler=sampler, **defaults | settings)
 
 
-def runner(name, **settings):
-    model = wb.Model(*COIN)
-    kept = {"p": model.graph.parameters[0].value}
+def runner(name, model, **settings):
+    model = wb.Model(*model)
+    kept = {variable.name: variable.value for variable in model.graph.parameters}
     made = PymcRunner(Request(model, Sampler.parse(name), Settings(**settings), 1, kept))
     made.compile()
     return made
@@ -69,12 +76,52 @@ def test_nuts_samples_variables_that_have_no_twin():
     assert_mean_is(posterior.z.values**2, 1 / 2)
 
 
-@pytest.mark.parametrize("name", SAMPLERS)
-def test_chains_go_on_as_if_unbroken_whatever_the_cores(name, uncompiled):
+@pytest.mark.parametrize(("name", "draws"), [("pymc.nuts", 300), ("pymc.metropolis", 2000)])
+def test_a_hidden_chain_agrees_with_enumeration(name, draws, request):
+    if name == "pymc.nuts":
+        request.getfixturevalue("uncompiled")
+    text = (
+        "p ~ Beta(2, 2); z[3] ~ MarkovChain([[p, 1 - p], [1 - p, p]], init=[0.5, 0.5]); y ~ Normal(2 * z, 1)"
+    )
+    y, paths = [1.5, 0.4, 2.0], np.array(list(product([0, 1], repeat=3)))
+    stays = (np.diff(paths) == 0).sum(axis=1)
+    weights = special.beta(2 + stays, 4 - stays) * stats.norm(2 * paths).pdf(y).prod(axis=1)
+    weights /= weights.sum()
+    posterior = sample(text, {"y": y}, sampler=name, warmup=100, draws=draws).posterior
+    assert_mean_is(posterior.p.values, weights @ (2 + stays) / 6)
+    for step in range(3):
+        assert_mean_is(posterior.z.values[..., step].astype(float), weights @ paths[:, step])
+
+
+def test_metropolis_gives_each_kind_of_latent_its_method_and_agrees_with_enumeration(uncompiled):
+    states = np.array(list(product([0, 1], [0, 1], range(3), range(25))))
+    on, kind, n = states[:, :2], states[:, 2], states[:, 3]
+    weights = special.beta(2 + on.sum(axis=1), 4 - on.sum(axis=1)) * np.array([0.2, 0.3, 0.5])[kind]
+    weights *= stats.poisson(3).pmf(n) * stats.norm(on + (kind + n)[:, None]).pdf([4, 6]).prod(axis=1)
+    weights /= weights.sum()
+    tree = sample(*THREE_KINDS, sampler="pymc.metropolis", warmup=200, draws=1500)
+    for name, values in {"p": (2 + on.sum(axis=1)) / 6, "kind": kind, "n": n}.items():
+        assert_mean_is(tree.posterior[name].values.astype(float), weights @ values)
+    assert set(tree.attrs["description"].split("; ")[1:]) == {
+        "BinaryGibbsMetropolis for `on`",
+        "CategoricalGibbsMetropolis for `kind`",
+        "Metropolis for `n`",
+    }
+
+
+def test_metropolis_runs_without_parameters_and_keeps_to_known_states(uncompiled):
+    text = "z ~ MarkovChain([[0.5, 0.5, 0], [0, 0.5, 0.5], [0, 0, 1]], init=[1, 0, 0])"
+    z = sample(text, {"z": [0, None, None, 2]}, sampler="pymc.metropolis", draws=1000).posterior.z.values
+    assert {tuple(path) for path in z.reshape(-1, 4)} == {(0, 0, 1, 2), (0, 1, 1, 2), (0, 1, 2, 2)}
+    assert_mean_is((z[..., 2] == 2).astype(float), 1 / 2)
+
+
+@pytest.mark.parametrize(("name", "model"), CASES)
+def test_chains_go_on_as_if_unbroken_whatever_the_cores(name, model, uncompiled):
     def ignore(done, planned):
         pass
 
-    whole, broken = (runner(name, chains=3, warmup=120) for _ in range(2))
+    whole, broken = (runner(name, model, chains=3, warmup=120) for _ in range(2))
     expected = whole.draw(30, 1, ignore)
     found = broken.draw(10, 2, ignore).followed_by(broken.draw(20, 1, ignore))
     np.testing.assert_equal(found.posterior, expected.posterior)
@@ -85,15 +132,15 @@ def test_chains_go_on_as_if_unbroken_whatever_the_cores(name, uncompiled):
         assert not np.ptp(found.statistics["step_size"], axis=1).any()
 
 
-@pytest.mark.parametrize("name", SAMPLERS)
-def test_evaluations_are_the_calls_of_the_compiled_density(name, uncompiled, monkeypatch):
-    made, calls = runner(name, chains=2, warmup=15), []
+@pytest.mark.parametrize(("name", "model"), CASES)
+def test_evaluations_are_the_calls_of_the_compiled_density(name, model, uncompiled, monkeypatch):
+    made, calls = runner(name, model, chains=2, warmup=15), []
     call = pytensor.compile.Function.__call__
 
-    def counted(function, *arguments):
+    def counted(function, *arguments, **point):
         # Metropolis's function is the difference of two densities.
-        calls.append(0 if function is made._constrain else len(arguments))
-        return call(function, *arguments)
+        calls.append(0 if function is made._constrain else max(len(arguments), 1))
+        return call(function, *arguments, **point)
 
     monkeypatch.setattr(pytensor.compile.Function, "__call__", counted)
     made.draw(10, 1, lambda done, planned: None)
@@ -135,6 +182,7 @@ def test_slice_never_accepts_a_point_where_the_density_is_nan(uncompiled):
     [
         ("top ~ HalfNormal(1)\ny ~ Uniform(0, top)", {"y": [300.0]}),
         ("s ~ Gamma(2, 1)\ny ~ Poisson(s * x)", {"x": [0, 1], "y": [0, 2]}),
+        ("z ~ Bernoulli(0.5)\nb[2] ~ Normal(z, 1)\ny ~ Poisson(exp(b))", {"y": [0, 2]}),
         ("p ~ Beta(0.001, 0.001)\ny ~ Binomial(3, p)", {"y": 3}),
         ("c[3] ~ Normal(0, 1, ordered=True)\ny ~ OrderedLogistic(-100, c)", {"y": [0, 1, 2, 3]}),
     ],
