@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, exp, log
 from libc.string cimport memset
 
 from cython_kernels.latent.table cimport Block, log_weight, open_block, pull_block, weigh
-from cython_kernels.maths.linear cimport add_scaled, combine_rows
+from cython_kernels.maths.linear cimport add_scaled, add_up, combine_rows
 from cython_kernels.tape.instruction cimport FORWARD
 
 cdef double TINY = 1e-50
@@ -33,6 +33,34 @@ cdef Risk risk_of(const double* probabilities, Py_ssize_t size) noexcept nogil:
                 return HAS_TINY
             risk = HAS_ZEROS
     return risk
+
+
+cdef inline void transpose(double* out, const double* matrix, Py_ssize_t states) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i in range(states):
+        for j in range(states):
+            out[j * states + i] = matrix[i * states + j]
+
+
+cdef inline void swap_layout(Block* block, double* by_step, Py_ssize_t states, bint to_block) noexcept nogil:
+    cdef Py_ssize_t i, j, stride = block.stride
+    cdef double* by_state = block.weights
+    for i in range(block.count):
+        for j in range(states):
+            if to_block:
+                by_state[j * stride + i] = by_step[i * states + j]
+            else:
+                by_step[i * states + j] = by_state[j * stride + i]
+
+
+cdef inline void exchange(Block* block, double* by_step, bint to_block) noexcept nogil:
+    """Copies between a block, which runs along the steps, and an array that runs along the states."""
+    if block.states == 2:
+        swap_layout(block, by_step, 2, to_block)
+    elif block.states == 4:
+        swap_layout(block, by_step, 4, to_block)
+    else:
+        swap_layout(block, by_step, block.states, to_block)
 
 
 cdef inline void times_matrix(
@@ -78,7 +106,7 @@ cdef inline bint filter_scaled(
             for j in range(states):
                 if current[j] < 1e-240 and ahead[j] > 0 and log_weight(chain.instruction, j, t) > -INFINITY:
                     return False
-        if 0 < mass < 1e-30 or t == first:
+        if mass < 1e-50 or t == first:
             # The initial probabilities may all but rule out the state that the first step favours.
             if not mass > 1e-150:
                 return False
@@ -134,22 +162,17 @@ cdef double filter_in_logs(Sequences* chain, Py_ssize_t first, Py_ssize_t end) n
 cdef void filter_all(Sequences* chain, double* log_likelihoods) noexcept nogil:
     """`log_likelihoods` has one element for each sequence."""
     cdef Instruction* instruction = chain.instruction
-    cdef Py_ssize_t start, i, j, first, end, sequence = 0, states = chain.states, steps = instruction.size
+    cdef Py_ssize_t start, i, first, end, sequence = 0, states = chain.states, steps = instruction.size
     cdef Block block
-    cdef double shift
     cdef bint is_done
     memset(log_likelihoods, 0, chain.count * sizeof(double))
     for start from 0 <= start < steps by BLOCK:
         weigh(&block, instruction, start)
-        for j in range(states):
-            for i in range(block.count):
-                chain.filtered[(start + i) * states + j] = block.weights[j * block.stride + i]
+        exchange(&block, chain.filtered + start * states, False)
         i = 0
         while i < block.count:
-            end, shift = min(block.count, chain.starts[sequence + 1] - start), 0
-            for j in range(i, end):
-                shift += block.peaks[j]
-            log_likelihoods[sequence] += shift
+            end = min(block.count, chain.starts[sequence + 1] - start)
+            log_likelihoods[sequence] += add_up(block.peaks + i, end - i)
             sequence += start + end == chain.starts[sequence + 1]
             i = end
 
@@ -190,13 +213,6 @@ cdef void look_back(
         out[i] /= mass
 
 
-cdef inline void transpose(double* out, const double* matrix, Py_ssize_t states) noexcept nogil:
-    cdef Py_ssize_t i, j
-    for i in range(states):
-        for j in range(states):
-            out[j * states + i] = matrix[i * states + j]
-
-
 cdef inline void smooth_scaled(
     Sequences* chain, Py_ssize_t states, Py_ssize_t first, Py_ssize_t last
 ) noexcept nogil:
@@ -219,7 +235,7 @@ cdef inline void smooth_scaled(
         if varies:
             transpose(transposed, matrix_into(chain, t), states)
         for j in range(states):
-            ratios[j] = posterior[j] * (1 / max(predicted[j], 1e-300))
+            ratios[j] = posterior[j] * (1 / (predicted[j] + 1e-306))
         times_matrix(posterior, ratios, transposed, states)
         if adjoints != NULL:
             adjoint = adjoints + varies * t * states * states
@@ -294,7 +310,7 @@ cdef double markov_kernel(Instruction* instruction) noexcept nogil:
     """The log likelihood of each sequence. The table's adjoint is the states' posterior probabilities."""
     cdef Sequences chain
     cdef Block block
-    cdef Py_ssize_t sequence, start, i, j
+    cdef Py_ssize_t sequence, start, i, states = instruction.shape[0]
     open_sequences(&chain, instruction)
     if instruction.mode == FORWARD:
         filter_all(&chain, instruction.out.value)
@@ -306,9 +322,7 @@ cdef double markov_kernel(Instruction* instruction) noexcept nogil:
         open_block(&block, instruction, start)
         for i in range(block.count):
             block.sums[i] = 1
-        for j in range(chain.states):
-            for i in range(block.count):
-                block.weights[j * block.stride + i] = chain.filtered[(start + i) * chain.states + j]
+        exchange(&block, chain.filtered + start * states, True)
         pull_block(&block, instruction, start)
     return 0
 

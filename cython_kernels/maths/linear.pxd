@@ -19,6 +19,14 @@ cdef inline double dot(const double* x, const double* y, Py_ssize_t size) noexce
     return total(even + odd)
 
 
+cdef inline double add_up(const double* x, Py_ssize_t size) noexcept nogil:
+    cdef vec running = splat(0)
+    cdef Py_ssize_t i
+    for i from 0 <= i < size by LANES:
+        running += keep(first_lanes(size - i), load(x + i))
+    return total(running)
+
+
 cdef inline void add_scaled(double* out, double factor, const double* x, Py_ssize_t size) noexcept nogil:
     cdef Py_ssize_t i = 0
     while i + LANES <= size:

@@ -5,7 +5,7 @@ from libc.string cimport memcpy, memset
 
 from cython_kernels.maths.elementary cimport decay
 from cython_kernels.maths.lanes cimport LANES, first_lanes, keep, load, splat, store, total, vec
-from cython_kernels.maths.linear cimport add_scaled
+from cython_kernels.maths.linear cimport add_scaled, add_up
 from cython_kernels.tape.instruction cimport FORWARD, Instruction
 
 
@@ -101,14 +101,9 @@ cdef double sum_kernel(Instruction* instruction) noexcept nogil:
     cdef Py_ssize_t row, i, size = instruction.size
     cdef double* cells
     cdef double weight
-    cdef vec running
     for row in range(instruction.shape[0]):
         if instruction.mode == FORWARD:
-            cells = instruction.a.value + row * size
-            running = splat(0)
-            for i from 0 <= i < size by LANES:
-                running += keep(first_lanes(size - i), load(cells + i))
-            instruction.out.value[row] = total(running)
+            instruction.out.value[row] = add_up(instruction.a.value + row * size, size)
         else:
             cells = instruction.a.adjoint + row * size
             weight = consume(instruction, row)
