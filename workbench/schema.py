@@ -1,5 +1,6 @@
 """Validation of settings, with messages that name the key."""
 
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -44,3 +45,17 @@ class Schema(BaseModel):
             reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
             cause = f"`{name}` cannot be {str(fault['input'])[:60]}: {reason}."
         raise InputError(cause, key=(*key, name))
+
+
+def choice(entry: Any, names: Collection[str], noun: str, example: str, key: Key) -> tuple[str, Any]:
+    """Reads `name` or `{name: options}`. `noun` is what the names are, with its article."""
+    if isinstance(entry, str):
+        entry = {entry: None}
+    if not isinstance(entry, Mapping) or len(entry) != 1:
+        cause = f"{noun.capitalize()} is a name, or one name with its options, as in `{example}`."
+        raise InputError(cause, key=key)
+    ((name, options),) = entry.items()
+    if name not in names:
+        hint = did_you_mean(str(name), names) or f" The {noun.split()[-1]}s are {', '.join(names)}."
+        raise InputError(f"`{name}` is not {noun}.{hint}", key=key)
+    return name, {} if options is None else options

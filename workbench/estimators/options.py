@@ -1,13 +1,12 @@
 """The methods of estimation and their settings, spelled alike in YAML and in Python."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 from pydantic import Field
 
-from workbench.errors import InputError, Key, did_you_mean
-from workbench.schema import Schema, Whole
+from workbench.errors import Key
+from workbench.schema import Schema, Whole, choice
 
 METHODS = ("em", "mle", "map")
 TOLERANCE = 1e-12
@@ -38,15 +37,5 @@ class Estimator:
     @classmethod
     def parse(cls, entry: Any, key: Key = ()) -> Self:
         """Read `"em"` or `{"em": {...}}`."""
-        if isinstance(entry, str):
-            entry = {entry: None}
-        if not isinstance(entry, Mapping) or len(entry) != 1:
-            raise InputError(
-                "An estimate is a name, or one name with its options, as in `em: {restarts: 20}`.", key=key
-            )
-        ((name, options),) = entry.items()
-        if name not in METHODS:
-            hint = did_you_mean(str(name), METHODS) or f" The methods are {', '.join(METHODS)}."
-            raise InputError(f"`{name}` is not a method of estimation.{hint}", key=key)
-        key = (*key, name)
-        return cls(name, FitOptions.parse({} if options is None else options, key), key)
+        name, options = choice(entry, METHODS, "an estimate", "em: {restarts: 20}", key)
+        return cls(name, FitOptions.parse(options, (*key, name)), (*key, name))

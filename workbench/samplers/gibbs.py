@@ -29,6 +29,7 @@ from workbench.samplers.options import (
     Sampler,
 )
 from workbench.samplers.runner import Request
+from workbench.schema import choice
 
 WARMUP = 400
 
@@ -119,18 +120,10 @@ def _asked(
     request: Request, blocks: Blocks, entry: Any, key: Key, uncovered: list[Variable]
 ) -> Iterator[Update]:
     """The updates for one entry of `blocks`."""
-    entry = {entry: None} if isinstance(entry, str) else entry
-    if (
-        not isinstance(entry, Mapping)
-        or len(entry) != 1
-        or not isinstance(next(iter(entry.values())) or {}, Mapping)
-    ):
-        raise InputError("A block is one name with its options, as in `hmc: {variables: [mu]}`.", key=key)
-    ((kind, settings),) = entry.items()
-    if kind not in _KINDS:
-        hint = did_you_mean(str(kind), _KINDS) or f" They are {', '.join(_KINDS)}."
-        raise InputError(f"`{kind}` is not a kind of block.{hint}", key=key)
-    settings = dict(settings or {})
+    kind, given = choice(entry, _KINDS, "a block", "hmc: {variables: [mu]}", key)
+    if not isinstance(given, Mapping):
+        raise InputError(f"Expected `key: value` settings, not `{given}`.", key=(*key, kind))
+    settings = dict(given)
     for name in settings.keys() & {"label", "draws", "warmup"}:
         raise InputError(
             f"`{name}` belongs to the sampler, not to one of its blocks.", key=(*key, kind, name)

@@ -1,15 +1,14 @@
 """The settings of a run and of each sampler, spelled alike in YAML and in Python."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat
 
-from workbench.errors import InputError, Key, did_you_mean
-from workbench.schema import Schema, Whole
+from workbench.errors import InputError, Key
+from workbench.schema import Schema, Whole, choice
 
 MOST_STEPS = 10**12
 
@@ -136,19 +135,8 @@ class Sampler:
     @classmethod
     def parse(cls, entry: Any, key: Key = ()) -> Self:
         """Read `"nuts"` or `{"nuts": {...}}`."""
-        if isinstance(entry, str):
-            entry = {entry: None}
-        if not isinstance(entry, Mapping) or len(entry) != 1:
-            raise InputError(
-                "A sampler is a name, or one name with its options, as in `nuts: {target_accept: 0.9}`.",
-                key=key,
-            )
-        ((name, options),) = entry.items()
-        if name not in OPTIONS:
-            hint = did_you_mean(str(name), OPTIONS) or f" The samplers are {', '.join(OPTIONS)}."
-            raise InputError(f"`{name}` is not a sampler.{hint}", key=key)
-        key = (*key, name)
-        return cls(name, OPTIONS[name].parse({} if options is None else options, key), key)
+        name, options = choice(entry, OPTIONS, "a sampler", "nuts: {target_accept: 0.9}", key)
+        return cls(name, OPTIONS[name].parse(options, (*key, name)), (*key, name))
 
 
 def usable_cores(cores: int | None) -> int:
