@@ -56,6 +56,6 @@ def choice(entry: Any, names: Collection[str], noun: str, example: str, key: Key
         raise InputError(cause, key=key)
     ((name, options),) = entry.items()
     if name not in names:
-        hint = did_you_mean(str(name), names) or f" The {noun.split()[-1]}s are {', '.join(names)}."
+        hint = did_you_mean(str(name), names) or f" Choose from {', '.join(names)}."
         raise InputError(f"`{name}` is not {noun}.{hint}", key=key)
     return name, {} if options is None else options

@@ -37,5 +37,5 @@ class Estimator:
     @classmethod
     def parse(cls, entry: Any, key: Key = ()) -> Self:
         """Read `"em"` or `{"em": {...}}`."""
-        name, options = choice(entry, METHODS, "an estimate", "em: {restarts: 20}", key)
+        name, options = choice(entry, METHODS, "a method of estimation", "em: {restarts: 20}", key)
         return cls(name, FitOptions.parse(options, (*key, name)), (*key, name))
