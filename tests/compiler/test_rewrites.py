@@ -18,25 +18,44 @@ DATA = {
     "y": rng.normal(size=N),
     "hit": rng.integers(0, 2, N),
     "count": rng.poisson(3, N),
+    "many": rng.integers(0, 70, N),
 }
-PRIORS = "a ~ Normal(0, 1); b[3] ~ Normal(0, 1); u[g] ~ Normal(0, 1); s ~ HalfNormal(1); "
+PRIORS = (
+    "a ~ Normal(0, 1); b[3] ~ Normal(0, 1); u[g] ~ Normal(0, 1); s ~ HalfNormal(1); v[70] ~ Normal(0, 1); "
+)
 
 
 @pytest.mark.parametrize(
     ("likelihood", "rewrite"),
     [
-        ("y ~ Normal(a, s)", "least squares"),
         ("y ~ Normal(a + X @ b - 2 * x, s)", "least squares"),
         ("y ~ Normal((a + b[0] * x) / w + a * s * x * d, w)", "least squares"),
         ("y ~ Normal(a + b[0] * d + b[1] * (1 - d) + b[2] * 0 * x, s)", "least squares"),
-        ("y ~ Normal(u[g] + a * d, s)", "merge rows"),
-        ("y ~ Normal(u[g], exp(b[d]))", "merge rows"),
+        ("y ~ Normal(u[g] + a * d, s)", "least squares"),
+        ("y ~ Normal(u[g] * x + b[d] + w, s / sqrt(w))", "least squares"),
+        ("y ~ Normal(v[many] + X @ b, s * w)", "least squares"),
+        ("y ~ Normal(v[many] + exp(v)[many] * x + u[g] * d, s)", "least squares"),
+        ("y ~ Normal(a + sum(X * b, axis=1), exp(u[g]))", "least squares"),
+        ("y ~ Normal(a + b[0] * x, exp(v[many]))", "least squares"),
+        ("X ~ Normal(b + a * x[:, None], s)", "least squares"),
+        ("y ~ Normal(a, s)", "group"),
+        ("y ~ Normal(0, s * w)", "group"),
+        ("y ~ Normal(u[g], exp(b[d]))", "group"),
+        ("y ~ Normal(v[many], exp(v[many]))", "group"),
+        ("y ~ Normal(tanh(a * d + u[g]), s / w)", "group"),
+        ("X ~ MvNormal(b, s * eye(3) + 0.2)", "group"),
         ("hit ~ Bernoulli(sigmoid(u[g] + a * d))", "merge rows"),
+        ("hit ~ Bernoulli(Phi(u[g] + a * d))", "merge rows"),
         ("count ~ Binomial(20, logit_p=a)", "merge rows"),
         ("count ~ Poisson(exp(u[g] + columns(d, 1, 1 - d) @ b))", "merge rows"),
-        ("hit ~ Bernoulli(sigmoid(a + b[0] * x + b[1] * x * w / 4 + u[g]))", "linear predictor"),
-        ("y ~ StudentT(4, 1 + a - X @ b * w, s)", "linear predictor"),
-        ("y ~ Normal(a + X @ b, exp(s + a * x))", "linear predictor"),
+        ("count ~ Poisson(exp(u[g] + a * d + log(w)))", "merge rows"),
+        ("count ~ NegativeBinomial(exp(a + b[0] * d), s)", "merge rows"),
+        ("count ~ StudentT(2 + s, a + b[0] * d, s)", "merge rows"),
+        ("w ~ Gamma(s, exp(a * d + u[g]))", "merge rows"),
+        ("hit ~ OrderedLogistic(u[g] + a * d, [s])", "merge rows"),
+        ("hit ~ Bernoulli(sigmoid(a + b[0] * x + b[1] * x * w / 4 + u[g]))", "fuse"),
+        ("y ~ StudentT(4, 1 + a - X @ b * w, s)", "fuse"),
+        ("y ~ StudentT(4, s * (a * x + w * b[0]) + sum(X * b, axis=1), s)", "fuse"),
     ],
 )
 def test_rewrite_fires_and_keeps_density_and_gradient(likelihood, rewrite):
@@ -44,7 +63,7 @@ def test_rewrite_fires_and_keeps_density_and_gradient(likelihood, rewrite):
     on, off = (
         wb.Model(PRIORS + likelihood, DATA, observed=observed, rewrites=r).posterior for r in (True, False)
     )
-    assert any(name.startswith(rewrite) for name in on.fired)
+    assert sum(name.startswith(rewrite) for name in on.fired) == 1
     assert not off.fired
     points = np.random.default_rng(2).normal(size=(5, on.size)) / 2
     for found, expected in zip(

@@ -12,13 +12,11 @@ from workbench.compiler.functions import Function
 from workbench.compiler.latents.elimination import Elimination
 from workbench.compiler.latents.planning import Plan
 from workbench.compiler.lowering import lower_density
-from workbench.compiler.rewrites.least_squares import least_squares
-from workbench.compiler.rewrites.merge_rows import merge_rows
 from workbench.compiler.rewrites.noncentre import Centring, partly_centred
-from workbench.compiler.rewrites.predictors import fuse_predictors
+from workbench.compiler.rewrites.pipeline import rewrite
 from workbench.compiler.rewrites.share import share
 from workbench.compiler.rewrites.trials import fuse_trials
-from workbench.compiler.summands import Sum, collect
+from workbench.compiler.summands import collect
 from workbench.compiler.transforms import Transform, transform_for
 from workbench.language import arrays
 from workbench.language.cells import listing
@@ -29,7 +27,6 @@ from workbench.language.nodes import Node, constant
 from workbench.language.traversal import Substitution
 
 _BATCHED = ("matmul", "solve")
-_SHRINKING = {"least squares": least_squares, "merge rows": merge_rows}
 
 
 class Posterior:
@@ -66,6 +63,7 @@ class Posterior:
             self.at_position.done[variable.node] = value
             self.jacobian += jacobian
         self.fired: list[str] = []
+        self.integrated: tuple[Variable, ...] = ()
         self.pieces = [(term, self.parts(term)) for term in self.plan.others]
         if self.plan.steps:
             self.fired.append(f"sum out {listing([step.variable.name for step in self.plan.steps])}")
@@ -73,7 +71,9 @@ class Posterior:
                 term for term in reversed(graph.terms) if term not in self.plan.others or not term.law
             )
             self.pieces.append((last, Elimination(self.plan, self.located, is_unconstrained).parts))
-        self.program = self.lower([*(part for _, parts in self.pieces for part in parts), *self.jacobian])
+        everything = [*(part for _, parts in self.pieces for part in parts), *self.jacobian]
+        self.program, fired = self._lowered(everything)
+        self.fired += fired
 
     @property
     def size(self) -> int:
@@ -94,6 +94,10 @@ class Posterior:
                 cost += rows * (6 + 0.3 * size * depth * prod(repeats))
         return cost
 
+    def recentred(self, centrings: Mapping[str, Centring]) -> "Posterior":
+        """The same posterior, with these effects partly centred in place of any that are now."""
+        return Posterior(self.graph, self.rewrites, centrings, self.is_unconstrained, self.plan)
+
     def _transform(self, variable: Variable, law: Law) -> Transform:
         shape: Shape = variable.node.shape
         if variable.is_latent or not self.is_unconstrained:
@@ -108,6 +112,9 @@ class Posterior:
             return []
         is_in_support = self.is_unconstrained and term.role is Role.PRIOR and term.value.span is None
         term = self.located(term)
+        if self.rewrites and term.role is Role.LIKELIHOOD and term.law is not None:
+            # A link must be in its usual form before the likelihood looks for it.
+            term = replace(term, law=term.law.with_nodes(share(term.law.nodes, simplifies=True)))
         return [term.value] if term.law is None else term.law.log_density(term.value, is_in_support)
 
     def located(self, term: Term) -> Term:
@@ -116,32 +123,18 @@ class Posterior:
 
     def lower(self, parts: Sequence[Node]) -> Program:
         """The program for the sum of some parts."""
-        density = collect(share(parts), self.position)
-        if self.rewrites:
-            density = self._rewrite(density)
-        return lower_density(replace(density, summands=fuse_trials(density.summands)), self.position)
+        return self._lowered(parts)[0]
 
-    def _rewrite(self, density: Sum) -> Sum:
-        summands, shrunk = [], []
-        for summand in density.summands:
-            for name, rewrite in _SHRINKING.items():
-                if summand.factor is None and (node := rewrite(summand.node)) is not None:
-                    self.fired.append(f"{name} ({summand.node.size:,} rows to {node.size:,})")
-                    shrunk.append(node * summand.weight)
-                    break
-            else:
-                summands.append(summand)
-        extra = collect(shrunk, self.position)
-        summands += extra.summands
-        if predictors := fuse_predictors([summand.node for summand in summands]):
-            self.fired.append("linear predictor")
-            fused = Substitution(predictors)
-            summands = [replace(summand, node=fused(summand.node)) for summand in summands]
-        return Sum(summands, density.linear + extra.linear, density.constant + extra.constant)
+    def _lowered(self, parts: Sequence[Node]) -> tuple[Program, list[str]]:
+        if self.rewrites:
+            density, fired = rewrite(parts, self.position)
+        else:
+            density, fired = collect(share(parts), self.position), []
+        return lower_density(replace(density, summands=fuse_trials(density.summands)), self.position), fired
 
     def function(self, nodes: Sequence[Node]) -> Function:
         """Nodes of the graph, as a function of the position."""
-        return Function([self.position], share([self.at_position(node) for node in nodes]))
+        return Function([self.position], share(list(map(self.at_position, nodes)), self.rewrites))
 
     @cached_property
     def unconstrain(self) -> Function:

@@ -21,6 +21,10 @@ class Summand:
     weight: float = 1.0
     factor: Node | None = None
 
+    def as_node(self) -> Node:
+        """One whose elements have this sum."""
+        return (self.node if self.factor is None else self.factor * self.node) * self.weight
+
 
 @dataclass(frozen=True)
 class Sum:
@@ -66,6 +70,10 @@ def _shares(node: Node, weight: Weight) -> Iterator[tuple[Node, Weight]]:
         source = node.args[0]
         counts = np.bincount(node.detail.ravel(), np.broadcast_to(weight, node.shape).ravel(), source.size)
         yield source, _plain(counts.reshape(source.shape))
+    elif node.op == "matmul" and node.args[0].is_constant and node.args[1].ndim == 1:
+        totals = np.broadcast_to(weight, node.shape) @ node.args[0].numbers
+        if np.isfinite(totals).all():
+            yield node.args[1], _plain(totals)
     elif node.op == "concat":
         start = 0
         for piece in node.args:

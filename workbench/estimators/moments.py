@@ -8,7 +8,7 @@ import numpy as np
 from cython_kernels.tape.multivariate import weighted_moments
 from workbench.compiler.latents.states import Expectations
 from workbench.compiler.layout import by_columns
-from workbench.compiler.rewrites.predictors import predictor_of
+from workbench.compiler.rewrites.products import expand
 from workbench.estimators.pieces import Piece, Weights, padded
 from workbench.language import arrays
 from workbench.language.folding import Array
@@ -129,14 +129,19 @@ class Reader:
         if mu.size == 1:
             columns = self._outcomes(value, column, outcomes[:, None])
             return Gaussian(weights, columns, arrays.reshape(mu, (1,)), sigma, np.ones((1, 1)))
-        predictor = predictor_of(mu)
-        if predictor.rest or predictor.width > MOST_COLUMNS:
+        products = expand(mu, opens_indexing=False)
+        if products is None or not all(product.is_shared for product in products):
             return None
-        if not predictor.width:
-            columns = by_columns((outcomes - predictor.offset)[:, None])
+        terms = [product for product in products if product.factors]
+        if sum(term.width for term in terms) > MOST_COLUMNS:
+            return None
+        outcomes = outcomes - sum(product.weights[:, 0] for product in products if not product.factors)
+        if not terms:
+            columns = by_columns(outcomes[:, None])
             return Gaussian(weights, columns, constant(np.zeros(1)), sigma, np.ones((1, 1)))
-        table = np.vstack([predictor.design(len(outcomes)), outcomes - predictor.offset])
-        return Gaussian(weights, by_columns(table.T), arrays.join(predictor.coefficients), sigma, None)
+        blocks = [np.broadcast_to(term.weights, (len(outcomes), term.width)) for term in terms]
+        coefficients = arrays.join([term.coefficients for term in terms])
+        return Gaussian(weights, by_columns(np.column_stack([*blocks, outcomes])), coefficients, sigma, None)
 
 
 def _strided(weights: Weights, start: int, step: int) -> Weights:

@@ -1,88 +1,89 @@
-"""Rows of a likelihood that share all their parameters become one row of sufficient statistics."""
+"""Equal rows of any likelihood become one with a weight, and counts at equal rates collapse to totals."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.language.folding import ELEMENTWISE, Array, Shape
+from workbench.compiler.rewrites.products import as_node, expand
+from workbench.compiler.rewrites.repeats import equal_rows
+from workbench.compiler.summands import Summand
+from workbench.language import arrays
+from workbench.language.folding import ELEMENTWISE, Array
+from workbench.language.identities import times
 from workbench.language.nodes import Node, apply, constant
 from workbench.language.traversal import select, walk
 
 FEWEST_ROWS = 16
+WEIGHT_COST = 3
+"""A row with a weight takes a pass of its own, so rows must become this many times fewer."""
 
 
-def _distinguishing(parameters: Sequence[Node], shape: Shape) -> Iterator[Array | None]:
-    """Arrays on all of which two rows must agree. None stands for one on which all rows differ."""
-
-    def enters(node: Node) -> bool:
-        return node.op in ELEMENTWISE and not node.is_constant and node.size > 1
-
-    for node in walk(parameters, enters):
-        if node.size == 1 or enters(node):
-            continue
-        if node.is_constant or node.op == "take":
-            yield np.broadcast_to(node.numbers if node.is_constant else node.detail, shape).ravel()
-        elif node.op == "matmul" and node.args[0].is_constant and node.shape == shape and node.ndim == 1:
-            yield from node.args[0].numbers.T
-        elif node.shape != shape:
-            yield np.broadcast_to(np.arange(node.size).reshape(node.shape), shape).ravel()
-        else:
-            yield None
+def _flat(data: Node, node: Node) -> Array:
+    return np.broadcast_to(data.numbers, node.shape).ravel()
 
 
-def _groups(parameters: Sequence[Node], shape: Shape) -> tuple[Array, Array] | None:
-    """The first row of each group and each row's group, if that at least halves the rows."""
-    size = int(np.prod(shape))
-    firsts, groups = np.zeros(1, np.intp), np.zeros(size, np.intp)
-    for column in _distinguishing(parameters, shape):
-        if column is None:
-            return None
-        values, codes = np.unique(column, return_inverse=True)
-        if 2 * len(values) > size:
-            return None
-        _, firsts, groups = np.unique(groups * len(values) + codes, return_index=True, return_inverse=True)
-        if 2 * len(firsts) > size:
-            return None
-    return firsts, groups
-
-
-def _normal(groups: Array, outcome: Array, mean: Node, precision: Node) -> Node:
-    counts = np.bincount(groups)
-    centres = np.bincount(groups, outcome) / counts
-    squares = np.bincount(groups, (outcome - centres[groups]) ** 2)
-    return apply("normal", centres, mean, precision * np.sqrt(counts)) - 0.5 * squares * apply(
-        "square", precision
-    )
-
-
-def _binomial(groups: Array, successes: Array, failures: Array, log_odds: Node) -> Node:
-    return apply("binomial_logit", np.bincount(groups, successes), np.bincount(groups, failures), log_odds)
-
-
-def _poisson(groups: Array, outcome: Array, log_rate: Node) -> Node:
-    totals, log_counts = np.bincount(groups, outcome), np.log(np.bincount(groups))
-    return apply("poisson_log", totals, log_rate + log_counts) - constant(totals * log_counts)
-
-
-# For each kernel, how many of its first arguments are data, and its form on groups.
-_KERNELS: dict[str, tuple[int, Callable[..., Node]]] = {
-    "normal": (1, _normal),
-    "binomial_logit": (2, _binomial),
-    "poisson_log": (1, _poisson),
-}
-
-
-def merge_rows(node: Node) -> Node | None:
-    """A node with the same sum."""
-    if node.op not in _KERNELS:
+def _binomial(node: Node) -> list[Node] | None:
+    successes, failures, log_odds = node.args
+    if not failures.is_constant or (rows := equal_rows([log_odds], node.shape, node.size // 2)) is None:
         return None
-    count, merged = _KERNELS[node.op]
-    data, parameters = node.args[:count], node.args[count:]
-    is_worthwhile = node.size >= FEWEST_ROWS or node.size > max(parameter.size for parameter in parameters)
-    if not (is_worthwhile and all(arg.is_constant for arg in data)) or not (
-        found := _groups(parameters, node.shape)
-    ):
+    totals = (rows.total(_flat(counts, node)) for counts in (successes, failures))
+    return [apply("binomial_logit", *totals, select(log_odds, node.shape, rows.examples))]
+
+
+def _poisson(node: Node) -> list[Node] | None:
+    """Exposures add up as the counts do."""
+    counts, log_rate, shape, offset = _flat(node.args[0], node), node.args[1], node.shape, np.zeros(node.size)
+    products = expand(arrays.broadcast_to(log_rate, shape), opens_indexing=False) or []
+    if (known := [p for p in products if not p.factors]) and abs(as_node(known).numbers).max() < 100:
+        shape, offset = (node.size,), offset + as_node(known).numbers
+        log_rate = as_node(product for product in products if product.factors)
+    if (rows := equal_rows([log_rate], shape, node.size // 2)) is None:
         return None
-    firsts, groups = found
-    outcomes = (np.broadcast_to(arg.numbers, node.shape).ravel() for arg in data)
-    return merged(groups, *outcomes, *(select(parameter, node.shape, firsts) for parameter in parameters))
+    totals, log_exposure = rows.total(counts), np.log(rows.total(np.exp(offset)))
+    merged = apply("poisson_log", totals, select(log_rate, shape, rows.examples) + log_exposure)
+    return [merged, constant(counts @ offset - totals @ log_exposure)]
+
+
+def merge_counts(node: Node) -> list[Node] | None:
+    """Nodes with the same sum."""
+    if node.op not in ("binomial_logit", "poisson_log") or not node.args[0].is_constant:
+        return None
+    if node.size < FEWEST_ROWS and node.size == node.args[-1].size:
+        return None
+    return _poisson(node) if node.op == "poisson_log" else _binomial(node)
+
+
+def sharing_rows(summands: Sequence[Summand]) -> list[list[Summand]]:
+    """In sets that compute something in common for each row, and so must be merged together or not at all."""
+    sets: list[tuple[set[Node], list[Summand]]] = []
+    for summand in summands:
+        size = summand.node.size
+
+        def is_on_rows(node: Node, size: int = size) -> bool:
+            return FEWEST_ROWS <= node.size == size and not node.is_constant
+
+        nodes, members = set(filter(is_on_rows, walk([summand.node], is_on_rows))), [summand]
+        for other in [each for each in sets if each[0] & nodes]:
+            sets.remove(other)
+            nodes, members = nodes | other[0], other[1] + members
+        sets.append((nodes, members))
+    return [members for _, members in sets]
+
+
+def merge_rows(summands: Sequence[Summand]) -> list[Summand] | None:
+    """Summands with the same sum."""
+    shape, size = summands[0].node.shape, summands[0].node.size
+    if size < FEWEST_ROWS or any(s.node.shape != shape or s.node.op not in ELEMENTWISE for s in summands):
+        return None
+    pairs = [
+        s.node.args if s.node.op == "times" and s.node.args[0].is_constant else (constant(1.0), s.node)
+        for s in summands
+    ]
+    if (rows := equal_rows([node for _, node in pairs], shape, size // WEIGHT_COST)) is None:
+        return None
+    return [
+        Summand(
+            times(rows.total(_flat(weights, s.node)), select(node, shape, rows.examples)), s.weight, s.factor
+        )
+        for s, (weights, node) in zip(summands, pairs, strict=True)
+    ]

@@ -1,0 +1,51 @@
+"""The order in which rewrites run on a density, and the record of those that fired."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from workbench.compiler.rewrites.least_squares import shrink_normal
+from workbench.compiler.rewrites.merge_rows import merge_counts, merge_rows, sharing_rows
+from workbench.compiler.rewrites.predictors import fuse_predictors
+from workbench.compiler.rewrites.share import share
+from workbench.compiler.summands import Sum, Summand, collect
+from workbench.language.nodes import Node
+from workbench.language.traversal import Substitution
+
+type Record = dict[str, tuple[int, int]]
+"""For each rewrite that fired, the rows that it took and those that it left."""
+
+
+def _note(record: Record, name: str, before: int, after: int) -> None:
+    taken, left = record.get(name, (0, 0))
+    record[name] = taken + before, left + after
+
+
+def _shrink(summand: Summand, record: Record) -> list[Node] | None:
+    name, nodes = shrink_normal(summand.node) or ("merge rows", merge_counts(summand.node))
+    if nodes is None:
+        return None
+    _note(record, name, summand.node.size, sum(node.size for node in nodes if not node.is_constant))
+    return [replace(summand, node=node).as_node() for node in nodes]
+
+
+def rewrite(parts: Sequence[Node], position: Node) -> tuple[Sum, list[str]]:
+    """The sum of the parts' elements, and words for each rewrite that fired."""
+    record: Record = {}
+    density = collect(share(parts, simplifies=True), position)
+    kept, nodes = [], []
+    for summand in density.summands:
+        if (shrunk := _shrink(summand, record)) is None:
+            kept.append(summand)
+        else:
+            nodes += shrunk
+    for summands in sharing_rows(kept):
+        if (merged := merge_rows(summands)) is not None:
+            _note(record, "merge rows", summands[0].node.size, merged[0].node.size)
+        nodes += [summand.as_node() for summand in merged or summands]
+    fired = [f"{name} ({before:,} rows to {after:,})" for name, (before, after) in record.items()]
+    if predictors := fuse_predictors(nodes):
+        fired.append("fuse")
+    if fired:
+        final = collect(share(list(map(Substitution(predictors), nodes)), simplifies=True), position)
+        density = Sum(final.summands, density.linear + final.linear, density.constant + final.constant)
+    return density, fired
