@@ -1,0 +1,75 @@
+"""The posterior of the parameters that remain, and the choice of how much to integrate."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from workbench.compiler.densities import Posterior
+from workbench.compiler.functions import Function
+from workbench.compiler.integration.steps import Marginal, Step
+from workbench.compiler.rewrites.noncentre import Centring
+from workbench.language.cells import listing
+from workbench.language.graph import Term
+from workbench.language.nodes import Node
+from workbench.language.traversal import Substitution
+
+DEARER = 5
+"""How many times dearer a step may make the gradient. It spares some ten to thirty times as many."""
+STEP_COST = 100
+"""Nanoseconds that a sampler spends around a gradient, besides one for each dimension."""
+
+
+class IntegratedPosterior(Posterior):
+    """`whole` without the effects of `marginal`. Its `function` draws them, and then needs a generator."""
+
+    def __init__(
+        self, whole: Posterior, marginal: Marginal, centrings: Mapping[str, Centring] | None = None
+    ) -> None:
+        self._whole, self._marginal = whole, marginal
+        effects = marginal.effects
+        graph = replace(whole.graph, parameters=tuple(v for v in whole.graph.parameters if v not in effects))
+        super().__init__(graph, whole.rewrites, centrings, plan=whole.plan)
+        self.integrated = tuple(variable for variable in whole.variables if variable in effects)
+        self.fired.insert(0, f"integrate out {listing([variable.name for variable in self.integrated])}")
+        self._drawn = Substitution()
+        for step in reversed(marginal.draws):
+            self._drawn.done |= {effect.node: self._drawn(draw) for effect, draw in step.items()}
+
+    def parts(self, term: Term) -> list[Node]:
+        """An absorbed term keeps the check of its scale, and the last carries the marginal density."""
+        marginal = self._marginal
+        if term not in marginal.absorbed:
+            return super().parts(term)
+        assert term.law is not None
+        *_, domain = term.law.distribution.parameters.values()
+        penalty = domain.penalty(self.at_position(term.law.arguments[-1]))
+        parts = [] if penalty is None else [penalty]
+        if term is marginal.absorbed[-1]:
+            parts += map(self.at_position, [*marginal.normalisers, *(r.log_density for r in marginal.rows)])
+        return parts
+
+    def function(self, nodes: Sequence[Node]) -> Function:
+        return super().function([self._drawn(node) for node in nodes])
+
+    def recentred(self, centrings: Mapping[str, Centring]) -> Posterior:
+        return IntegratedPosterior(self._whole, self._marginal, centrings)
+
+
+def _effort(posterior: Posterior) -> float:
+    return posterior.cost + STEP_COST + posterior.size
+
+
+def integrate_out(posterior: Posterior) -> Posterior | None:
+    """None if no effect can be integrated, or none at a bearable cost. Any centrings are dropped."""
+    is_plain = posterior.rewrites and posterior.is_unconstrained and not posterior.integrated
+    if not is_plain or any(variable.is_latent for variable in posterior.variables):
+        return None
+    best, marginal = posterior, Marginal()
+    while True:
+        step = Step(marginal, best.variables, posterior.graph.terms, posterior.plan.others)
+        for option in step.options():
+            found = IntegratedPosterior(posterior, option)
+            if _effort(found) <= DEARER * _effort(best):
+                best, marginal = found, option
+                break
+        else:
+            return best if best.integrated else None

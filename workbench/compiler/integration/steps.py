@@ -1,0 +1,188 @@
+"""Finds Normal effects that only Normal likelihoods use, and integrates them a set at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from workbench.compiler.integration.dense import by_covariance, by_rotation
+from workbench.compiler.integration.grouped import by_projection, by_totals
+from workbench.compiler.integration.grouping import Grouping, find_grouping
+from workbench.compiler.integration.system import Integral, Rows, System, descendants, linear_system
+from workbench.language import arrays
+from workbench.language.distributions.real import LOG_ROOT_TWO_PI
+from workbench.language.graph import Role, Term, Variable
+from workbench.language.identities import log
+from workbench.language.laws import Law
+from workbench.language.nodes import Node, apply
+from workbench.language.traversal import Substitution, varies, walk
+
+FEWEST_FIXED = 16
+"""Effects whose scale is known make no funnel, and fewer than this are as quick to sample."""
+
+
+@dataclass(frozen=True)
+class Marginal:
+    """A model after some steps. `rows` and `normalisers` stand for the `absorbed` terms.
+
+    `draws` has for each step a draw of its effects, in terms of the parameters that the step left.
+    """
+
+    absorbed: tuple[Term, ...] = ()
+    rows: tuple[Rows, ...] = ()
+    normalisers: tuple[Node, ...] = ()
+    draws: tuple[dict[Variable, Node], ...] = ()
+
+    @property
+    def effects(self) -> list[Variable]:
+        return [variable for step in self.draws for variable in step]
+
+
+def _is_plain(law: Law | None, *names: str) -> bool:
+    return law is not None and law.distribution.name in names and not (law.is_truncated or law.is_ordered)
+
+
+def _variables_in(nodes: Sequence[Node]) -> set[Node]:
+    return {node for node in walk(nodes, varies) if node.op == "variable"}
+
+
+def _is_scaled(effect: Variable, nodes: Sequence[Node]) -> bool:
+    """Whether a parameter scales it, in its prior or where it is used."""
+    reached = descendants(nodes, effect.node)
+    products = (node.args for node in reached if node.op in ("multiply", "divide", "matmul"))
+    return varies(effect.law.arguments[-1]) or any(varies(a) and varies(b) for a, b in products)
+
+
+def _as_rows(term: Term) -> tuple[Rows, Node]:
+    """A likelihood, and its normaliser."""
+    assert term.law is not None
+    mu, sigma = term.law.arguments
+    outcome, normaliser = term.value, -log(sigma) - LOG_ROOT_TWO_PI
+    if term.law.distribution.name == "LogNormal":
+        outcome = log(outcome)
+        normaliser = normaliser - outcome
+    return Rows(outcome - mu, apply("square", sigma)), arrays.broadcast_to(normaliser, outcome.shape)
+
+
+def _from_standard(effects: Sequence[Variable], standard: Node) -> dict[Variable, Node]:
+    """Each effect as a function of its part of a standard Normal vector."""
+    values, start = {}, 0
+    for effect in effects:
+        mu, scale = effect.law.arguments
+        z = arrays.take(standard, start + arrays.positions(effect.node.shape))
+        if effect.law.distribution.name == "Normal":
+            values[effect] = mu + scale * z
+        elif scale.ndim == 2:
+            values[effect] = mu + (
+                arrays.matmul(scale, z) if z.ndim == 1 else arrays.matmul(z, arrays.transpose(scale))
+            )
+        else:
+            values[effect] = mu + arrays.reshape(arrays.matmul(scale, arrays.unsqueeze(z)), z.shape)
+        start += effect.node.size
+    return values
+
+
+class Step:
+    """The next step from a marginal. `terms` are the model's, of which only `open_terms` may be absorbed."""
+
+    def __init__(
+        self,
+        marginal: Marginal,
+        variables: Sequence[Variable],
+        terms: Sequence[Term],
+        open_terms: Sequence[Term],
+    ) -> None:
+        self._marginal = marginal
+        written = [node for term in terms for node in term.nodes]
+        terms = [term for term in terms if term not in marginal.absorbed]
+        self._priors = {term.value: term for term in terms if term.role is Role.PRIOR and term in open_terms}
+        self._likelihoods = {
+            term: _variables_in(term.nodes)
+            for term in terms
+            if term.role is Role.LIKELIHOOD
+            and term in open_terms
+            and _is_plain(term.law, "Normal", "LogNormal")
+        }
+        self._rows = {rows: _variables_in([rows.residual, rows.variance]) for rows in marginal.rows}
+        elsewhere = [*marginal.normalisers, *(node for variable in variables for node in variable.law.nodes)]
+        for term in terms:
+            if term not in self._likelihoods:
+                elsewhere += term.nodes[term.value in self._priors :]
+        # The checks of an absorbed term's scale remain, so nothing that they read may be integrated.
+        elsewhere += [term.law.arguments[-1] for term in marginal.absorbed if term.law]
+        used = set().union(*self._likelihoods.values(), *self._rows.values()) - _variables_in(elsewhere)
+        candidates = [
+            variable
+            for variable in variables
+            if variable.node in used and variable.node in self._priors and variable.node.size > 1
+            if _is_plain(variable.law, "Normal", "MvNormal")
+        ]
+        self._candidates = sorted(candidates, key=lambda variable: -variable.node.size)
+        self._leaders = [v for v in self._candidates if v.node.size >= FEWEST_FIXED or _is_scaled(v, written)]
+
+    def _reached(self, effects: Sequence[Variable]) -> tuple[list[Term], list[Rows]]:
+        nodes = {effect.node for effect in effects}
+        terms = [term for term, used in self._likelihoods.items() if used & nodes]
+        return terms, [rows for rows, used in self._rows.items() if used & nodes]
+
+    def _system(self, effects: Sequence[Variable], shrinks: bool = False) -> System | None:
+        standard = Node("variable", (), (sum(effect.node.size for effect in effects),))
+        substitute = Substitution({v.node: value for v, value in _from_standard(effects, standard).items()})
+        terms, earlier = self._reached(effects)
+        all_rows = [*(_as_rows(term)[0] for term in terms), *earlier]
+        if shrinks:
+            all_rows = [few for rows in all_rows for few in rows.shrunk()]
+        return linear_system(
+            [Rows(substitute(r.residual), substitute(r.variance)) for r in all_rows], standard
+        )
+
+    def _with_companions(
+        self, first: Variable, system: System, grouping: Grouping
+    ) -> tuple[list[Variable], System, Grouping]:
+        """Adds the effects that vary by the same groups."""
+        effects = [first]
+        for other in self._candidates:
+            if other is first or other.node.size < grouping.groups.count - 1:
+                continue
+            wider = self._system([*effects, other])
+            if wider and (found := find_grouping(wider)) and found.groups.count >= grouping.groups.count - 1:
+                effects, system, grouping = [*effects, other], wider, found
+        return effects, system, grouping
+
+    def _by_totals(self, effects: Sequence[Variable], system: System, grouping: Grouping) -> Integral:
+        """Each gradient will pass over the rows, so they are first made few."""
+        small = self._system(effects, shrinks=True)
+        if small and small.rows < system.rows and (found := find_grouping(small)):
+            return by_totals(small, found)
+        return by_totals(system, grouping)
+
+    def _with_processes(self, first: Variable, integral: Integral) -> tuple[list[Variable], Integral]:
+        effects = [first]
+        for other in self._candidates:
+            system = None if other is first else self._system([*effects, other])
+            if system and (found := by_covariance(system)):
+                effects, integral = [*effects, other], found
+        return effects, integral
+
+    def _after(self, effects: Sequence[Variable], integral: Integral) -> Marginal:
+        before, (terms, earlier) = self._marginal, self._reached(effects)
+        return replace(
+            before,
+            absorbed=(*before.absorbed, *(self._priors[effect.node] for effect in effects), *terms),
+            rows=(*(rows for rows in before.rows if rows not in earlier), *integral.rows),
+            normalisers=(*before.normalisers, *(_as_rows(term)[1] for term in terms), *integral.normalisers),
+            draws=(*before.draws, _from_standard(effects, integral.draw)),
+        )
+
+    def options(self) -> Iterator[Marginal]:
+        """The marginals that one more step can give, those that integrate the largest effect first."""
+        for first in self._leaders:
+            if (system := self._system([first])) is None:
+                continue
+            if (grouping := find_grouping(system)) is not None:
+                effects, system, grouping = self._with_companions(first, system, grouping)
+                yield self._after(
+                    effects, by_projection(system, grouping) or self._by_totals(effects, system, grouping)
+                )
+            elif (integral := by_covariance(system)) is not None:
+                yield self._after(*self._with_processes(first, integral))
+            elif (integral := by_rotation(system)) is not None:
+                yield self._after([first], integral)
