@@ -1,6 +1,6 @@
 """Draws as an ArviZ DataTree, with the model's labels as coordinates."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,9 +12,42 @@ from workbench.language.labels import Value
 if TYPE_CHECKING:
     import xarray
 
+type Variables = dict[str, tuple[tuple[str, ...], Array]]
+
 
 def _storable(values: Array) -> Array:
     return np.where(np.equal(values, None), "", values) if values.dtype == object else values.copy()  # type: ignore[call-overload]
+
+
+def _dataset(variables: Variables, labels: Mapping[str, Array]) -> "xarray.Dataset":
+    """As `Dataset(variables, labels)`, which takes twice as long to arrive at the same indexes."""
+    import pandas
+    import xarray
+
+    indexes: dict[str, xarray.Index] = {}
+    coordinates: dict[Hashable, Any] = {}
+    for dimension in dict.fromkeys(dimension for own, _ in variables.values() for dimension in own):
+        values = labels[dimension]
+        if values.dtype.kind in "if":
+            index = pandas.Index(values, name=dimension)
+            indexes[dimension] = xarray.indexes.PandasIndex(index, dimension, values.dtype, fastpath=True)
+            coordinates |= indexes[dimension].create_variables()
+        else:
+            default = xarray.Coordinates({dimension: values})
+            indexes[dimension], coordinates[dimension] = (
+                default.xindexes[dimension],
+                default.variables[dimension],
+            )
+    return xarray.Dataset(variables, xarray.Coordinates(coordinates, indexes))
+
+
+def _datasets(groups: Mapping[str, Variables], labels: Mapping[str, Array]) -> dict[str, "xarray.Dataset"]:
+    """A part of a dataset costs far less than a new one, so the groups start as one unless names clash."""
+    merged = {name: variable for variables in groups.values() for name, variable in variables.items()}
+    if len(merged) < sum(map(len, groups.values())) or not merged.keys().isdisjoint(labels):
+        return {group: _dataset(variables, labels) for group, variables in groups.items()}
+    whole = _dataset(merged, labels)
+    return {group: whole[list(variables)] for group, variables in groups.items()}
 
 
 def build_tree(
@@ -31,7 +64,7 @@ def build_tree(
     dimensions.coordinates |= zip(
         SAMPLE_DIMENSIONS, map(np.arange, next(iter(draws.values())).shape), strict=False
     )
-    groups: dict[str, dict[str, tuple[tuple[str, ...], Array]]] = {
+    groups: dict[str, Variables] = {
         group: {
             name: (SAMPLE_DIMENSIONS + dimensions.of(name, value), draws[name])
             for name, value in values.items()
@@ -45,14 +78,9 @@ def build_tree(
             for name, value in values.items()
             if value.node.value is not None
         }
-    children = {}
-    for group, variables in groups.items():
-        if variables:
-            used = dict.fromkeys(dimension for own, _ in variables.values() for dimension in own)
-            coordinates = {dimension: dimensions.coordinates[dimension] for dimension in used}
-            children[group] = xarray.DataTree(xarray.Dataset(variables, coordinates))
+    datasets = _datasets({group: each for group, each in groups.items() if each}, dimensions.coordinates)
     # The constructor would copy each child.
     tree = xarray.DataTree()
-    tree.children = children
+    tree.children = {group: xarray.DataTree(dataset) for group, dataset in datasets.items()}
     tree.attrs.update(attributes)
     return tree
