@@ -1,8 +1,11 @@
 # Branch-free exp and log on vectors, within about 2 ulp, with libm's NaN, infinities and subnormals.
 
+from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, M_LN2, M_LOG2E, NAN, sqrt
 
-from cython_kernels.maths.lanes cimport LANES, at_most, below, bits, keep, same, select, splat, vec
+from cython_kernels.maths.lanes cimport (
+    LANES, any_lane, at_most, below, bits, keep, larger, same, select, splat, vec,
+)
 
 
 cdef inline vec absolute(vec x) noexcept nogil:
@@ -11,7 +14,7 @@ cdef inline vec absolute(vec x) noexcept nogil:
 
 cdef inline vec at_least(vec x, double bound) noexcept nogil:
     """NaN stays NaN."""
-    return select(below(x, splat(bound)), splat(bound), x)
+    return larger(splat(bound), x)
 
 
 cdef inline vec square_root(vec x) noexcept nogil:
@@ -44,8 +47,11 @@ cdef inline vec reduced_expm1(vec x, vec halvings) noexcept nogil:
 
 
 cdef inline vec exponential(vec x) noexcept nogil:
-    x = -at_least(-at_least(x, -750), -750)
     cdef vec halvings = nearest_integer(x * M_LOG2E)
+    if not any_lane(below(splat(700), absolute(x))):
+        return power_of_two(halvings) + power_of_two(halvings) * reduced_expm1(x, halvings)
+    x = -at_least(-at_least(x, -750), -750)
+    halvings = nearest_integer(x * M_LOG2E)
     # Scaling in two steps overflows and underflows as it should.
     cdef vec half = nearest_integer(halvings * 0.5)
     return (1.0 + reduced_expm1(x, halvings)) * power_of_two(half) * power_of_two(halvings - half)
@@ -59,8 +65,19 @@ cdef inline vec decay(vec x) noexcept nogil:
 
 
 cdef inline vec exponential_minus_one(vec x) noexcept nogil:
-    cdef vec near_zero = reduced_expm1(x, splat(0))
-    return select(below(absolute(x), splat(0.34)), near_zero, exponential(x) - 1.0)
+    cdef vec clipped = -at_least(-at_least(x, -700), -700)
+    cdef vec halvings = nearest_integer(clipped * M_LOG2E)
+    cdef vec scale = power_of_two(halvings)
+    cdef vec result = (scale - 1.0) + scale * reduced_expm1(clipped, halvings)
+    if any_lane(below(splat(700), x)):
+        return select(below(splat(700), x), exponential(x), result)
+    return result
+
+
+cdef inline vec exponent_of(vec x, vec* mantissa) noexcept nogil:
+    cdef bits shifted = <bits>x + 0x00095F619980C433ULL
+    mantissa[0] = <vec>((shifted & 0x000FFFFFFFFFFFFFULL) + 0x3FE6A09E667F3BCDULL)
+    return <vec>((shifted >> 52) | 0x4330000000000000ULL) - 4503599627371519.0
 
 
 cdef inline vec split(vec x, vec* mantissa) noexcept nogil:
@@ -68,12 +85,13 @@ cdef inline vec split(vec x, vec* mantissa) noexcept nogil:
 
     Mantissas can be multiplied by the thousand, so a sum of logs needs only one real log.
     """
-    cdef bits subnormal = below(x, splat(2.2250738585072014e-308))
-    cdef bits shifted = <bits>select(subnormal, x * 18014398509481984.0, x) + 0x00095F619980C433ULL
-    mantissa[0] = <vec>((shifted & 0x000FFFFFFFFFFFFFULL) + 0x3FE6A09E667F3BCDULL)
-    cdef vec exponent = <vec>((shifted >> 52) | 0x4330000000000000ULL) - 4503599627371519.0
+    cdef bits ordinary = at_most(splat(DBL_MIN), x) & below(x, splat(INFINITY))
+    if not any_lane(~ordinary):
+        return exponent_of(x, mantissa) * M_LN2
+    cdef bits subnormal = below(x, splat(DBL_MIN))
+    cdef vec exponent = exponent_of(select(subnormal, x * 18014398509481984.0, x), mantissa)
     cdef vec edge = select(same(x, splat(0)), splat(-INFINITY), select(at_most(splat(0), x), x, splat(NAN)))
-    cdef bits ordinary = below(splat(0), x) & below(x, splat(INFINITY))
+    ordinary = below(splat(0), x) & below(x, splat(INFINITY))
     return select(ordinary, (exponent - keep(subnormal, splat(54))) * M_LN2, edge)
 
 
@@ -91,6 +109,13 @@ cdef inline vec logarithm(vec x) noexcept nogil:
     cdef vec mantissa
     cdef vec whole = split(x, &mantissa)
     return whole + twice_artanh((mantissa - 1.0) / (mantissa + 1.0))
+
+
+cdef inline vec logarithm_near_one(vec x) noexcept nogil:
+    """For x in [1/2, sqrt(2)]."""
+    cdef bits small = below(x, splat(0.7071))
+    x += keep(small, x)
+    return twice_artanh((x - 1.0) / (x + 1.0)) - keep(small, splat(M_LN2))
 
 
 cdef inline vec logarithm_one_plus(vec x) noexcept nogil:

@@ -1,7 +1,6 @@
-# log Gamma and digamma of positive vectors, by Stirling's series. Arguments under 10 are first
-# raised by 10 with the recurrence Gamma(x + 1) = x Gamma(x).
+# The parts of log Gamma and digamma of positive vectors, by Stirling's series. Arguments under 10
+# are first raised by 10 with the recurrence Gamma(x + 1) = x Gamma(x).
 
-from cython_kernels.maths.elementary cimport logarithm
 from cython_kernels.maths.lanes cimport below, bits, keep, select, splat, vec
 
 cdef struct Raised:
@@ -11,15 +10,15 @@ cdef struct Raised:
 
 
 cdef inline void raise_argument(vec x, bits small, Raised* raised) noexcept nogil:
-    cdef vec product = x
-    cdef vec derivative = splat(1)
-    cdef int step
-    for step in range(1, 10):
-        derivative = derivative * (x + <double>step) + product
-        product = product * (x + <double>step)
+    # (x + k) (x + 9 - k) = y + k (9 - k), so the ten factors are five.
+    cdef vec y = x * (x + 9.0)
+    cdef vec low = y * (y + 8.0)
+    cdef vec middle = (y + 14.0) * (y + 18.0)
+    cdef vec product = low * middle * (y + 20.0)
+    cdef vec derivative = ((2.0 * y + 8.0) * middle + low * (2.0 * y + 32.0)) * (y + 20.0) + low * middle
     raised.argument = x + keep(small, splat(10))
     raised.product = select(small, product, splat(1))
-    raised.slope = keep(small, derivative / product)
+    raised.slope = keep(small, derivative * (2.0 * x + 9.0) / product)
 
 
 cdef inline vec stirling_remainder(vec x) noexcept nogil:
@@ -36,17 +35,3 @@ cdef inline vec digamma_remainder(vec x) noexcept nogil:
     cdef vec z = r * r
     cdef vec high = -1.0 / 132 + z * (691.0 / 32760 + z * (-1.0 / 12))
     return -0.5 * r + z * (-1.0 / 12 + z * (1.0 / 120 + z * (-1.0 / 252 + z * (1.0 / 240 + z * high))))
-
-
-cdef inline vec log_gamma(vec x) noexcept nogil:
-    cdef Raised raised
-    raise_argument(x, below(x, splat(10)), &raised)
-    x = raised.argument
-    cdef vec leading = (x - 0.5) * (logarithm(x) - 1.0) + 0.41893853320467274
-    return leading + stirling_remainder(x) - logarithm(raised.product)
-
-
-cdef inline vec digamma(vec x) noexcept nogil:
-    cdef Raised raised
-    raise_argument(x, below(x, splat(10)), &raised)
-    return logarithm(raised.argument) + digamma_remainder(raised.argument) - raised.slope

@@ -18,3 +18,21 @@ static const double LANE_NUMBERS[8] = {0, 1, 2, 3, 4, 5, 6, 7};
 #define same(a, b) ((bits)((a) == (b)))
 #define differs(a, b) ((bits)((a) != (b)))
 #define splat(x) ((double)(x) - (vec){0})
+
+/* What AVX2 does in one instruction, which the compiler would not find. */
+#if LANES == 4
+#define blend(mask, a, b) ((vec)__builtin_ia32_blendvpd256(b, a, (vec)(mask)))
+#define larger(a, b) ((vec)__builtin_ia32_maxpd256(a, b))
+#else
+#define blend(mask, a, b) ((vec)(((mask) & (bits)(a)) | (~(mask) & (bits)(b))))
+#define larger(a, b) blend(below(b, a), a, b)
+#endif
+
+#if LANES == 8
+typedef long long signed_bits __attribute__((vector_size(64)));
+#define any_lane(mask) (__builtin_ia32_cvtq2mask512((signed_bits)(mask)) != 0)
+#elif LANES == 4
+#define any_lane(mask) (__builtin_ia32_movmskpd256((vec)(mask)) != 0)
+#else
+#define any_lane(mask) (((mask)[0] | (mask)[1]) != 0)
+#endif

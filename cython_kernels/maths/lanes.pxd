@@ -12,6 +12,9 @@ cdef extern from "lanes.h" nogil:
     bits same(vec a, vec b)
     bits differs(vec a, vec b)
     vec splat(double x)
+    vec select "blend"(bits mask, vec chosen, vec otherwise)
+    vec larger(vec a, vec b)  # b if either is NaN
+    bint any_lane(bits mask)
 
 cdef enum:
     # The widest LANES. Every array may be read this far past its end.
@@ -28,10 +31,6 @@ cdef inline vec load(const double* address) noexcept nogil:
 
 cdef inline void store(double* address, vec x) noexcept nogil:
     (<vec*>address)[0] = x
-
-
-cdef inline vec select(bits mask, vec chosen, vec otherwise) noexcept nogil:
-    return <vec>((mask & <bits>chosen) | (~mask & <bits>otherwise))
 
 
 cdef inline vec keep(bits mask, vec x) noexcept nogil:

@@ -79,6 +79,41 @@ cdef inline void combine_rows(
         i += LANES
 
 
+cdef inline void add_few_dots(
+    double* out, const double* x, const double* matrix, int rows, Py_ssize_t size, Py_ssize_t stride
+) noexcept nogil:
+    cdef vec[4] even, odd
+    cdef Py_ssize_t i = 0
+    cdef int row
+    for row in range(rows):
+        even[row] = odd[row] = splat(0)
+    while i + 2 * LANES <= size:
+        for row in range(rows):
+            even[row] += load(x + i) * load(matrix + row * stride + i)
+            odd[row] += load(x + i + LANES) * load(matrix + row * stride + i + LANES)
+        i += 2 * LANES
+    while i < size:
+        for row in range(rows):
+            even[row] += keep(first_lanes(size - i), load(x + i) * load(matrix + row * stride + i))
+        i += LANES
+    for row in range(rows):
+        out[row] += total(even[row] + odd[row])
+
+
+cdef inline void add_dots(
+    double* out, const double* x, const double* matrix, Py_ssize_t rows, Py_ssize_t size, Py_ssize_t stride
+) noexcept nogil:
+    """out += matrix @ x. Four rows share each load of x."""
+    cdef Py_ssize_t row = 0
+    while row + 4 <= rows:
+        add_few_dots(out + row, x, matrix + row * stride, 4, size, stride)
+        row += 4
+    if rows & 2:
+        add_few_dots(out + row, x, matrix + row * stride, 2, size, stride)
+    if rows & 1:
+        add_few_dots(out + rows - 1, x, matrix + (rows - 1) * stride, 1, size, stride)
+
+
 cdef inline bint cholesky(double* matrix, Py_ssize_t size, Py_ssize_t stride) noexcept nogil:
     """Replaces a matrix by its lower factor. False if it is not positive definite."""
     cdef Py_ssize_t i, j

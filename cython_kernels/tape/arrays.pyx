@@ -1,66 +1,12 @@
-"""Kernels that move, reduce and accumulate elements. Those on rows take shape[0] rows of `size`."""
+"""Kernels that copy and reduce elements. Those on rows take shape[0] rows of `size`."""
 
-from libc.math cimport INFINITY, NAN, isfinite, log
+from libc.math cimport INFINITY, isfinite, log
 from libc.string cimport memcpy, memset
 
 from cython_kernels.maths.elementary cimport decay
 from cython_kernels.maths.lanes cimport LANES, first_lanes, keep, load, splat, store, total, vec
 from cython_kernels.maths.linear cimport add_scaled, add_up
 from cython_kernels.tape.instruction cimport FORWARD, Instruction
-
-
-cdef double take_kernel(Instruction* instruction) noexcept nogil:
-    """out = a[b], where b holds integers."""
-    cdef const long long* positions = <long long*>instruction.b.value
-    cdef Py_ssize_t i, size = instruction.size
-    cdef double* out
-    cdef double* source
-    if instruction.mode == FORWARD:
-        out, source = instruction.out.value, instruction.a.value
-        for i in range(size):
-            out[i] = source[positions[i]]
-    else:
-        out, source = instruction.out.adjoint, instruction.a.adjoint
-        for i in range(size):
-            source[positions[i]] += out[i]
-        memset(out, 0, size * sizeof(double))
-    return 0
-
-
-cdef double lookup_kernel(Instruction* instruction) noexcept nogil:
-    """out = a[b], where b is computed. NaN outside a's shape[0] elements."""
-    cdef Py_ssize_t i
-    cdef double place
-    for i in range(instruction.size):
-        place = instruction.b.value[i]
-        if not 0 <= place < instruction.shape[0]:
-            instruction.out.value[i] = NAN
-        elif instruction.mode == FORWARD:
-            instruction.out.value[i] = instruction.a.value[<Py_ssize_t>place]
-        elif instruction.a.adjoint != NULL:
-            instruction.a.adjoint[<Py_ssize_t>place] += instruction.out.adjoint[i]
-    if instruction.mode != FORWARD:
-        memset(instruction.out.adjoint, 0, instruction.size * sizeof(double))
-    return 0
-
-
-cdef double scatter_kernel(Instruction* instruction) noexcept nogil:
-    """Each of out's shape[0] elements is the sum of the a[i] whose b[i] is its position."""
-    cdef Py_ssize_t i, length = instruction.shape[0], step = instruction.a.is_vector
-    cdef double place
-    if instruction.mode == FORWARD:
-        memset(instruction.out.value, 0, length * sizeof(double))
-    for i in range(instruction.size):
-        place = instruction.b.value[i]
-        if not 0 <= place < length:
-            continue
-        if instruction.mode == FORWARD:
-            instruction.out.value[<Py_ssize_t>place] += instruction.a.value[i * step]
-        elif instruction.a.adjoint != NULL:
-            instruction.a.adjoint[i * step] += instruction.out.adjoint[<Py_ssize_t>place]
-    if instruction.mode != FORWARD:
-        memset(instruction.out.adjoint, 0, length * sizeof(double))
-    return 0
 
 
 cdef double tap_kernel(Instruction* instruction) noexcept nogil:
@@ -156,50 +102,10 @@ cdef double logsumexp_kernel(Instruction* instruction) noexcept nogil:
     return 0
 
 
-cdef double scan_kernel(Instruction* instruction) noexcept nogil:
-    """out[t] = a[t] * out[t - 1] + b[t] along each row. It starts afresh where a[t] is 0."""
-    cdef Py_ssize_t row, t, start, size = instruction.size, step = instruction.a.is_vector
-    cdef const double* gain = instruction.a.value
-    cdef const double* shock = instruction.b.value
-    cdef double* out = instruction.out.value
-    cdef double* adjoint = instruction.out.adjoint
-    cdef double carried, gain_adjoint
-    for row in range(instruction.shape[0]):
-        start = row * size
-        if instruction.mode == FORWARD:
-            out[start] = carried = shock[start]
-            for t in range(start + 1, start + size):
-                if gain[t * step] == 0:
-                    carried = shock[t]
-                else:
-                    carried = gain[t * step] * carried + shock[t]
-                out[t] = carried
-            continue
-        carried, gain_adjoint = adjoint[start + size - 1], 0
-        for t in range(start + size - 1, start, -1):
-            gain_adjoint += carried * out[t - 1]
-            carried = gain[t * step] * carried + adjoint[t - 1]
-            adjoint[t - 1] = carried
-        if instruction.a.adjoint != NULL:
-            if step:
-                for t in range(start + 1, start + size):
-                    instruction.a.adjoint[t] += adjoint[t] * out[t - 1]
-            else:
-                instruction.a.adjoint[0] += gain_adjoint
-        if instruction.b.adjoint != NULL:
-            add_scaled(instruction.b.adjoint + start, 1, adjoint + start, size)
-        memset(adjoint + start, 0, size * sizeof(double))
-    return 0
-
-
 KERNELS = {
-    "take": <size_t>take_kernel,
-    "lookup": <size_t>lookup_kernel,
-    "scatter": <size_t>scatter_kernel,
     "tap": <size_t>tap_kernel,
     "copy": <size_t>copy_kernel,
     "sum": <size_t>sum_kernel,
     "max": <size_t>max_kernel,
     "logsumexp": <size_t>logsumexp_kernel,
-    "scan": <size_t>scan_kernel,
 }

@@ -18,19 +18,17 @@ TILE = 256
 
 ARENA = -1
 
+KEEP_SLOPES = frozenset(
+    "expm1 sigmoid softplus log_gamma log_rising sin cos power Phi log_Phi "  # noqa: SIM905
+    "normal_variance student bernoulli_logit binomial_logit poisson_log".split()
+)
+"""Kernels whose forward step, if `out` has an adjoint, needs scratch for a derivative by each argument."""
+
+_TAPE = "arithmetic transcendental likelihoods arrays gathers matrices recurrence special factors scalars"
 _MODULES = (
-    *(
-        f"tape.{name}"
-        for name in ("arithmetic", "transcendental", "likelihoods", "arrays", "matrices", "scalars")
-    ),
-    *(
-        "tape.multivariate",
-        "tape.noise",
-        "latent.mixture",
-        "latent.markov",
-        "latent.paths",
-        "tape.incomplete",
-    ),
+    *(f"tape.{name}" for name in (*_TAPE.split(), "multivariate", "noise")),
+    *(f"latent.{name}" for name in ("mixture", "markov", "paths")),
+    "tape.incomplete",
 )
 
 
@@ -99,10 +97,15 @@ class Program:
     constant: float = 0.0
 
 
+def empty_slot(size: int, dtype: type = np.float64) -> NDArray[Any]:
+    """Padded zeros that start on a cache line."""
+    spare: NDArray[Any] = np.zeros(size + 2 * PADDING, dtype)
+    return spare[-spare.__array_interface__["data"][0] % 64 // 8 :]
+
+
 def as_slot(values: NDArray[Any], dtype: type = np.float64) -> NDArray[Any]:
-    """A flat, padded copy that starts on a cache line."""
-    spare: NDArray[Any] = np.zeros(values.size + 2 * PADDING, dtype)
-    slot = spare[-spare.__array_interface__["data"][0] % 64 // 8 :]
+    """A flat copy in such a slot."""
+    slot = empty_slot(values.size, dtype)
     slot[: values.size].reshape(values.shape)[...] = values
     return slot
 

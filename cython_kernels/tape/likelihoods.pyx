@@ -9,7 +9,7 @@ from cython_kernels.maths.elementary cimport (
 )
 from cython_kernels.maths.lanes cimport below, differs, keep, select, splat, vec
 from cython_kernels.tape.instruction cimport Instruction
-from cython_kernels.tape.sweep cimport Element, sweep
+from cython_kernels.tape.sweep cimport Element, sweep, sweep_once
 
 
 cdef inline vec times(vec count, vec x) noexcept nogil:
@@ -31,6 +31,20 @@ cdef double normal_kernel(Instruction* instruction) noexcept nogil:
     return sweep(instruction, normal_rule, 3, False)
 
 
+cdef inline void normal_variance_rule(Element* e) noexcept nogil:
+    """(a - b)^2 / c + log(c): all that a Normal needs, when each row has a variance c of its own."""
+    cdef vec precision = splat(1) / e.c
+    cdef vec pull = (e.a - e.b) * precision
+    e.value = split(e.c, &e.factor) + (e.a - e.b) * pull
+    e.da = 2.0 * pull
+    e.db = -e.da
+    e.dc = precision - pull * pull
+
+
+cdef double normal_variance_kernel(Instruction* instruction) noexcept nogil:
+    return sweep_once(instruction, normal_variance_rule, 3, True)
+
+
 cdef inline void student_rule(Element* e) noexcept nogil:
     """log(1 + z^2), for z = (a - b) * c."""
     cdef vec residual = e.a - e.b
@@ -45,21 +59,22 @@ cdef inline void student_rule(Element* e) noexcept nogil:
 
 
 cdef double student_kernel(Instruction* instruction) noexcept nogil:
-    return sweep(instruction, student_rule, 3, True)
+    return sweep_once(instruction, student_rule, 3, True)
 
 
 cdef inline void bernoulli_logit_rule(Element* e) noexcept nogil:
     """The log probability of outcome a, which is 0 or 1, at log odds b."""
     cdef vec sign = 1.0 - 2.0 * e.a
     cdef vec against = sign * e.b
-    e.factor = splat(1) / (1.0 + decay(absolute(against)))
+    cdef vec tail = decay(absolute(e.b))
+    e.factor = splat(1) / (1.0 + tail)
     e.value = -at_least(against, 0)
     e.da = splat(0)
-    e.db = -sign * e.factor * select(below(against, splat(0)), decay(absolute(against)), splat(1))
+    e.db = -sign * select(below(against, splat(0)), tail, splat(1)) * e.factor
 
 
 cdef double bernoulli_logit_kernel(Instruction* instruction) noexcept nogil:
-    return sweep(instruction, bernoulli_logit_rule, 2, True)
+    return sweep_once(instruction, bernoulli_logit_rule, 2, True)
 
 
 cdef inline void binomial_logit_rule(Element* e) noexcept nogil:
@@ -72,7 +87,7 @@ cdef inline void binomial_logit_rule(Element* e) noexcept nogil:
 
 
 cdef double binomial_logit_kernel(Instruction* instruction) noexcept nogil:
-    return sweep(instruction, binomial_logit_rule, 3, False)
+    return sweep_once(instruction, binomial_logit_rule, 3, False)
 
 
 cdef inline void poisson_log_rule(Element* e) noexcept nogil:
@@ -84,7 +99,7 @@ cdef inline void poisson_log_rule(Element* e) noexcept nogil:
 
 
 cdef double poisson_log_kernel(Instruction* instruction) noexcept nogil:
-    return sweep(instruction, poisson_log_rule, 2, False)
+    return sweep_once(instruction, poisson_log_rule, 2, False)
 
 
 cdef inline void times_rule(Element* e) noexcept nogil:
@@ -99,6 +114,7 @@ cdef double times_kernel(Instruction* instruction) noexcept nogil:
 
 KERNELS = {
     "normal": <size_t>normal_kernel,
+    "normal_variance": <size_t>normal_variance_kernel,
     "student": <size_t>student_kernel,
     "bernoulli_logit": <size_t>bernoulli_logit_kernel,
     "binomial_logit": <size_t>binomial_logit_kernel,

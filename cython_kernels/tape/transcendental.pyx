@@ -4,12 +4,10 @@ from cython_kernels.maths.elementary cimport (
     absolute, decay, exponential, exponential_minus_one, logarithm, logarithm_one_plus, logistic, softplus,
     split,
 )
-from cython_kernels.maths.gamma cimport (
-    Raised, digamma, digamma_remainder, log_gamma, raise_argument, stirling_remainder,
-)
+from cython_kernels.maths.gamma cimport Raised, digamma_remainder, raise_argument, stirling_remainder
 from cython_kernels.maths.lanes cimport below, bits, select, splat, vec
 from cython_kernels.tape.instruction cimport Instruction
-from cython_kernels.tape.sweep cimport Element, sweep
+from cython_kernels.tape.sweep cimport Element, sweep, sweep_once
 
 
 cdef inline void exp_rule(Element* e) noexcept nogil:
@@ -27,7 +25,7 @@ cdef inline void expm1_rule(Element* e) noexcept nogil:
 
 
 cdef double expm1_kernel(Instruction* instruction) noexcept nogil:
-    return sweep(instruction, expm1_rule, 1, False)
+    return sweep_once(instruction, expm1_rule, 1, False)
 
 
 cdef inline void log_rule(Element* e) noexcept nogil:
@@ -50,12 +48,13 @@ cdef double log1p_kernel(Instruction* instruction) noexcept nogil:
 
 cdef inline void sigmoid_rule(Element* e) noexcept nogil:
     cdef vec tail = decay(absolute(e.a))
-    e.value = logistic(e.a)
-    e.da = tail / ((1.0 + tail) * (1.0 + tail))
+    cdef vec bulk = splat(1) / (1.0 + tail)
+    e.value = select(below(e.a, splat(0)), tail * bulk, bulk)
+    e.da = tail * bulk * bulk
 
 
 cdef double sigmoid_kernel(Instruction* instruction) noexcept nogil:
-    return sweep(instruction, sigmoid_rule, 1, False)
+    return sweep_once(instruction, sigmoid_rule, 1, False)
 
 
 cdef inline void softplus_rule(Element* e) noexcept nogil:
@@ -64,7 +63,7 @@ cdef inline void softplus_rule(Element* e) noexcept nogil:
 
 
 cdef double softplus_kernel(Instruction* instruction) noexcept nogil:
-    return sweep(instruction, softplus_rule, 1, False)
+    return sweep_once(instruction, softplus_rule, 1, False)
 
 
 cdef inline void tanh_rule(Element* e) noexcept nogil:
@@ -78,12 +77,18 @@ cdef double tanh_kernel(Instruction* instruction) noexcept nogil:
 
 
 cdef inline void log_gamma_rule(Element* e) noexcept nogil:
-    e.value = log_gamma(e.a)
-    e.da = digamma(e.a)
+    cdef Raised raised
+    raise_argument(e.a, below(e.a, splat(10)), &raised)
+    cdef vec x = raised.argument
+    cdef vec log_x = logarithm(x)
+    e.value = -split(raised.product, &e.factor)
+    e.factor = splat(1) / e.factor
+    e.value += (x - 0.5) * (log_x - 1.0) + 0.41893853320467274 + stirling_remainder(x)
+    e.da = log_x + digamma_remainder(x) - raised.slope
 
 
 cdef double log_gamma_kernel(Instruction* instruction) noexcept nogil:
-    return sweep(instruction, log_gamma_rule, 1, False)
+    return sweep_once(instruction, log_gamma_rule, 1, True)
 
 
 cdef inline void log_rising_rule(Element* e) noexcept nogil:
@@ -94,10 +99,10 @@ cdef inline void log_rising_rule(Element* e) noexcept nogil:
     raise_argument(e.a + e.b, small, &high)
     cdef vec log_ratio = logarithm_one_plus(e.b / low.argument)
     cdef vec log_high = logarithm(high.argument)
-    e.value = (
+    e.value = split(low.product / high.product, &e.factor)
+    e.value += (
         (low.argument - 0.5) * log_ratio + e.b * (log_high - 1.0)
         + (stirling_remainder(high.argument) - stirling_remainder(low.argument))
-        + logarithm(low.product / high.product)
     )
     cdef vec high_remainder = digamma_remainder(high.argument) - high.slope
     e.da = log_ratio + (high_remainder - (digamma_remainder(low.argument) - low.slope))
@@ -105,7 +110,7 @@ cdef inline void log_rising_rule(Element* e) noexcept nogil:
 
 
 cdef double log_rising_kernel(Instruction* instruction) noexcept nogil:
-    return sweep(instruction, log_rising_rule, 2, False)
+    return sweep_once(instruction, log_rising_rule, 2, True)
 
 
 KERNELS = {

@@ -301,7 +301,15 @@ def test_every_operation_translates():
 
 @pytest.mark.parametrize("op", list(ELEMENTWISE))
 def test_elementwise_operations_keep_their_meaning_in_double_precision(op):
-    three = {"normal", "student", "binomial_logit", "log_beta_below", "multiply_add", "where"}
+    three = {
+        "normal",
+        "normal_variance",
+        "student",
+        "binomial_logit",
+        "log_beta_below",
+        "multiply_add",
+        "where",
+    }
     one = {"arccot", "floor", "log_Phi", "log_gamma", "square", *functions.ELEMENTWISE} - {
         "minimum",
         "maximum",

@@ -14,6 +14,7 @@ ROOT = Path(__file__).parents[2]
 NUMERICAL = [
     "tests/kernels/test_operations.py",
     "tests/kernels/test_hamiltonian.py",
+    "tests/compiler/test_fusion.py",
     "tests/compiler/test_latents.py",
     "tests/language/test_distributions.py",
     "tests/language/test_functions.py",

@@ -45,6 +45,7 @@ OPERATIONS = {
     "log_gamma_above": (lambda a, x: np.log(special.gammaincc(a, x)), POSITIVE, POSITIVE),
     "log_beta_below": (lambda a, b, x: np.log(special.betainc(a, b, x)), POSITIVE, POSITIVE, UNIT),
     "normal": (lambda x, mu, c: -0.5 * ((x - mu) * c) ** 2, REAL, REAL, POSITIVE),
+    "normal_variance": (lambda x, mu, v: (x - mu) ** 2 / v + np.log(v), REAL, REAL, POSITIVE),
     "student": (lambda x, mu, c: np.log1p(((x - mu) * c) ** 2), REAL, REAL, POSITIVE),
     "bernoulli_logit": (lambda y, x: special.log_expit((2 * y - 1) * x), WHOLE, REAL),
     "binomial_logit": (
@@ -127,6 +128,69 @@ def test_function_is_within_a_few_ulp_over_all_doubles(name):
     )
 
 
+def values_and_slopes(name, *values):
+    position, args = variables([value.shape for value in values])
+    node, point = apply(name, *args), np.concatenate(values)[None]
+    slopes = Tape(lower_density(collect([node], position), position)).evaluate(point)[1]
+    return Function([position], [node]).flat(point)[0], slopes.reshape(len(values), -1)
+
+
+def test_the_normal_distribution_function_holds_in_both_tails():
+    rng = np.random.default_rng(5)
+    x = np.concatenate([[0, 1e-300, np.inf], rng.uniform(0, 37, 5000), 10 ** rng.uniform(-3, 150, 5000)])
+    x = np.concatenate([x, -x])
+    # Rounding x^2 / 2 costs as many ulp as that is large.
+    tolerance = 2e-15 * (1 + np.minimum(abs(x), 40) ** 2 / 4)
+    for name, expected in (("Phi", special.ndtr(x)), ("log_Phi", special.log_ndtr(x))):
+        found, (slopes,) = values_and_slopes(name, x)
+        assert np.isclose(found, expected, tolerance, 1e-307).all()
+    is_finite = np.isfinite(x)
+    hazards = np.sqrt(2 / np.pi) / special.erfcx(-x[is_finite] / np.sqrt(2))
+    assert np.isclose(slopes[is_finite], hazards, tolerance[is_finite], 1e-307).all()
+
+
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_a_circular_function_holds_at_any_angle(name):
+    rng = np.random.default_rng(6)
+    x = np.concatenate([EDGES[:-2], np.arange(2000) * np.pi / 2, 10 ** rng.uniform(-5, 12, 5000)])
+    x = np.concatenate([x, -x])
+    found, (slopes,) = values_and_slopes(name, x)
+    np.testing.assert_allclose(found, getattr(np, name)(x), rtol=1e-15)
+    np.testing.assert_allclose(slopes, np.cos(x) if name == "sin" else -np.sin(x), rtol=1e-15)
+
+
+def test_a_power_is_the_c_librarys_at_every_edge():
+    edges = np.array([0, 5e-324, 1e-200, 0.5, 1, 2, 3, 1e200, np.inf])
+    a, b = (grid.ravel() for grid in np.meshgrid(np.r_[edges, -edges[1:]], np.r_[edges, -edges[1:]]))
+    found, slopes = values_and_slopes("power", a, b)
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(found, a**b, rtol=2e-13)
+        np.testing.assert_allclose(slopes[0, a == 0], np.where(b == 0, 0, b * a ** (b - 1))[a == 0])
+
+
+@pytest.mark.parametrize("size", [1, 2, 4, 5, 11, 16, 37])
+def test_cholesky_has_the_right_value_and_gradient_at_any_size(size):
+    rng = np.random.default_rng(size)
+    bases, weights = rng.normal(size=(3, size, size)), rng.normal(size=(size, size))
+    bases = bases @ bases.mT + np.eye(size)
+    position = Node("variable", (), (3,))
+    factor = arrays.cholesky(
+        arrays.reshape(arrays.matmul(constant(bases.reshape(3, -1).T), position), (size,) * 2)
+    )
+    point = np.array([0.5, 1.0, 2.0])
+    expected = np.sin(weights * np.linalg.cholesky(np.tensordot(point, bases, 1))).sum()
+    assert_gradient([apply("sin", factor * weights)], position, point, expected)
+
+
+def test_a_scan_survives_gains_whose_product_overflows_and_stops_a_nan_at_a_gain_of_zero():
+    position, (gain, shock) = variables([(10,), (10,)])
+    scan = Function([position], [arrays.scan(gain, shock)])
+    huge = np.r_[np.full(10, 1e100), np.zeros(9), 1.0]
+    np.testing.assert_array_equal(scan.flat(huge[None])[0], huge[10:])
+    restarted = np.r_[1, 1, 0, np.ones(7), np.nan, np.ones(9)]
+    np.testing.assert_array_equal(scan.flat(restarted[None])[0], [np.nan, np.nan, *range(1, 9)])
+
+
 def test_log_gamma_holds_over_the_range_of_doubles():
     x = 10 ** np.random.default_rng(2).uniform(-300, 300, 5000)
     np.testing.assert_allclose(apply("log_gamma", x).value, special.gammaln(x), rtol=1e-14, atol=1e-14)
@@ -166,6 +230,7 @@ PLACES = np.random.default_rng(4).integers(0, 7, 600)
 
 ARRAY_OPERATIONS = {
     "take": (lambda x: arrays.take(x, PLACES), lambda x: x[PLACES], (7,)),
+    "take in runs": (lambda x: arrays.take(x, np.sort(PLACES)), lambda x: x[np.sort(PLACES)], (7,)),
     "concat": (lambda x, y: arrays.concatenate([x * x, 2.0, y]), lambda x, y: np.r_[x * x, 2, y], (3,), (9,)),
     "sum": (lambda x: arrays.reduce("sum", x), lambda x: x.sum(-1), (3, 11)),
     "max": (lambda x: arrays.reduce("max", x), lambda x: x.max(-1), (3, 11)),
@@ -175,6 +240,7 @@ ARRAY_OPERATIONS = {
     "data times vector": (lambda b: arrays.matmul(constant(MATRIX), b), lambda b: MATRIX @ b, (5,)),
     "matrix times vector": (arrays.matmul, np.matmul, (4, 11), (11,)),
     "matmul": (arrays.matmul, np.matmul, (2, 3, 5), (5, 37)),
+    "matmul of whole blocks": (arrays.matmul, np.matmul, (9, 6), (6, 19)),
     "rows and columns": (lambda a, b: a * b, np.multiply, (3, 1), (300,)),
     "short rows": (lambda a, b: a * b, np.multiply, (100, 1), (3,)),
     "three axes": (lambda a, b: a * b, np.multiply, (3, 1, 30), (4, 1)),

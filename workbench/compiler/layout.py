@@ -5,8 +5,22 @@ from math import prod
 
 import numpy as np
 
-from cython_kernels.tape.code import ARENA, PADDING, TILE, Instruction, Loop, Mode, Operand, Step, as_slot
+from cython_kernels.tape.code import (
+    ARENA,
+    KEEP_SLOPES,
+    PADDING,
+    TILE,
+    Instruction,
+    Loop,
+    Mode,
+    Operand,
+    Step,
+    as_slot,
+    empty_slot,
+)
+from cython_kernels.tape.factors import cholesky_scratch
 from cython_kernels.tape.multivariate import BLOCK_ROWS
+from workbench.compiler.fusion.rewriting import count_uses
 from workbench.compiler.tiles import Region, is_combination, is_pointwise, is_view
 from workbench.language.folding import COMPARISONS, REDUCTIONS, Array
 from workbench.language.nodes import Node
@@ -15,6 +29,9 @@ from workbench.language.traversal import varies, walk
 _ON_STATES = ("mixture", "draw_state", "best_state")
 _ON_CHAINS = ("markov", "draw_path", "best_path", "particle_path")
 _WITHOUT_SLOPE = (*COMPARISONS, "floor", *_ON_STATES[1:], *_ON_CHAINS[1:], "draw_normal", "draw_gamma")
+# Their reverse steps do not read their own results, so a later step may add to those in place.
+_OVERWRITABLE = ("take", "take_add", "matmul", "add", "subtract", "multiply", "multiply_add")
+SHORTEST_RUN = 12
 
 
 def _padded(size: int) -> int:
@@ -28,6 +45,48 @@ def by_columns(matrix: Array) -> Array:
     return columns
 
 
+def _by_tiles(matrix: Array) -> Array:
+    """A slot with the transpose of each tile of rows in turn, so that a loop reads it straight through."""
+    (rows, width), full = matrix.shape, len(matrix) // TILE
+    slot = empty_slot((full + 1) * width * TILE)
+    tiles = slot[: (full + 1) * width * TILE].reshape(-1, width, TILE)
+    tiles[:full] = matrix[: full * TILE].reshape(full, TILE, width).mT
+    tiles[full, :, : rows % TILE] = matrix[full * TILE :].T
+    return slot
+
+
+def _has_runs(places: Array) -> bool:
+    """Whether positions never fall, and mostly repeat."""
+    flat = places.ravel()
+    is_few = 0 <= (flat[-1] - flat[0]) * SHORTEST_RUN < flat.size - SHORTEST_RUN
+    return bool(is_few and (flat[1:] >= flat[:-1]).all())
+
+
+def _sources(node: Node) -> Sequence[Node]:
+    """The arguments by which it has derivatives."""
+    if node.op in _WITHOUT_SLOPE:
+        return ()
+    if node.op in ("lookup", "scatter"):
+        return node.args[:1]
+    return node.args[1:] if node.op == "where" else node.args
+
+
+def _sloped(roots: Sequence[Node], nodes: Sequence[Node]) -> set[Node]:
+    """Those that reach a root other than through a step function, such as a test of validity."""
+    sloped = set(roots)
+    for node in reversed(nodes):
+        if node in sloped and node.value is None:
+            sloped.update(_sources(node))
+    return sloped
+
+
+def _without_adjoint(step: Instruction) -> Instruction:
+    """So that it keeps no slopes."""
+    if step.kernel not in KEEP_SLOPES:
+        return step
+    return step._replace(operands=[step.operands[0]._replace(has_adjoint=False), *step.operands[1:]])
+
+
 class Layout:
     def __init__(
         self,
@@ -36,7 +95,7 @@ class Layout:
         regions: dict[Node, Region],
         has_adjoints: bool = True,
     ) -> None:
-        self._columns: dict[Node, Operand] = {}
+        self._columns: dict[tuple[Node, bool], Operand] = {}
         self.slots: list[Array] = []
         self._regions = regions
         self._places: dict[Node, Operand] = {}
@@ -46,7 +105,10 @@ class Layout:
             self._places[node] = Operand(ARENA, self.arena_size, node.size > 1, has_adjoints)
             self.arena_size += node.size
         self.arena_size = _padded(self.arena_size)
-        for node in walk(roots, varies):
+        nodes = walk(roots, varies)
+        self._uses = count_uses(roots, nodes)
+        self._sloped = _sloped(roots, nodes)
+        for node in nodes:
             if not node.is_constant:
                 self._add(node)
 
@@ -67,7 +129,7 @@ class Layout:
         forward = [step for step in code if step.mode is Mode.FORWARD]
         totals = [step for step in code if step.mode is Mode.TOTAL]
         if not with_gradient:
-            return forward + totals, []
+            return [*map(_without_adjoint, forward), *totals], []
         backward = [
             step._replace(mode=Mode.BACKWARD) for step in reversed(forward) if step.operands[0].has_adjoint
         ]
@@ -101,35 +163,45 @@ class Layout:
             offset = source.offset + int(node.detail.flat[0])
             self._places[node] = source._replace(offset=offset, is_vector=node.size > 1)
             return
-        if node.op != "total":
-            # The places of a lookup have no derivative.
-            sources = node.args[:1] if node.op in ("lookup", "scatter") else node.args
+        if node.op == "take_add" and self._can_overwrite(node.args[0], node):
+            self._places[node] = self._places[node.args[0]]
+        elif node.op != "total":
             has_adjoint = node.op == "tap" or (
-                node.op not in _WITHOUT_SLOPE
-                and any(not arg.is_constant and self._places[arg].has_adjoint for arg in sources)
+                node in self._sloped
+                and any(not arg.is_constant and self._places[arg].has_adjoint for arg in _sources(node))
             )
             offset = self._reserve(TILE if node in self._regions else node.size)
             self._places[node] = Operand(ARENA, offset, node.size > 1, has_adjoint)
         self._code[node] = self._instructions(node) if node.size else []
 
+    def _can_overwrite(self, base: Node, user: Node) -> bool:
+        if base.op not in _OVERWRITABLE or base not in self._code or self._uses[base] > 1:
+            return False
+        is_alike = base.shape == user.shape and (base in self._regions) == (user in self._regions)
+        return is_alike and self._places[base].has_adjoint
+
+    def _aligned(self, arg: Node, user: Node) -> Operand:
+        """An argument whose elements go with those of its user."""
+        return self._places[arg] if arg in self._regions else self._moving(self.operand(arg), arg.shape, user)
+
     def _instructions(self, node: Node) -> list[Instruction]:
         if is_pointwise(node):
-            args = [
-                self._places[arg]
-                if arg in self._regions
-                else self._moving(self.operand(arg), arg.shape, node)
-                for arg in node.args
-            ]
+            args = [self._aligned(arg, node) for arg in node.args]
             is_total = node.op == "total"
             kernel, weight = node.detail if is_total else (node.op, 1.0)
             out, *args = args if is_total else [self._places[node], *args]
             step = Instruction(
                 kernel, Mode.TOTAL if is_total else Mode.FORWARD, node.size, [out, *args], weight=weight
             )
+            if not is_total and kernel in KEEP_SLOPES:
+                length = TILE if node in self._regions else _padded(node.size)
+                step = step._replace(scratch=self._reserve(len(args) * length))
             return [self._on_states(step, args) if kernel in _ON_STATES else step]
         out = self._places[node]
         if is_combination(node):
             return [self._combination(node, out)]
+        if node.op in ("take", "take_add"):
+            return self._gather(node, out)
         if node.op == "mv_normal":
             return [self._mv_normal(node, out)]
         if node.op in _ON_CHAINS:
@@ -142,9 +214,6 @@ class Layout:
             return [Instruction(node.op, Mode.FORWARD, node.args[1].size, [out, *args], (length,))]
         if node.op in ("tap", "draw_normal", "draw_gamma"):
             return [Instruction(node.op, Mode.FORWARD, node.size, [out, *args])]
-        if node.op == "take":
-            places = self._moving(self._slot(node.detail, np.int64), node.shape, node)
-            return [Instruction("take", Mode.FORWARD, node.size, [out, *args, places])]
         if node.op == "concat":
             starts = np.cumsum([0, *(arg.size for arg in node.args)]).tolist()
             return [
@@ -152,12 +221,30 @@ class Layout:
                 for piece, arg, start in zip(node.args, args, starts, strict=False)
             ]
         shape = node.args[0].shape if node.op in REDUCTIONS else node.shape
+        if node.op in ("cholesky", "packed_cholesky"):
+            batch = prod(shape[:-2])
+            scratch = self._reserve(cholesky_scratch(batch, shape[-1]))
+            return [Instruction(node.op, Mode.FORWARD, shape[-1], [out, *args], (batch,), scratch=scratch)]
         rows = {
             "matmul": (prod(shape[:-2]), *node.args[0].shape[-2:]),
-            "cholesky": (prod(shape[:-2]),),
             "solve": (prod(shape[:-2]), *shape[-2:-1]),
         }.get(node.op, (prod(shape[:-1]),))
-        return [Instruction(node.op, Mode.FORWARD, shape[-1], [out, *args], rows)]
+        scratch = self._reserve(shape[-1]) if node.op == "scan" else 0
+        return [Instruction(node.op, Mode.FORWARD, shape[-1], [out, *args], rows, scratch=scratch)]
+
+    def _gather(self, node: Node, out: Operand) -> list[Instruction]:
+        """A `take_add` adds to its first argument's memory, or else to a copy of it."""
+        is_added = node.op == "take_add"
+        source, *scales = node.args[is_added:]
+        places = self._moving(self._slot(node.detail, np.int64), node.shape, node)
+        operands = [out, self.operand(source), places, *(self._aligned(each, node) for each in scales)]
+        step = Instruction("take", Mode.FORWARD, node.size, operands, (1, _has_runs(node.detail), is_added))
+        if not is_added or out is self._places.get(node.args[0]):
+            return [step]
+        return [
+            Instruction("identity", Mode.FORWARD, node.size, [out, self._aligned(node.args[0], node)]),
+            step,
+        ]
 
     def _combination(self, node: Node, out: Operand) -> Instruction:
         """A matrix times a vector. Data is stored by columns, so that the kernel runs along the long axis."""
@@ -165,20 +252,26 @@ class Layout:
         if not matrix.is_constant:
             operands = [out, self.operand(matrix), self.operand(vector)]
             return Instruction("row_products", Mode.FORWARD, vector.size, operands, (node.size,))
-        operands = [out, self.operand(vector), self._by_columns(matrix, node)]
-        return Instruction("combine", Mode.FORWARD, node.size, operands, (vector.size, _padded(node.size)))
+        columns, stride = self._by_columns(matrix, node)
+        operands = [out, self.operand(vector), columns]
+        return Instruction("combine", Mode.FORWARD, node.size, operands, (vector.size, stride))
 
-    def _by_columns(self, matrix: Node, user: Node) -> Operand:
-        if matrix not in self._columns:
-            self._columns[matrix] = self._slot(by_columns(matrix.numbers))
-        return self._moving(self._columns[matrix], user.shape, user)
+    def _by_columns(self, matrix: Node, user: Node) -> tuple[Operand, int]:
+        """With the distance from one column to the next."""
+        is_tiled = user in self._regions
+        if (key := (matrix, is_tiled)) not in self._columns:
+            self.slots.append(_by_tiles(matrix.numbers) if is_tiled else as_slot(by_columns(matrix.numbers)))
+            self._columns[key] = Operand(len(self.slots) - 1, 0, column_step=is_tiled * matrix.shape[1])
+        return self._columns[key], TILE if is_tiled else _padded(user.size)
 
     def _mv_normal(self, node: Node, out: Operand) -> Instruction:
         whitening, centre, rows = node.args
-        operands = [out, self.operand(whitening), self.operand(centre), self._by_columns(rows, node)]
+        columns, stride = self._by_columns(rows, node)
+        operands = [out, self.operand(whitening), self.operand(centre), columns]
         scratch = self._reserve((centre.size + 1) * (BLOCK_ROWS + centre.size) + PADDING)
-        shape = centre.size, _padded(node.size)
-        return Instruction("mv_normal", Mode.FORWARD, node.size, operands, shape, scratch=scratch)
+        return Instruction(
+            "mv_normal", Mode.FORWARD, node.size, operands, (centre.size, stride), scratch=scratch
+        )
 
     def _on_states(self, step: Instruction, table: list[Operand]) -> Instruction:
         """With the operands and the scratch that `table.pxd` describes."""

@@ -1,15 +1,18 @@
 """Turns a sum, or some outputs, into a program."""
 
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from cython_kernels.tape.code import Program
+from workbench.compiler.fusion.algebra import simplified
+from workbench.compiler.fusion.kernels import fused_summands, with_fused_sums
+from workbench.compiler.fusion.rows import counted_rows, tabulated
 from workbench.compiler.layout import Layout
-from workbench.compiler.summands import Sum, Summand
+from workbench.compiler.summands import Sum, Summand, collect
 from workbench.compiler.tiles import find_regions, spell_out_broadcasts
 from workbench.language.folding import ELEMENTWISE, SCALAR_KERNELS
-from workbench.language.nodes import Node, constant, make
-from workbench.language.traversal import rebuild, varies, walk
+from workbench.language.nodes import Node, constant
+from workbench.language.traversal import varies, walk
 
 
 def lower_density(density: Sum, position: Node, taps: Sequence[Node] = ()) -> Program:
@@ -17,8 +20,10 @@ def lower_density(density: Sum, position: Node, taps: Sequence[Node] = ()) -> Pr
 
     With `taps` as its outputs, its reverse pass ends at them, and it has no gradient by `position`.
     """
+    if not taps:
+        density = _on_fewer_rows(density, position)
     count = len(density.summands)
-    roots = _with_multiply_add([*_totals(density.summands), *taps])
+    roots = with_fused_sums([*_totals(density.summands), *taps])
     roots = spell_out_broadcasts(roots, find_regions(roots[:count], roots[count:]))
     layout = Layout([position], roots, find_regions(roots[:count], roots[count:]), has_adjoints=not taps)
     outputs = [(layout.operand(node), node.size) for node in roots[count:]]
@@ -36,13 +41,29 @@ def lower_density(density: Sum, position: Node, taps: Sequence[Node] = ()) -> Pr
 
 def lower_function(inputs: Sequence[Node], outputs: Sequence[Node]) -> Program:
     """A program from the elements of the `variable` nodes `inputs` to those of `outputs`."""
-    outputs = spell_out_broadcasts(_with_multiply_add(outputs), {})
+    outputs = spell_out_broadcasts(with_fused_sums(outputs), {})
     layout = Layout(inputs, outputs, {})
     results = [(layout.operand(node), node.size) for node in outputs]
     input_size = sum(node.size for node in inputs)
     return Program(
         input_size, layout.arena_size, layout.slots, layout.steps(with_gradient=False), outputs=results
     )
+
+
+def _on_fewer_rows(density: Sum, position: Node) -> Sum:
+    """The same sum, in cheaper terms."""
+    summands = fused_summands(density.summands)
+    factors = [summand.factor for summand in summands if summand.factor is not None]
+    roots = tabulated(simplified([*(counted_rows(summand.node) for summand in summands), *factors]))
+    if roots == [*(summand.node for summand in summands), *factors]:
+        return replace(density, summands=summands)
+    scalars = iter(roots[len(summands) :])
+    parts = [
+        (node if summand.factor is None else next(scalars) * node) * summand.weight
+        for summand, node in zip(summands, roots, strict=False)
+    ]
+    again = collect(parts, position)
+    return Sum(again.summands, density.linear + again.linear, density.constant + again.constant)
 
 
 def _totals(summands: Sequence[Summand]) -> list[Node]:
@@ -59,20 +80,3 @@ def _totals(summands: Sequence[Summand]) -> list[Node]:
             Node("total", (summand.factor or one, *args), node.shape, detail=(kernel, summand.weight))
         )
     return totals
-
-
-def _with_multiply_add(roots: Sequence[Node]) -> list[Node]:
-    nodes = walk(roots, varies)
-    uses = Counter([*roots, *(arg for node in nodes if not node.is_constant for arg in node.args)])
-    originals = iter(nodes)
-
-    def rule(node: Node) -> Node:
-        original = next(originals)
-        if node.op == "add" and not node.is_constant:
-            for number, arg in enumerate(node.args):
-                is_single = arg.size == node.size and uses[original.args[number]] == 1
-                if arg.op == "multiply" and not arg.is_constant and is_single:
-                    return make("multiply_add", (*arg.args, node.args[1 - number]), node.shape)
-        return node
-
-    return rebuild(roots, rule)

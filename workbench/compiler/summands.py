@@ -49,6 +49,12 @@ def _plain(weight: Array) -> Weight:
     return float(weight.flat[0]) if weight.size == 1 or (weight == weight.flat[0]).all() else weight
 
 
+def _is_worth_spreading(take: Node) -> bool:
+    """Whether its source should have a weight for every element, though most may be 0."""
+    source = take.args[0]
+    return source.op == "variable" or source.size <= (16 if source.op == "subtract" else 2) * take.size
+
+
 def _shares(node: Node, weight: Weight) -> Iterator[tuple[Node, Weight]]:
     """The weights of the arguments of a node that is linear in them; nothing for any other node."""
     if node.op in ("add", "subtract"):
@@ -66,7 +72,14 @@ def _shares(node: Node, weight: Weight) -> Iterator[tuple[Node, Weight]]:
             node.args[0],
             weight if isinstance(weight, float) else np.broadcast_to(weight[..., None], node.args[0].shape),
         )
-    elif node.op == "take" and (node.args[0].size <= 2 * node.size or node.args[0].op == "variable"):
+    elif node.op == "where" and node.args[0].is_constant and not np.isnan(node.args[0].numbers).any():
+        chosen = np.broadcast_to(node.args[0].numbers != 0, node.shape)
+        for arg, mask in zip(node.args[1:], (chosen, ~chosen), strict=True):
+            yield arg, summed_to(weight * mask, node.shape, arg.shape)
+    elif node.op == "matmul" and node.args[0].is_constant and node.args[0].ndim == 2:
+        if np.isfinite(shares := node.args[0].numbers.T @ np.broadcast_to(weight, node.shape)).all():
+            yield node.args[1], _plain(shares)
+    elif node.op == "take" and _is_worth_spreading(node):
         source = node.args[0]
         counts = np.bincount(node.detail.ravel(), np.broadcast_to(weight, node.shape).ravel(), source.size)
         yield source, _plain(counts.reshape(source.shape))

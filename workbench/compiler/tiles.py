@@ -60,14 +60,15 @@ def find_regions(totals: Sequence[Node], outputs: Sequence[Node] = ()) -> dict[N
     for node in reversed(walk([*totals, *outputs], varies)):
         if node.is_constant:
             continue
-        is_gather = node.op == "take" and not is_view(node)
+        is_gather = node.op in ("take", "take_add") and not is_view(node)
         is_on_columns = node.op == "mv_normal" or (is_combination(node) and node.args[0].is_constant)
         can_tile = is_pointwise(node) or is_gather or is_on_columns
         if can_tile and node.size > TILE and node not in wanted_whole:
             members[node] = regions.setdefault(node.shape, Region(node.shape))
             members[node].nodes.append(node)
-        for arg in node.args:
-            if not (node in members and is_pointwise(node) and arg.shape == node.shape):
+        for number, arg in enumerate(node.args):
+            is_aligned = is_pointwise(node) or (node.op == "take_add" and number != 1)
+            if not (node in members and is_aligned and arg.shape == node.shape):
                 wanted_whole.add(arg)
     for region in regions.values():
         region.nodes.reverse()

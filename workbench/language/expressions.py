@@ -15,7 +15,7 @@ from workbench.language.arrays import broadcast_to
 from workbench.language.calls import call
 from workbench.language.cells import NOTHING, gap_marks, has_gaps, not_numbers, spread
 from workbench.language.folding import Shape
-from workbench.language.identities import power
+from workbench.language.identities import power, quotient
 from workbench.language.indexing import Item, Subscript, subscript
 from workbench.language.labels import Grouping, LabelMismatchError, Value, complete, plain
 from workbench.language.nodes import Node, apply, constant
@@ -27,7 +27,7 @@ _ARITHMETIC: dict[type, Callable[..., Node]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
-    ast.Div: operator.truediv,
+    ast.Div: quotient,
     ast.Pow: power,
 }
 _LOGIC: dict[type, Callable[..., Node]] = {

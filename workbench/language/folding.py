@@ -9,23 +9,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cython_kernels.tape.code import ARENA, PADDING, Instruction, Mode, Operand, Program, as_slot
+from cython_kernels.tape.factors import cholesky_scratch
 from cython_kernels.tape.tape import Tape
 
 type Array = NDArray[Any]
 type Shape = tuple[int, ...]
 
 
-def _run(kernel: str, arrays: Sequence[Array], shape: Shape, size: int, rows: Shape = ()) -> Array:
+def _run(
+    kernel: str, arrays: Sequence[Array], shape: Shape, size: int, rows: Shape = (), scratch: int = 0
+) -> Array:
     """Runs one of the tape's kernels, so that a function is written once for data and parameters."""
     total = prod(shape)
     if total == 0:
         return np.empty(shape)
     out = Operand(ARENA, 0)
     operands = [out, *(Operand(slot, 0, array.size > 1) for slot, array in enumerate(arrays))]
-    step = Instruction(kernel, Mode.FORWARD, size, operands, rows)
+    step = Instruction(kernel, Mode.FORWARD, size, operands, rows, scratch=total + PADDING)
     slots = [as_slot(array) for array in arrays]
     return (
-        Tape(Program(0, total + PADDING, slots, [step], outputs=[(out, total)]))
+        Tape(Program(0, total + PADDING + scratch, slots, [step], outputs=[(out, total)]))
         .apply(np.empty((1, 0)))
         .reshape(shape)
     )
@@ -53,7 +56,8 @@ def _scan(gain: Array, shock: Array) -> Array:
 
 
 def _cholesky(matrix: Array) -> Array:
-    return _run("cholesky", [matrix], matrix.shape, matrix.shape[-1], (prod(matrix.shape[:-2]),))
+    batch, size = prod(matrix.shape[:-2]), matrix.shape[-1]
+    return _run("cholesky", [matrix], matrix.shape, size, (batch,), cholesky_scratch(batch, size))
 
 
 def _solve(factor: Array, rows: Array) -> Array:
@@ -77,12 +81,11 @@ def _mv_normal(whitening: Array, centre: Array, rows: Array) -> Array:
 COMPARISONS = {"less": np.less, "less_equal": np.less_equal, "equal": np.equal}
 
 # The tape cannot total these as it goes, since they have no vector form.
-SCALAR_KERNELS = frozenset(
-    "sin cos arccot floor power Phi log_Phi log_gamma_below log_gamma_above log_beta_below".split()  # noqa: SIM905
-)
+SCALAR_KERNELS = frozenset(("arccot", "floor", "log_gamma_below", "log_gamma_above", "log_beta_below"))
 
 _VECTOR_KERNELS = (
-    "sigmoid softplus log_gamma log_rising normal student bernoulli_logit binomial_logit poisson_log times"
+    "sin cos Phi log_Phi sigmoid softplus log_gamma log_rising "
+    "normal normal_variance student bernoulli_logit binomial_logit poisson_log times"
 )
 
 ELEMENTWISE: dict[str, Callable[..., Array]] = {

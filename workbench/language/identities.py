@@ -52,17 +52,49 @@ def _through(x: Node, forms: dict[str, Callable[[Node], Node]]) -> Node | None:
     return result if source is x else with_args(x, [result, *x.args[1:]])
 
 
+def _complement_of(x: Node) -> Node | None:
+    """The `p` for which `x` is `1 - p`."""
+    is_complement = x.op == "subtract" and not x.is_constant and x.args[1].shape == x.shape
+    return x.args[1] if is_complement and x.args[0].equals(1) else None
+
+
+def is_scaled_exp(x: Node) -> bool:
+    """Whether an array is `exp(u)` times or over something that is never negative, such as an exposure."""
+    if x.op not in ("multiply", "divide") or x.is_constant or x.size == 1:
+        return False
+    has_exp = any(arg.op == "exp" and arg.size == x.size and not arg.is_constant for arg in x.args)
+    return has_exp and all(interval(arg)[0] >= 0 for arg in x.args)
+
+
 def log(operand: Operand) -> Node:
     x = as_node(operand)
+    if (p := _complement_of(x)) is not None and p.op in _COMPLEMENT_LOGS:
+        return log_one_minus(p)
+    if is_scaled_exp(x):
+        return apply("add" if x.op == "multiply" else "subtract", *map(log, x.args))
     return _through(x, _LOGS) or apply("log", x)
 
 
 def log_one_minus(p: Node) -> Node:
+    if (rest := _complement_of(p)) is not None:
+        return log(rest)
     return _through(p, _COMPLEMENT_LOGS) or apply("log1p", -p)
 
 
 def log_one_minus_exp(x: Node) -> Node:
     return apply("log", -apply("expm1", x))
+
+
+def quotient(top: Node, bottom: Node) -> Node:
+    """`1 / (1 + exp(-u))` and `exp(u) / (1 + exp(u))` are `sigmoid(u)`."""
+    if bottom.op == "add" and not bottom.is_constant:
+        for one, odds in (bottom.args, bottom.args[::-1]):
+            if odds.op == "exp" and not one.shape and one.equals(1):
+                if not top.shape and top.equals(1):
+                    return apply("sigmoid", -odds.args[0])
+                if top.op == "exp" and top.args[0] is odds.args[0]:
+                    return apply("sigmoid", odds.args[0])
+    return top / bottom
 
 
 def logit(p: Node) -> Node:
@@ -118,6 +150,12 @@ def _product(a: Interval, b: Interval) -> Interval:
     return min(corners), max(corners)
 
 
+def _ratio(a: Interval, b: Interval) -> Interval:
+    if b[0] > 0:
+        return _product(a, (1 / b[1], 1 / b[0]))
+    return (0, inf) if a[0] >= 0 and b[0] >= 0 else (-inf, inf)
+
+
 def _hull(*pieces: Interval) -> Interval:
     return min(low for low, _ in pieces), max(high for _, high in pieces)
 
@@ -126,12 +164,14 @@ _BINARY_INTERVALS: dict[str, Callable[[Interval, Interval], Interval]] = {
     "add": lambda a, b: (a[0] + b[0], a[1] + b[1]),
     "subtract": lambda a, b: (a[0] - b[1], a[1] - b[0]),
     "multiply": _product,
-    "divide": lambda a, b: (0, inf) if a[0] >= 0 and b[0] >= 0 else (-inf, inf),
+    "divide": _ratio,
     "maximum": lambda a, b: (max(a[0], b[0]), max(a[1], b[1])),
     "minimum": lambda a, b: (min(a[0], b[0]), min(a[1], b[1])),
 }
 _INTERVALS: dict[str, Callable[..., Interval]] = {
     **_BINARY_INTERVALS,
+    "exp": lambda a: (0, 1 if a[1] <= 0 else inf),
+    "power": lambda a, b: (0 if a[0] >= 0 else -inf, inf),
     "take": _hull,
     "lookup": lambda *parts: _hull(parts[0]),
     "concat": _hull,

@@ -80,10 +80,11 @@ class Substitution:
         return self.done.get(root, root)
 
 
-def select(x: Node, shape: Shape, places: Array) -> Node:
+def select(x: Node, shape: Shape, places: Array, gather: Callable[[Node, Array], Node] = take) -> Node:
     """The elements at flat `places` of `x` broadcast to `shape`, computing no others where it can.
 
-    Scalars stay scalars, and links and linear predictors stay in sight of the compiler.
+    Scalars stay scalars, and links and linear predictors stay in sight of the compiler. `gather` is
+    given whatever is not elementwise.
     """
 
     def enters(node: Node) -> bool:
@@ -94,14 +95,15 @@ def select(x: Node, shape: Shape, places: Array) -> Node:
         if node.size == 1:
             selected[node] = reshape(node, ())
         elif enters(node):
-            selected[node] = make(node.op, tuple(selected[arg] for arg in node.args), places.shape)
+            args = tuple(selected[arg] for arg in node.args)
+            selected[node] = make(node.op, args, places.shape if any(arg.shape for arg in args) else ())
         elif node.op == "matmul" and node.shape == shape and node.ndim == 1 == places.ndim:
             matrix, vector = node.args
             rows = take(matrix, places[:, None] * vector.size + np.arange(vector.size))
             selected[node] = make("matmul", (rows, vector), places.shape)
         elif node.shape == shape:
-            selected[node] = take(node, places)
+            selected[node] = gather(node, places)
         else:
             spread = np.broadcast_to(positions(node.shape), shape)
-            selected[node] = take(node, spread[np.unravel_index(places, shape)])
+            selected[node] = gather(node, spread[np.unravel_index(places, shape)])
     return selected[x]

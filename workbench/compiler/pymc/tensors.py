@@ -66,6 +66,7 @@ OPERATIONS: dict[str, Callable[..., Tensor]] = {
     "subtract": pt.sub,
     "multiply": pt.mul,
     "divide": pt.true_div,
+    "normal_variance": lambda a, b, c: pt.square(a - b) / c + pt.log(c),
     "multiply_add": lambda a, b, c: a * b + c,
     "times": _times,
     "less": partial(_comparison, pt.lt),

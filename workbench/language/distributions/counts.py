@@ -23,6 +23,7 @@ from workbench.language.domains import (
 )
 from workbench.language.folding import Array, Shape
 from workbench.language.identities import (
+    is_scaled_exp,
     log,
     log_gamma,
     log_one_minus,
@@ -62,8 +63,8 @@ def _beta_binomial(k: Node, n: Node, alpha: Node, beta: Node) -> Node:
 
 
 def _poisson(k: Node, mu: Node) -> Node:
-    is_fused = mu.op == "exp" and mu.size >= k.size
-    kernel = apply("poisson_log", k, mu.args[0]) if is_fused else times(k, log(mu)) - mu
+    is_fused = (mu.op == "exp" or is_scaled_exp(mu)) and mu.size >= k.size
+    kernel = apply("poisson_log", k, log(mu)) if is_fused else times(k, log(mu)) - mu
     return kernel - log_gamma(k + 1)
 
 

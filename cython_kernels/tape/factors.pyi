@@ -1,0 +1,3 @@
+KERNELS: dict[str, int]
+
+def cholesky_scratch(batch: int, size: int) -> int: ...

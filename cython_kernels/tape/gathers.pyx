@@ -1,0 +1,119 @@
+"""Kernels that read elements at given positions, or add to them."""
+
+from libc.math cimport NAN
+from libc.string cimport memset
+
+from cython_kernels.maths.lanes cimport LANES, load, splat, total, vec
+from cython_kernels.tape.instruction cimport FORWARD, Instruction
+
+
+cdef inline double scaled(double x, const double* scales, Py_ssize_t i, bint has_scales) noexcept nogil:
+    return x * scales[i] if has_scales else x
+
+
+cdef inline void add_at(
+    double* out, const long long* positions, const double* x, const double* scales, Py_ssize_t size,
+    bint has_scales,
+) noexcept nogil:
+    """Four stretches advance together, so that neighbours with one position do not wait for each other."""
+    cdef Py_ssize_t i, j, k, quarter = size // 4
+    for i in range(quarter):
+        for j in range(4):
+            k = i + j * quarter
+            out[positions[k]] += scaled(x[k], scales, k, has_scales)
+    for k in range(4 * quarter, size):
+        out[positions[k]] += scaled(x[k], scales, k, has_scales)
+
+
+cdef inline void add_at_runs(
+    double* out, const long long* positions, const double* x, const double* scales, Py_ssize_t size,
+    bint has_scales,
+) noexcept nogil:
+    """For positions that never fall."""
+    cdef Py_ssize_t i = 0
+    cdef long long position
+    cdef vec running
+    cdef double rest
+    while i < size:
+        position, running, rest = positions[i], splat(0), 0
+        while i + LANES <= size and positions[i + LANES - 1] == position:
+            running += load(x + i) * load(scales + i) if has_scales else load(x + i)
+            i += LANES
+        while i < size and positions[i] == position:
+            rest += scaled(x[i], scales, i, has_scales)
+            i += 1
+        out[position] += total(running) + rest
+
+
+cdef inline double gather(Instruction* instruction, bint has_scales) noexcept nogil:
+    cdef const long long* positions = <long long*>instruction.b.value
+    cdef const double* source = instruction.a.value
+    cdef const double* scales = instruction.c.value
+    cdef double* out = instruction.out.value
+    cdef Py_ssize_t i, size = instruction.size
+    cdef bint has_runs = instruction.shape[1], is_added = instruction.shape[2]
+    if instruction.mode == FORWARD:
+        if is_added:
+            for i in range(size):
+                out[i] += scaled(source[positions[i]], scales, i, has_scales)
+        else:
+            for i in range(size):
+                out[i] = scaled(source[positions[i]], scales, i, has_scales)
+        return 0
+    out = instruction.out.adjoint
+    if instruction.a.adjoint != NULL:
+        if has_runs:
+            add_at_runs(instruction.a.adjoint, positions, out, scales, size, has_scales)
+        else:
+            add_at(instruction.a.adjoint, positions, out, scales, size, has_scales)
+    if not is_added:
+        memset(out, 0, size * sizeof(double))
+    return 0
+
+
+cdef double take_kernel(Instruction* instruction) noexcept nogil:
+    """out = a[b] * c, where b holds integers, and c is data or absent.
+
+    shape[1] says that b rises in long runs. With shape[2] the result is added to `out`, which another
+    step has written, and whose adjoint that step will clear.
+    """
+    return gather(instruction, False) if instruction.c.value == NULL else gather(instruction, True)
+
+
+cdef double lookup_kernel(Instruction* instruction) noexcept nogil:
+    """out = a[b], where b is computed. NaN outside a's shape[0] elements."""
+    cdef Py_ssize_t i
+    cdef double place
+    for i in range(instruction.size):
+        place = instruction.b.value[i]
+        if not 0 <= place < instruction.shape[0]:
+            instruction.out.value[i] = NAN
+        elif instruction.mode == FORWARD:
+            instruction.out.value[i] = instruction.a.value[<Py_ssize_t>place]
+        elif instruction.a.adjoint != NULL:
+            instruction.a.adjoint[<Py_ssize_t>place] += instruction.out.adjoint[i]
+    if instruction.mode != FORWARD:
+        memset(instruction.out.adjoint, 0, instruction.size * sizeof(double))
+    return 0
+
+
+cdef double scatter_kernel(Instruction* instruction) noexcept nogil:
+    """Each of out's shape[0] elements is the sum of the a[i] whose b[i] is its position."""
+    cdef Py_ssize_t i, length = instruction.shape[0], step = instruction.a.is_vector
+    cdef double place
+    if instruction.mode == FORWARD:
+        memset(instruction.out.value, 0, length * sizeof(double))
+    for i in range(instruction.size):
+        place = instruction.b.value[i]
+        if not 0 <= place < length:
+            continue
+        if instruction.mode == FORWARD:
+            instruction.out.value[<Py_ssize_t>place] += instruction.a.value[i * step]
+        elif instruction.a.adjoint != NULL:
+            instruction.a.adjoint[i * step] += instruction.out.adjoint[<Py_ssize_t>place]
+    if instruction.mode != FORWARD:
+        memset(instruction.out.adjoint, 0, length * sizeof(double))
+    return 0
+
+
+KERNELS = {"take": <size_t>take_kernel, "lookup": <size_t>lookup_kernel, "scatter": <size_t>scatter_kernel}

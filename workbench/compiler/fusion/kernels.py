@@ -1,0 +1,71 @@
+"""Finds the pairs of operations that one kernel does in one pass."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from workbench.compiler.fusion.rewriting import IsSingle, rewritten
+from workbench.compiler.summands import Summand
+from workbench.language.arrays import is_run
+from workbench.language.nodes import Node, apply, constant, make
+
+SHORTEST = 16
+
+
+def fused_summands(summands: Sequence[Summand]) -> list[Summand]:
+    """A Normal with a scale for each row takes in the log of that scale. A summed softplus shares logs."""
+    logs = {s.node.args[0]: s for s in summands if s.node.op == "log" and s.factor is None}
+    fused: list[Summand] = []
+    absorbed: list[Summand] = []
+    for summand in summands:
+        node = summand.node
+        if node.op == "softplus" and node.size >= SHORTEST:
+            summand = Summand(apply("bernoulli_logit", 0.0, *node.args), -summand.weight, summand.factor)
+        elif node.op == "normal" and summand.factor is None and (scale := _own_scale(node)):
+            spread, power = (scale.args[0], 0.5) if scale.op == "sqrt" else (scale, 1.0)
+            if spread in logs and logs[spread].weight == -power * summand.weight:
+                absorbed.append(logs.pop(spread))
+                variance = spread if scale.op == "sqrt" else apply("square", scale)
+                kernel = apply("normal_variance", *node.args[:2], variance)
+                summand = replace(summand, node=kernel, weight=-0.5 * summand.weight)
+        fused.append(summand)
+    return [summand for summand in fused if not any(summand is each for each in absorbed)]
+
+
+def _own_scale(normal: Node) -> Node | None:
+    precision = normal.args[2]
+    is_own = precision.op == "divide" and not precision.is_constant and precision.size == normal.size > 1
+    return precision.args[1] if is_own and precision.args[0].equals(1) else None
+
+
+def with_fused_sums(roots: Sequence[Node]) -> list[Node]:
+    return rewritten(roots, {"add": _add, "subtract": _subtract})
+
+
+def _add(node: Node, is_single: IsSingle) -> Node | None:
+    for base, term in (node.args, node.args[::-1]):
+        if fused := _take_add(node, base, term, 1.0, is_single):
+            return fused
+    for term, base in (node.args, node.args[::-1]):
+        if term.op == "multiply" and term.size == node.size and is_single(term):
+            return make("multiply_add", (*term.args, base), node.shape)
+    return None
+
+
+def _subtract(node: Node, is_single: IsSingle) -> Node | None:
+    return _take_add(node, node.args[0], node.args[1], -1.0, is_single)
+
+
+def _take_add(node: Node, base: Node, term: Node, sign: float, is_single: IsSingle) -> Node | None:
+    """`base + source[places] * scales`, for scales that are data. Its detail is the places."""
+    if not is_single(term) or term.shape != node.shape or base.shape not in (node.shape, ()):
+        return None
+    scales = None if sign == 1 else np.full(node.shape, sign)
+    if term.op == "multiply" and any(arg.is_constant for arg in term.args):
+        data, term = term.args if term.args[0].is_constant else term.args[::-1]
+        scales = np.broadcast_to(sign * data.numbers, node.shape)
+    if term.op != "take" or term.shape != node.shape or not is_single(term) or is_run(term.detail):
+        return None
+    args = (base, term.args[0]) if scales is None else (base, term.args[0], constant(scales))
+    return Node("take_add", args, node.shape, detail=term.detail)
