@@ -46,9 +46,10 @@ def main() -> int:
 
 
 def _parse(words: Sequence[str]) -> tuple[Plan, list[str]]:
-    from benchmarks.problems import comparison_of, posterior_names  # NumPy must wait for `use_one_core`
+    from benchmarks import held_out  # NumPy must wait for `use_one_core`
+    from benchmarks.problems import comparison_of, posterior_names
 
-    comparisons, posteriors = module_names(COMPARISONS), posterior_names()
+    comparisons, posteriors = module_names(COMPARISONS), [*posterior_names(), *held_out.models()]
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
         description=__doc__,
@@ -70,15 +71,15 @@ def _parse(words: Sequence[str]) -> tuple[Plan, list[str]]:
         choices=[*comparisons, *posteriors],
         metavar="NAME",
         help=f"comparisons ({', '.join(comparisons)}) and posteriors ({', '.join(posteriors)}); "
-        "posteriors alone mean nuts or summed_out",
+        "posteriors alone mean nuts, summed_out or held_out",
     )
     add("--seeds", type=int, default=5, metavar="N", help="seeds for each median (default: 5)")
     add(
         "--cap",
         type=float,
-        default=10,
+        default=300,
         metavar="SECONDS",
-        help="longest screening of a variant (default: 10)",
+        help="longest screening of a variant (default: 300)",
     )
     add("--cold", action="store_true", help="also time nutpie's compilation with an empty cache")
     add(

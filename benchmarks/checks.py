@@ -1,6 +1,6 @@
 """What a run's draws are worth: their least effective sample size, and whether they give the right answer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import hypot
 
 import numpy as np
@@ -42,6 +42,15 @@ def moments(draws: Draws) -> Moments:
     for power in (values, values**2):
         columns += [power.mean(axis=(1, 2)).tolist(), array_stats.mcse(power, method="mean").tolist()]
     return dict(zip(names, zip(*columns, strict=True), strict=True))
+
+
+def pooled(runs: Sequence[Moments]) -> Moments:
+    """The moments of equally long runs together. Errors are no smaller than the runs' own scatter implies."""
+    table = np.array([[run[element] for element in runs[0]] for run in runs])
+    values, errors = table[..., ::2], table[..., 1::2]
+    variance = np.maximum((errors**2).mean(axis=0), values.var(axis=0, ddof=len(runs) > 1))
+    rows = np.stack([values.mean(axis=0), np.sqrt(variance / len(runs))], axis=-1).reshape(-1, 4)
+    return dict(zip(runs[0], map(tuple, rows.tolist()), strict=True))
 
 
 def disagreement(found: Moments, reference: Moments) -> str | None:

@@ -1,19 +1,21 @@
 """Screen the peers' variants on one seed, run those near the best on every seed, and check their answers."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 from typing import Any, Self
 
-from benchmarks.checks import disagreement
+from benchmarks.checks import disagreement, pooled
 from benchmarks.posteriordb import Moments
-from benchmarks.trials import CHAINS, DIRECT, Problem, Request, Trial, Variant, rehearse, run_trial
+from benchmarks.trials import PLAIN, Problem, Request, Trial, Variant, rehearse, run_trial, variant_name
 
 NEAR = 0.5  # of the best ESS per second in screening, which one seed gives only roughly
 SCREENING_SEED = 1000
 REFERENCE_SEED = 2000
-REFERENCE_LENGTH = 4  # times a timed run's draws
+MOST_ESS = 1.5  # for each draw: tail ESS hardly ever exceeds 1
+SLOW = 1  # seconds. A longer screening is not slowed by counting gradients, so it serves as the first seed.
+ALSO_RAN_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Result:
 
     @property
     def name(self) -> str:
-        return ", ".join(part for part in (self.sampler, self.form, self.setting) if part)
+        return variant_name(self.sampler, self.form, self.setting)
 
     @property
     def rate(self) -> float:
@@ -73,72 +75,134 @@ class Field:
     results: tuple[Result, ...]
     reference: Moments
     reference_source: str
+    unlisted: int = 0  # how many variants the survey ruled out
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         return replace(cls(**saved), results=tuple(map(Result.from_json, saved["results"])))
 
-    def best(self, *, direct: bool = False) -> Result | None:
+    def best(self, *, plain: bool = False) -> Result | None:
         """None if no variant gave the right answer on most seeds."""
-        rivals = [result for result in _rivals(self.results, direct) if result.rate > 0]
+        rivals = [result for result in _rivals(self.results, plain) if result.rate > 0]
         return max(rivals, key=lambda result: result.rate, default=None)
 
+    def rate_of(self, sampler: str, *, plain: bool) -> float:
+        """A peer's best over the seeds, or in screening if it went no further. 0 if it was never right."""
+        results = [result for result in _rivals(self.results, plain) if result.sampler == sampler]
+        finalists = [result.rate for result in results if result.trials]
+        return max(finalists) if finalists else _leading_rate(results, "", self.reference)
 
-def run_field(problem: Problem, variants: Iterable[Variant], seeds: int, cap: float) -> Field:
-    screened: list[tuple[Variant, Result]] = []
+
+def run_field(
+    problem: Problem, variants: Iterable[Variant], seeds: int, cap: float, also_rans: Collection[str] = ()
+) -> Field:
+    """`also_rans` names variants that are known to be hopeless, and get only a short screening."""
+    entrants: list[Variant] = []
+    results: list[Result] = []
     for variant in variants:
-        earlier = [result for _, result in screened]
-        screened.append((variant, _screen(problem, variant, earlier, cap)))
-    reference, source = problem.reference, "the known answer"
-    if not reference:
-        reference, source = _peer_reference(problem, screened)
-    results = [result for _, result in screened]
-    for place, (variant, result) in enumerate(screened):
+        request = Request(SCREENING_SEED, problem.draws, count=True)
+        limit = min(cap, ALSO_RAN_SECONDS) if variant.name in also_rans else cap
+        results.append(_screen(problem, variant, request, results, limit, least_cap=1))
+        entrants.append(variant)
+    reference, source = problem.reference, "the known answer" if problem.reference else "nothing"
+    places = sorted(range(len(results)), key=lambda place: -_screened(results[place]).busy_rate)
+    if not reference and any(result.screening for result in results):
+        place = max(places, key=lambda place: _screened(results[place]).ess)
+        trials = tuple(_trials(problem, entrants[place], max(seeds, 2), results[place]))
+        reference = pooled([trial.moments for trial in trials])
+        source = f"{len(trials)} pooled runs of {results[place].name}"
+        results[place] = _checked(problem, results[place], trials[:seeds], reference)
+    for place in places:
+        result = results[place]
         bar = NEAR * _leading_rate(results, result.form, reference)
-        if result.screening and result.screening.rate >= bar:
-            results[place] = run_seeds(problem, variant, reference, seeds, result)
+        if result.screening and result.screening.busy_rate >= bar and not result.trials:
+            best = max(rival.rate for rival in _rivals(results, result.form in PLAIN))
+            results[place] = run_seeds(problem, entrants[place], reference, seeds, result, best)
     return Field(tuple(results), reference, source)
 
 
-def run_seeds(problem: Problem, variant: Variant, reference: Moments, seeds: int, result: Result) -> Result:
+def run_seeds(
+    problem: Problem, variant: Variant, reference: Moments, seeds: int, result: Result, to_beat: float = 0
+) -> Result:
+    """It stops once most of the seeds have fallen below `to_beat`, as their median then must."""
+    seeds, trials = min(seeds, problem.most_seeds or seeds), []
+    for trial in _trials(problem, variant, seeds, result):
+        trials.append(trial)
+        if sum(trial.rate < to_beat for trial in trials) > seeds / 2:
+            break
+    return _checked(problem, result, trials, reference)
+
+
+def survey(problem: Problem, variants: Iterable[Variant], cap: float) -> dict[str, float]:
+    """Each variant's ESS per second on one chain, as a share of the best that it competes with."""
+    request = Request(SCREENING_SEED, problem.draws, chains=1)
+    results: list[Result] = []
+    for variant in variants:
+        results.append(_screen(problem, variant, request, results, cap, least_cap=0.3))
+    reference = problem.reference or max(map(_screened, results), key=lambda trial: trial.ess).moments
+    shares = {}
+    for result in results:
+        trial = _screened(result)
+        fault = disagreement(trial.moments, reference)
+        if fault and result.screening:
+            _tell(problem, result, fault)
+        best = _leading_rate(results, result.form, reference)
+        shares[result.name] = round(trial.busy_rate / best, 2) if best else 1.0
+    return shares
+
+
+def _trials(problem: Problem, variant: Variant, seeds: int, result: Result) -> Iterable[Trial]:
+    first = 1
+    if result.screening and result.screening.seconds > SLOW:
+        first = 2
+        yield result.screening
     rehearse(variant)
-    runs = (run_trial(problem, variant, Request(seed, problem.draws)) for seed in range(1, seeds + 1))
-    trials = tuple(filter(None, runs))
+    runs = (run_trial(problem, variant, Request(seed, problem.draws)) for seed in range(first, seeds + 1))
+    yield from filter(None, runs)
+
+
+def _checked(problem: Problem, result: Result, trials: Sequence[Trial], reference: Moments) -> Result:
     faults = tuple(disagreement(trial.moments, reference) for trial in trials)
-    result = replace(result, trials=trials, faults=faults)
-    _tell(problem, result, f"{result.rate:,.0f} ESS/s, right on {faults.count(None)} of {seeds} seeds")
+    result = replace(result, trials=tuple(trials), faults=faults)
+    _tell(problem, result, f"{result.rate:,.1f} ESS/s, right on {faults.count(None)} of {len(trials)} seeds")
     return result
 
 
-def _screen(problem: Problem, variant: Variant, earlier: Sequence[Result], cap: float) -> Result:
-    leading = _leading_rate(earlier, variant.form, problem.reference)
-    if leading:
-        # By then even an ESS of one and a half times its draws would leave it behind the best.
-        cap = min(cap, max(1.0, 1.5 * CHAINS * problem.draws / leading))
+def _screen(
+    problem: Problem,
+    variant: Variant,
+    request: Request,
+    earlier: Sequence[Result],
+    cap: float,
+    least_cap: float,
+) -> Result:
+    if leading := _leading_rate(earlier, variant.form, problem.reference):
+        # By then even the greatest ESS would leave it behind the best.
+        cap = min(cap, max(least_cap, MOST_ESS * request.chains * request.draws / leading))
     rehearse(variant)
-    trial = run_trial(problem, variant, Request(SCREENING_SEED, problem.draws, count=True), cap)
+    trial = run_trial(problem, variant, request, cap)
     result = replace(Result.of(variant), screening=trial, stopped_after=None if trial else cap)
-    _tell(problem, result, f"{trial.rate:,.0f} ESS/s in screening" if trial else f"stopped at {cap:.1f} s")
+    news = f"stopped at {cap:.1f} s"
+    if trial:
+        news = f"{trial.busy_rate:,.1f} ESS/s and an ESS of {trial.ess:,.0f} in screening"
+    _tell(problem, result, f"{news}, loaded in {variant.load_seconds:.1f} s")
     return result
 
 
-def _rivals(results: Sequence[Result], direct: bool) -> list[Result]:
-    return [result for result in results if result.form == DIRECT or not direct]
+def _screened(result: Result) -> Trial:
+    """For a variant that was stopped, a run that achieved nothing."""
+    return result.screening or Trial(SCREENING_SEED, 1.0, 1.0, 0.0, "", None, None, {})
+
+
+def _rivals(results: Sequence[Result], plain: bool) -> list[Result]:
+    return [result for result in results if result.form in PLAIN or not plain]
 
 
 def _leading_rate(results: Sequence[Result], form: str, reference: Moments) -> float:
     """The best screening of those that a form competes with, leaving out answers known to be wrong."""
-    trials = [result.screening for result in _rivals(results, form == DIRECT) if result.screening]
+    trials = [result.screening for result in _rivals(results, form in PLAIN) if result.screening]
     right = [trial for trial in trials if not (reference and disagreement(trial.moments, reference))]
-    return max((trial.rate for trial in right), default=0.0)
-
-
-def _peer_reference(problem: Problem, screened: Sequence[tuple[Variant, Result]]) -> tuple[Moments, str]:
-    """A long run of the variant that mixed best."""
-    variant, result = max(screened, key=lambda pair: pair[1].screening.ess if pair[1].screening else 0.0)
-    request = Request(REFERENCE_SEED, REFERENCE_LENGTH * problem.draws)
-    trial = run_trial(problem, variant, request) if result.screening else None
-    return (trial.moments, f"a long run of {result.name}") if trial else ({}, "nothing")
+    return max((trial.busy_rate for trial in right), default=0.0)
 
 
 def _tell(problem: Problem, result: Result, news: str) -> None:

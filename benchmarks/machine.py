@@ -7,6 +7,8 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
+# Those that the process had when it started.
+CORES = sorted(os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(os.cpu_count() or 1))
 THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
 PACKAGES = (
     "mcmc-workbench",
@@ -14,6 +16,8 @@ PACKAGES = (
     "arviz-stats",
     "stanli",
     "nutpie",
+    "numpyro",
+    "jax",
     "pymc",
     "pytensor",
     "numba",
@@ -26,8 +30,12 @@ PACKAGES = (
 def use_one_core() -> None:
     """To be called before NumPy is imported. Child processes inherit it."""
     os.environ.update({f"{library}_NUM_THREADS": "1" for library in THREAD_VARIABLES})
+    use_cores(CORES[-1:])
+
+
+def use_cores(cores: list[int]) -> None:
     if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+        os.sched_setaffinity(0, cores)
 
 
 def describe() -> dict[str, str]:

@@ -1,7 +1,8 @@
 """One of our samplers against a field of peers, and the tables that show it."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from statistics import geometric_mean
 
 from benchmarks import ours
 from benchmarks.checks import disagreement
@@ -9,6 +10,7 @@ from benchmarks.contest import Field, Result, run_field, run_seeds
 from benchmarks.plan import Plan
 from benchmarks.plugins import modules
 from benchmarks.saved import peer_figures
+from benchmarks.shortlist import Shortlist, read_survey
 from benchmarks.tables import figure, held, table
 from benchmarks.trials import Problem, Variant
 
@@ -31,43 +33,84 @@ class Match:
         peers = sorted(self.field.results, key=lambda result: -result.rate)
         return [result for result in (self.ours, *peers) if result and result.trials]
 
-    def ratio(self, *, direct: bool = False) -> float | None:
-        best = self.field.best(direct=direct)
+    def ratio(self, *, plain: bool = False) -> float | None:
+        best = self.field.best(plain=plain)
         return self.ours.rate / best.rate if self.ours and best else None
 
 
-def play(plan: Plan, problem: Problem, sampler: str, peers: str) -> Match:
-    """`peers` names a package in `benchmarks.peers`."""
+def nuts_variants(problem: Problem, shortlist: Shortlist) -> Iterator[Variant]:
+    for peer in modules("benchmarks.peers.nuts"):
+        yield from peer.variants(problem, shortlist)
 
-    def variants() -> Iterator[Variant]:
-        for peer in modules(f"benchmarks.peers.{peers}"):
-            yield from peer.variants(problem)
 
-    name = f"{peers}-{problem.name}"
-    field = Field.from_json(
-        peer_figures(plan, name, lambda: run_field(problem, variants(), plan.seeds, plan.cap))
-    )
-    return challenge(plan, problem, sampler, field)
+def nuts_field(plan: Plan, problem: Problem, *, every_peer: bool = True) -> Field:
+    def measure() -> Field:
+        shortlist = Shortlist.of(read_survey().get(problem.name, {}), every_peer=every_peer)
+        variants = nuts_variants(problem, shortlist)
+        field = run_field(problem, variants, plan.seeds, plan.cap, shortlist.also_rans)
+        return replace(field, unlisted=len(shortlist.dropped))
+
+    return Field.from_json(peer_figures(plan, f"nuts-{problem.name}", measure))
+
+
+def play(plan: Plan, problem: Problem, sampler: str) -> Match:
+    """Against the peers' NUTS."""
+    return challenge(plan, problem, sampler, nuts_field(plan, problem))
 
 
 def challenge(plan: Plan, problem: Problem, sampler: str, field: Field) -> Match:
-    if not plan.ours:
-        return Match(None, field)
+    return Match(
+        run_ours(plan, replace(problem, reference=field.reference), sampler) if plan.ours else None, field
+    )
+
+
+def run_ours(plan: Plan, problem: Problem, sampler: str) -> Result:
     variant = ours.variant(problem, sampler)
-    return Match(run_seeds(problem, variant, field.reference, plan.seeds, Result.of(variant)), field)
+    return run_seeds(problem, variant, problem.reference, plan.seeds, Result.of(variant))
 
 
 def ratio_table(matches: Mapping[str, Match]) -> str:
     rows = []
     for name, match in matches.items():
         row = [name, figure(match.ours.rate if match.ours else None)]
-        for direct in (True, False):
-            best = match.field.best(direct=direct)
+        for plain in (True, False):
+            best = match.field.best(plain=plain)
             row += [best.name, figure(best.rate)] if best else [NO_PEER, "-"]
-            row.append(figure(match.ratio(direct=direct), "x"))
+            row.append(figure(match.ratio(plain=plain), "x"))
         rows.append(row)
     peer = ("ESS/s", "ratio")
-    return table(["posterior", "our ESS/s", "best direct form", *peer, "best of all forms", *peer], rows)
+    return table(["posterior", "our ESS/s", "best plain form", *peer, "best of all forms", *peer], rows)
+
+
+def mean_and_least(ratios: Iterable[float | None]) -> tuple[float | None, float | None]:
+    """The geometric mean and the least of those that were measured."""
+    found = [ratio for ratio in ratios if ratio is not None]
+    least = min(found, default=None)
+    return geometric_mean(found) if least else least, least
+
+
+def summary_table(matches: Mapping[str, Match], mean_target: float, least_target: float) -> str:
+    rows = []
+    for against, plain in (("the best plain form", True), ("the best of all forms", False)):
+        ratios = [match.ratio(plain=plain) for match in matches.values()]
+        mean, least = mean_and_least(ratios)
+        count = len(ratios) - ratios.count(None)
+        rows.append([against, f"geometric mean of {count}", *held(mean, mean_target)])
+        rows.append([against, f"least of {count}", *held(least, least_target)])
+    return table(["against", "ratio", "measured", "target", "result"], rows)
+
+
+def factor_table(matches: Mapping[str, Match]) -> str:
+    """ESS per second is the reciprocal of the product of the two factors."""
+    rows = []
+    for name, match in matches.items():
+        sides = [match.ours, match.field.best(plain=True), match.field.best()]
+        cells = [_counts(result)[:2] if result and result.trials else ["-", "-"] for result in sides]
+        rows.append([name, *(side[factor] for factor in (0, 1) for side in cells)])
+    others = ("best plain form", "best of all forms")
+    return table(
+        ["posterior", "gradients per effective draw: ours", *others, "µs per gradient: ours", *others], rows
+    )
 
 
 def target_table(matches: Mapping[str, Match], target: float) -> str:
@@ -99,6 +142,16 @@ def notes(matches: Mapping[str, Match]) -> str:
     return "\n".join(f"- {name}: {note}." for name, match in matches.items() for note in _notes(match))
 
 
+def fault_notes(results: Mapping[str, Result]) -> str:
+    return "\n".join(f"- {name}: {note}." for name, result in results.items() for note in _faults(result))
+
+
+def _faults(result: Result) -> Iterator[str]:
+    for trial, fault in zip(result.trials, result.faults, strict=True):
+        if fault:
+            yield f"**{result.name} failed its check** on seed {trial.seed}: {fault}"
+
+
 def _speed(result: Result) -> list[str]:
     return [result.name, figure(result.rate), figure(result.seconds), figure(result.ess)]
 
@@ -119,13 +172,12 @@ def _seeds_right(result: Result) -> str:
 
 def _notes(match: Match) -> Iterator[str]:
     dropped = [_screening(result, match.field) for result in match.field.results if not result.trials]
-    yield f"checked against {match.field.reference_source}" + (
+    unlisted = f". The survey ruled out {match.field.unlisted} variants" if match.field.unlisted else ""
+    yield f"checked against {match.field.reference_source}{unlisted}" + (
         f". Dropped in screening: {'; '.join(dropped)}" if dropped else ""
     )
     for result in match.finalists:
-        for trial, fault in zip(result.trials, result.faults, strict=True):
-            if fault:
-                yield f"**{result.name} failed its check** on seed {trial.seed}: {fault}"
+        yield from _faults(result)
     disturbed = [result.name for result in match.finalists if min(t.cpu_share for t in result.trials) < BUSY]
     if disturbed:
         yield f"**the core was busy with other work** during runs of {'; '.join(disturbed)}"

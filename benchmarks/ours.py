@@ -6,13 +6,14 @@ from typing import Any
 
 import workbench as wb
 from benchmarks.fits import Fit, Task
-from benchmarks.trials import CHAINS, Output, Problem, Request, Variant, timed
+from benchmarks.trials import Output, Problem, Request, Variant, timed
 from cython_kernels.tape.tape import Tape
 
 
-def variant(problem: Problem, sampler: str) -> Variant:
+def variant(problem: Problem, sampler: str, cores: int = 1) -> Variant:
     model, seconds = timed(lambda: wb.Model(problem.model, problem.data))
-    return Variant("workbench", "", sampler, partial(_sample, problem, model, sampler), _read, seconds)
+    sample = partial(_sample, problem, model, sampler, cores=cores)
+    return Variant("workbench", "", sampler, sample, _read, seconds)
 
 
 def load_seconds(problem: Problem, sampler: str) -> float:
@@ -20,6 +21,11 @@ def load_seconds(problem: Problem, sampler: str) -> float:
     loaded = variant(problem, sampler)
     tree = loaded.sample(Request(seed=1, draws=10, rehearsal=True))
     return loaded.load_seconds + float(tree.attrs["prepare_seconds"])
+
+
+def text_to_draws_seconds(problem: Problem, sampler: str, seed: int) -> float:
+    request = Request(seed, problem.draws)
+    return timed(lambda: _sample(problem, wb.Model(problem.model, problem.data), sampler, request))[1]
 
 
 def fit(task: Task, **options: Any) -> Fit:
@@ -38,15 +44,16 @@ def density(task: Task) -> tuple[int, Callable[[Any], Any]]:
     return posterior.size, Tape(posterior.program).evaluate
 
 
-def _sample(problem: Problem, model: Any, sampler: str, request: Request) -> Any:
+def _sample(problem: Problem, model: Any, sampler: str, request: Request, cores: int = 1) -> Any:
     return wb.sample(
         model,
         sampler=sampler,
-        chains=CHAINS,
+        chains=request.chains,
         draws=request.draws,
+        warmup=request.draws if request.rehearsal else problem.warmup,
         seed=request.seed,
         keep=list(problem.stored),
-        cores=1,
+        cores=cores,
         diagnose=False,
     )
 

@@ -1,6 +1,6 @@
 """What the command line asks for, and what a comparison gives back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,6 +17,7 @@ class Plan:
     ours: bool
     cold: bool
     out: Path
+    measured: set[str] = field(default_factory=set)  # the peers' figures that this run has saved so far
 
     @property
     def few_seeds(self) -> int:

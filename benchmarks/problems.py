@@ -25,16 +25,18 @@ def posterior_names() -> list[str]:
 
 
 def comparison_of(posterior: str) -> str:
+    if posterior not in suite():
+        return "held_out"
     return "summed_out" if "latent" in suite()[posterior] else "nuts"
 
 
-def planned_posteriors(plan: Plan, comparison: str) -> list[str]:
-    """Those of the comparison's that were asked for, or all if none was."""
-    names = [name for name in posterior_names() if comparison_of(name) == comparison]
+def planned_posteriors(plan: Plan, comparison: str | None) -> list[str]:
+    """Those of the comparison's, or of the whole suite, that were asked for; or all if none was."""
+    names = [name for name in posterior_names() if comparison in (None, comparison_of(name))]
     return [name for name in names if name in plan.posteriors] or names
 
 
-def planned_problems(plan: Plan, comparison: str = "nuts") -> list[Problem]:
+def planned_problems(plan: Plan, comparison: str | None = "nuts") -> list[Problem]:
     if plan.posteriordb is None:
         raise Skipped(
             "it needs posteriordb's `posterior_database` folder. Pass --posteriordb or set POSTERIORDB."

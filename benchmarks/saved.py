@@ -18,10 +18,11 @@ def write_json(file: Path, figures: Any) -> None:
 
 
 def peer_figures(plan: Plan, name: str, measure: Callable[[], Any]) -> Any:
-    """What `measure` returns, as JSON holds it: measured and saved now, or read from an earlier run."""
+    """What `measure` returns, as JSON holds it: measured once in this run, or read from an earlier one."""
     file = plan.out / "peers" / f"{name}.json"
-    if plan.peers == "measure":
+    if plan.peers == "measure" and name not in plan.measured:
         write_json(file, measure())
+        plan.measured.add(name)
     elif not file.exists():
         raise Skipped(f"{file} does not exist. Run once without --saved-peers.")
     return json.loads(file.read_bytes())["figures"]

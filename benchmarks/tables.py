@@ -24,3 +24,8 @@ def verdict(met: bool | None) -> str:
 def held(ratio: float | None, target: float) -> list[str]:
     """The cells for a ratio, the least that it should be, and the verdict."""
     return [figure(ratio, "x"), f"{target}x", verdict(None if ratio is None else ratio >= target)]
+
+
+def held_under(ratio: float | None, most: float) -> list[str]:
+    """The cells for a ratio, the most that it should be, and the verdict."""
+    return [figure(ratio, "x"), f"at most {most}x", verdict(None if ratio is None else ratio <= most)]

@@ -12,12 +12,28 @@ from benchmarks.checks import Draws, least_ess, moments
 from benchmarks.posteriordb import Moments
 
 CHAINS = 4
+TICK = 0.004  # seconds: processor time advances in such steps while a limit is set on it
 DIRECT = "direct"
+# Forms that sample the model's own parameters, centred or not, from the data as it is given.
+PLAIN = {
+    DIRECT,
+    "noncentred",
+    "mixed",
+    "recentred",
+    "doubling",
+    "halving",
+    "forward",
+    "unscaled",
+    "densities",
+}
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A posterior to sample. ESS is taken over `parameters`; every sampler stores `stored`."""
+    """A posterior to sample. ESS is taken over `parameters`; every sampler stores `stored`.
+
+    `warmup` and `most_seeds` are set only where a full run would take too long.
+    """
 
     name: str
     model: str
@@ -26,6 +42,8 @@ class Problem:
     stored: tuple[str, ...]
     draws: int
     reference: Moments
+    warmup: int | None = None
+    most_seeds: int | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +54,7 @@ class Request:
     draws: int
     rehearsal: bool = False
     count: bool = False
+    chains: int = CHAINS
 
 
 @dataclass(frozen=True)
@@ -59,6 +78,10 @@ class Variant:
     read: Callable[[Any], Output]
     load_seconds: float = 0.0
 
+    @property
+    def name(self) -> str:
+        return variant_name(self.sampler, self.form, self.setting)
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -75,6 +98,15 @@ class Trial:
     def rate(self) -> float:
         return self.ess / self.seconds
 
+    @property
+    def busy_rate(self) -> float:
+        """For each second of processor time, so that other work cannot decide a screening."""
+        return self.rate / self.cpu_share
+
+
+def variant_name(sampler: str, form: str, setting: str) -> str:
+    return ", ".join(part for part in (sampler, form, setting) if part)
+
 
 def timed[T](call: Callable[[], T]) -> tuple[T, float]:
     start = perf_counter()
@@ -88,7 +120,7 @@ def rehearse(variant: Variant) -> None:
 
 
 def run_trial(problem: Problem, variant: Variant, request: Request, cap: float | None = None) -> Trial | None:
-    """None if the sampler was stopped after `cap` seconds."""
+    """None if the sampler was stopped after `cap` seconds of processor time, so not by other work."""
     gc.collect()
     with _time_limit(cap) as expired:
         cpu_start = process_time()
@@ -101,7 +133,7 @@ def run_trial(problem: Problem, variant: Variant, request: Request, cap: float |
     return Trial(
         seed=request.seed,
         seconds=seconds - output.compile_seconds,
-        cpu_share=cpu_seconds / seconds,
+        cpu_share=min(1, max(cpu_seconds, TICK) / seconds),
         ess=ess,
         slowest=slowest,
         evaluations=output.evaluations,
@@ -119,17 +151,17 @@ def _time_limit(seconds: float | None) -> Iterator[list[bool]]:
         expired.append(True)
         signal.raise_signal(signal.SIGINT)
 
-    alarm = signal.signal(signal.SIGALRM, interrupt)
+    alarm = signal.signal(signal.SIGPROF, interrupt)
     # A process started in the background inherits an ignored SIGINT.
     keyboard = signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, seconds or 0)
+    signal.setitimer(signal.ITIMER_PROF, seconds or 0)
     try:
         yield expired
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemError):  # Numba turns the one into the other
         if not expired:
             raise
     finally:
         with suppress(KeyboardInterrupt):  # the alarm may ring just as the sampler returns
-            signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, alarm)
+            signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, alarm)
         signal.signal(signal.SIGINT, keyboard)

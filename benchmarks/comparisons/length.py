@@ -11,10 +11,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks import ours
-from benchmarks.comparisons.memory import Usage, measure
 from benchmarks.fits import Task, chain_task, misreport, pace
 from benchmarks.plan import Plan, Section, Skipped
 from benchmarks.problems import PROGRAMS
+from benchmarks.processes import Usage, measure
 from benchmarks.tables import figure, table, verdict
 from benchmarks.trials import timed
 

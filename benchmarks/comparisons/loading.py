@@ -1,15 +1,14 @@
 """The time to load a model, against the time that nutpie takes to compile it."""
 
 import os
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from multiprocessing import get_context
 from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks import ours
 from benchmarks.plan import Plan, Section
 from benchmarks.problems import planned_problems
+from benchmarks.processes import in_new_process
 from benchmarks.saved import peer_figures
 from benchmarks.tables import figure, table, verdict
 from benchmarks.trials import DIRECT, Problem, timed
@@ -56,16 +55,13 @@ def _measure_ours(plan: Plan, problem: Problem) -> float:
 def _measure_nutpie(plan: Plan, problem: Problem) -> dict[str, float | None]:
     cold = None
     if plan.cold:
-        with TemporaryDirectory() as cache, ProcessPoolExecutor(1, get_context("spawn")) as process:
-            cold = process.submit(_compile_cold, problem, cache).result()
+        with TemporaryDirectory() as cache:
+            flags = f"{os.environ.get('PYTENSOR_FLAGS', '')},base_compiledir={cache}"
+            cold = in_new_process(
+                partial(_compile_seconds, problem), PYTENSOR_FLAGS=flags, NUMBA_CACHE_DIR=cache
+            )
     _compile_seconds(problem)
     return {"warm": median(_compile_seconds(problem) for _ in range(plan.few_seeds)), "cold": cold}
-
-
-def _compile_cold(problem: Problem, cache: str) -> float:
-    os.environ["PYTENSOR_FLAGS"] = f"{os.environ.get('PYTENSOR_FLAGS', '')},base_compiledir={cache}"
-    os.environ["NUMBA_CACHE_DIR"] = cache
-    return _compile_seconds(problem)
 
 
 def _compile_seconds(problem: Problem) -> float:

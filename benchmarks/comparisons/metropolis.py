@@ -1,8 +1,11 @@
 """`metropolis` on a coin, against PyMC's Metropolis and emcee."""
 
-from benchmarks.matches import detail_table, notes, play, ratio_table
+from benchmarks.contest import Field, run_field
+from benchmarks.matches import challenge, detail_table, notes, ratio_table
 from benchmarks.plan import Plan, Section
+from benchmarks.plugins import modules
 from benchmarks.problems import COIN
+from benchmarks.saved import peer_figures
 from benchmarks.tables import held, table
 
 TITLE = "Metropolis on a coin"
@@ -16,10 +19,12 @@ Its direct form is its default stretch move; `random_walk` is its Gaussian move,
 
 
 def run(plan: Plan) -> Section:
-    match = play(plan, COIN, "metropolis", peers="metropolis")
+    variants = (each for peer in modules("benchmarks.peers.metropolis") for each in peer.variants(COIN))
+    saved = peer_figures(plan, "metropolis-coin", lambda: run_field(COIN, variants, plan.seeds, plan.cap))
+    match = challenge(plan, COIN, "metropolis", Field.from_json(saved))
     rows = []
-    for against, direct in (("the best default move", True), ("the best of all moves", False)):
-        rows.append([against, *held(match.ratio(direct=direct), TARGET)])
+    for against, plain in (("the best default move", True), ("the best of all moves", False)):
+        rows.append([against, *held(match.ratio(plain=plain), TARGET)])
     matches = {COIN.name: match}
     targets = table(["against", "measured", "target", "result"], rows)
     parts = [METHOD, ratio_table(matches), targets, detail_table(matches, "evaluation"), notes(matches)]

@@ -16,6 +16,6 @@ finding their probabilities and the most probable ones."""
 
 def run(plan: Plan) -> Section:
     problems = planned_problems(plan, "summed_out")
-    matches = {problem.name: play(plan, problem, "nuts", peers="nuts") for problem in problems}
+    matches = {problem.name: play(plan, problem, "nuts") for problem in problems}
     parts = [METHOD, target_table(matches, TARGET), detail_table(matches, "gradient"), notes(matches)]
     return Section("\n\n".join(parts), matches, any(match.wrong for match in matches.values()))

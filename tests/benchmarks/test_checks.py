@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from benchmarks.checks import disagreement, least_ess, moments
+from benchmarks.checks import disagreement, least_ess, moments, pooled
 from benchmarks.problems import COIN
 
 STANDARD_NORMAL = {"x": (0.0, 0.0, 1.0, 0.0)}
@@ -55,3 +55,9 @@ def test_a_wrong_answer_is_caught(draws, cause):
 
 def test_nothing_passes_against_an_empty_reference():
     assert disagreement(moments({"x": noise()}), {})
+
+
+@pytest.mark.parametrize(("means", "error"), [((1, 1, 1, 1), 0.05), ((0, 0, 2, 2), 3**-0.5)])
+def test_pooling_shrinks_errors_only_as_far_as_the_runs_agree(means, error):
+    runs = [{"x": (mean, 0.1, 5.0, 0.2)} for mean in means]
+    assert pooled(runs)["x"] == pytest.approx((1, error, 5, 0.1))

@@ -6,10 +6,10 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
-from benchmarks.comparisons.memory import measure
-from benchmarks.contest import Field, run_field
+from benchmarks.contest import Field, Result, run_field, run_seeds, survey
 from benchmarks.posteriordb import suite
 from benchmarks.problems import parameter_names
+from benchmarks.processes import measure
 from benchmarks.trials import Output, Problem, Variant
 
 PROBLEM = Problem("normal", "", {}, ("x",), ("x",), 1000, {"x": (0.0, 0.0, 1.0, 0.0)})
@@ -17,8 +17,10 @@ PROBLEM = Problem("normal", "", {}, ("x",), ("x",), 1000, {"x": (0.0, 0.0, 1.0, 
 
 def variant(form, setting, seconds, shift=0.0):
     def sample(request):
-        time.sleep(0 if request.rehearsal else seconds)
-        return np.random.default_rng(request.seed).normal(shift, size=(4, request.draws))
+        end = time.process_time() + (0 if request.rehearsal else seconds)
+        while time.process_time() < end:
+            pass
+        return np.random.default_rng(request.seed).normal(shift, size=(request.chains, request.draws))
 
     return Variant("peer", form, setting, sample, lambda x: Output({"x": x}))
 
@@ -27,7 +29,7 @@ def test_the_best_is_the_fastest_that_is_right():
     variants = [variant("direct", "wrong", 0, shift=1), variant("direct", "slow", 0.3), variant("qr", "", 0)]
     field = run_field(PROBLEM, variants, seeds=1, cap=10)
     assert field.best().name == "peer, qr"
-    assert field.best(direct=True).name == "peer, direct, slow"
+    assert field.best(plain=True).name == "peer, direct, slow"
 
 
 def test_a_hopeless_variant_is_stopped():
@@ -59,3 +61,18 @@ def test_peak_memory_is_the_commands_own(tmp_path):
     ballast = np.ones(200 * 2**20, dtype=np.uint8)
     usage = measure([sys.executable, "-c", "b'x' * (60 * 2**20)"], tmp_path)
     assert 60 < usage.mebibytes < ballast.nbytes / 2**20 / 2
+
+
+def test_seeds_stop_once_the_median_cannot_win():
+    entrant = variant("direct", "", 0)
+    counts = [
+        len(run_seeds(PROBLEM, entrant, PROBLEM.reference, 5, Result.of(entrant), to_beat).trials)
+        for to_beat in (0, np.inf)
+    ]
+    assert counts == [5, 3]
+
+
+def test_the_survey_holds_a_plain_form_only_against_plain_forms():
+    variants = [variant("qr", "", 0), variant("direct", "", 0.05), variant("direct", "endless", 60)]
+    shares = survey(PROBLEM, variants, cap=0.2)
+    assert shares == {"peer, qr": 1, "peer, direct": 1, "peer, direct, endless": 0}

@@ -1,1 +1,1 @@
-"""Peers on the posteriors of the suite. Their models are in `benchmarks.programs`."""
+"""Peers on the posteriors of the suite and the held-out models. Their models are in `benchmarks.programs`."""

@@ -1,55 +1,50 @@
 """nutpie on PyMC models compiled by Numba, with its default warm-up."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import nutpie
-import pymc as pm
 
-from benchmarks.trials import CHAINS, Output, Problem, Request, Variant, timed
+from benchmarks.peers import pymc_models
+from benchmarks.shortlist import EVERY_VARIANT, Shortlist
+from benchmarks.trials import Output, Problem, Request, Variant, timed
 
 ORDER = 2
-METRICS = ("low_rank", "diag")
+METRICS = ("diag", "low_rank")
 
 # Said of a run that is stopped before it has any draws.
 warnings.filterwarnings("ignore", "Found chain dimension to be longer than draw dimension")
 
 
-def variants(problem: Problem) -> Iterator[Variant]:
-    for form in _forms(problem):
+def variants(problem: Problem, shortlist: Shortlist = EVERY_VARIANT) -> Iterator[Variant]:
+    for form, metrics in shortlist.select("nutpie", pymc_models.forms(problem), METRICS):
         compiled, seconds = timed(partial(compile_form, problem, form))
-        for metric in METRICS:
-            yield Variant("nutpie", form, metric, partial(_sample, compiled, metric), _read, seconds)
+        for metric in metrics:
+            yield Variant("nutpie", form, metric, partial(_sample, problem, compiled, metric), _read, seconds)
 
 
 def compile_form(problem: Problem, form: str) -> Any:
-    with pm.Model(check_bounds=False) as model:
-        _forms(problem)[form](problem.data)
+    model = pymc_models.build(problem, form)
     return nutpie.compile_pymc_model(model, backend="numba", freeze_model=True, var_names=problem.stored)
 
 
-def _forms(problem: Problem) -> dict[str, Callable[[dict[str, Any]], None]]:
-    return dict(import_module(f"benchmarks.programs.{problem.name}.pymc_forms").FORMS)
-
-
-def _sample(compiled: Any, metric: str, request: Request) -> Any:
+def _sample(problem: Problem, compiled: Any, metric: str, request: Request) -> Any:
     tree = nutpie.sample(
         compiled,
-        chains=CHAINS,
+        chains=request.chains,
         cores=1,
         draws=request.draws,
         seed=request.seed,
         adaptation=metric,
         progress_bar=False,
         save_warmup=request.count,
-        **({"tune": 10, "maxdepth": 3} if request.rehearsal else {}),
+        **({"tune": 10, "maxdepth": 3} if request.rehearsal else {"tune": problem.warmup}),
     )
     # nutpie swallows Ctrl-C and returns what it has, with NaN for the draws that it never made.
     steps = tree["sample_stats"]["step_size"].values
-    if steps.shape != (CHAINS, request.draws) or not (steps[:, -1] > 0).all():
+    if steps.shape != (request.chains, request.draws) or not (steps[:, -1] > 0).all():
         raise KeyboardInterrupt
     return tree
 

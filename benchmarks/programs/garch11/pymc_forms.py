@@ -1,35 +1,14 @@
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 
-
-def _scan(decay: Any, terms: Any, length: int) -> Any:
-    later = pytensor.scan(
-        lambda term, previous, decay: term + decay * previous,
-        sequences=terms[1:],
-        outputs_info=terms[0],
-        non_sequences=decay,
-        n_steps=length - 1,
-        return_updates=False,
-    )
-    return pt.concatenate([terms[:1], later])
+from benchmarks.programs.recurrences import Recurrence, doubling, scan
 
 
-def _doubling(decay: Any, terms: Any, length: int) -> Any:
-    """A prefix scan: log2(length) vector steps, each doubling the lags that are summed."""
-    for step in range((length - 1).bit_length()):
-        lag = 2**step
-        terms = terms[lag:].inc(decay * terms[:-lag])
-        decay = decay**2
-    return terms
-
-
-def _garch(recurrence: Callable[[Any, Any, int], Any], data: dict[str, Any]) -> None:
+def _garch(recurrence: Recurrence, data: dict[str, Any]) -> None:
     y = data["y"]
     mu = pm.Flat("mu")
     alpha0 = pm.HalfFlat("alpha0")
@@ -41,4 +20,4 @@ def _garch(recurrence: Callable[[Any, Any, int], Any], data: dict[str, Any]) -> 
     pm.Potential("likelihood", -0.5 * (pt.log(variance) + (y - mu) ** 2 / variance))
 
 
-FORMS = {"direct": partial(_garch, _scan), "doubling": partial(_garch, _doubling)}
+FORMS = {"direct": partial(_garch, scan), "doubling": partial(_garch, doubling)}

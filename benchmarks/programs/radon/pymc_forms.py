@@ -13,8 +13,8 @@ def _priors(intercept: Effect, slope: Effect, counties: int) -> tuple[Any, Any, 
     return alpha, beta, pm.HalfNormal("sigma_y", 1)
 
 
-def direct(data: dict[str, Any]) -> None:
-    alpha, beta, sigma = _priors(centred, centred, data["J"])
+def _rows(intercept: Effect, slope: Effect, data: dict[str, Any]) -> None:
+    alpha, beta, sigma = _priors(intercept, slope, data["J"])
     county = data["county_idx"] - 1
     mean = alpha[county] + beta[county] * data["floor_measure"]
     pm.Normal("log_radon", mean, sigma, observed=data["log_radon"])
@@ -35,7 +35,9 @@ def _sufficient(intercept: Effect, slope: Effect, data: dict[str, Any]) -> None:
 
 
 FORMS = {
-    "direct": direct,
+    "mixed": partial(_rows, centred, noncentred),
+    "noncentred": partial(_rows, noncentred, noncentred),
+    "direct": partial(_rows, centred, centred),
     "sufficient_mixed": partial(_sufficient, centred, noncentred),
     "sufficient_noncentred": partial(_sufficient, noncentred, noncentred),
 }

@@ -1,0 +1,72 @@
+"""The time and peak memory of whole processes, and calls made in a process of their own."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+from unittest.mock import patch
+
+from benchmarks.plan import Plan, Skipped
+from benchmarks.problems import PROGRAMS
+from benchmarks.saved import peer_figures
+from benchmarks.trials import timed
+
+FINISHED = (0, 3)  # a run with suspect diagnostics has still done all of its work
+
+# On Linux a child's peak starts at the size of its parent, so a small process stands between it and this one.
+LAUNCHER = """
+import resource, subprocess, sys
+status = subprocess.run(sys.argv[1:], stdout=sys.stderr).returncode
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+sys.exit(status)
+"""
+
+
+@dataclass(frozen=True)
+class Usage:
+    mebibytes: float
+    seconds: float
+
+
+def measure(command: Sequence[str], directory: str | Path) -> Usage:
+    launch = [sys.executable, "-c", LAUNCHER, *command]
+    process, seconds = timed(lambda: subprocess.run(launch, cwd=directory, capture_output=True, text=True))
+    if process.returncode not in FINISHED:
+        raise RuntimeError(f"{' '.join(command)} failed:\n{process.stderr}")
+    return Usage(int(process.stdout) / 2**20, seconds)
+
+
+def workbench_command(*arguments: str) -> list[str]:
+    program = Path(sysconfig.get_path("scripts"), "workbench")
+    if not program.exists():
+        raise Skipped(f"{program} does not exist. Run `make install`.")
+    return [str(program), *arguments]
+
+
+def typical_usage(plan: Plan, command: Sequence[str], config: Mapping[str, Any] | None = None) -> Usage:
+    """With warm caches, in a new folder that holds any `config` as config.yaml."""
+    with TemporaryDirectory() as directory:
+        if config:
+            Path(directory, "config.yaml").write_text(json.dumps(config))
+        measure(command, directory)  # fills the caches
+        runs = [measure(command, directory) for _ in range(plan.few_seeds)]
+    return Usage(median(usage.mebibytes for usage in runs), median(usage.seconds for usage in runs))
+
+
+def coin_script_usage(plan: Plan) -> Usage:
+    script = [sys.executable, str(PROGRAMS / "coin_script.py")]
+    return Usage(**peer_figures(plan, "memory-coin", lambda: typical_usage(plan, script)))
+
+
+def in_new_process[T](call: Callable[[], T], **environment: str) -> T:
+    with patch.dict(os.environ, environment), ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(call).result()
