@@ -8,7 +8,7 @@ holds each group's count, mean and centred sum of squares.
 import numpy as np
 
 from workbench.compiler.rewrites.products import ONE, Factor, Product, as_node, compact, expand, separate
-from workbench.compiler.rewrites.projection import CELL_COST, GATHER_COST, project
+from workbench.compiler.rewrites.projection import CELL_COST, GATHER_COST, project, triangle_of
 from workbench.compiler.rewrites.repeats import Classes, classes_of, equal_rows
 from workbench.language import arrays
 from workbench.language.nodes import Node, apply, constant, make
@@ -97,6 +97,6 @@ def _group_vectors(whitening: Node, centre: Node, rows: Node) -> list[Node] | No
         return None
     mean = rows.numbers.mean(axis=0)
     # With each direction of spread on both sides of the mean, a few rows have the moments of all.
-    spread = np.linalg.qr(rows.numbers - mean, mode="r") * np.sqrt(size / count)
+    spread = triangle_of(rows.numbers - mean) * np.sqrt(size / count)
     few = np.vstack([mean + spread, mean - spread])
     return [make("mv_normal", (whitening, centre, constant(few)), (len(few),)) * (count / len(few))]

@@ -21,11 +21,24 @@ MOST_POOLS = 64
 MOST_COEFFICIENTS = 1200
 MOST_WORK = 1e10
 """Rows times the square of the columns: a second or two."""
-CHUNK_CELLS = 32_768
+CHUNK_CELLS = 200_000
+BLOCK_CELLS = 8000
+"""A QR of so few cells stays in the cache, and on one thread."""
 
 # Nanoseconds in a gradient, for each cell of a matrix product and for each element that is gathered.
 CELL_COST = 0.15
 GATHER_COST = 1.2
+
+
+def triangle_of(table: Array) -> Array:
+    """The R of a QR decomposition. That of a tall table is the R of the triangles of its blocks."""
+    width = table.shape[1]
+    height = BLOCK_CELLS // width
+    while len(table) > 2 * height > 4 * width:
+        whole = len(table) // height * height
+        blocks = np.linalg.qr(table[:whole].reshape(-1, height, width), mode="r")
+        table = np.vstack([blocks.reshape(-1, width), table[whole:]])
+    return np.linalg.qr(table, mode="r")
 
 
 class Design:
@@ -101,7 +114,7 @@ class Design:
             table = self.dense(chunk)
             for basis, totals, groups in removed:
                 table -= basis[chunk, None] * totals[groups[chunk]]
-            triangle = np.linalg.qr(np.vstack([triangle, table]), mode="r")
+            triangle = triangle_of(np.vstack([triangle, table]))
         return triangle
 
 
