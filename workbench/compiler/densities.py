@@ -129,8 +129,9 @@ class Posterior:
         if self.rewrites:
             density, fired = rewrite(parts, self.position)
         else:
-            density, fired = collect(share(parts), self.position), []
-        return lower_density(replace(density, summands=fuse_trials(density.summands)), self.position), fired
+            density = collect(share(parts), self.position)
+            density, fired = replace(density, summands=fuse_trials(density.summands)), []
+        return lower_density(density, self.position), fired
 
     def function(self, nodes: Sequence[Node]) -> Function:
         """Nodes of the graph, as a function of the position."""

@@ -76,9 +76,6 @@ def _shares(node: Node, weight: Weight) -> Iterator[tuple[Node, Weight]]:
         chosen = np.broadcast_to(node.args[0].numbers != 0, node.shape)
         for arg, mask in zip(node.args[1:], (chosen, ~chosen), strict=True):
             yield arg, summed_to(weight * mask, node.shape, arg.shape)
-    elif node.op == "matmul" and node.args[0].is_constant and node.args[0].ndim == 2:
-        if np.isfinite(shares := node.args[0].numbers.T @ np.broadcast_to(weight, node.shape)).all():
-            yield node.args[1], _plain(shares)
     elif node.op == "take" and _is_worth_spreading(node):
         source = node.args[0]
         counts = np.bincount(node.detail.ravel(), np.broadcast_to(weight, node.shape).ravel(), source.size)

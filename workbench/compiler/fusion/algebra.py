@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.compiler.fusion.rewriting import IsSingle, Rule, rewritten
+from workbench.compiler.fusion.rewriting import IsSingle, Rule, rewritten, steps_among
 from workbench.compiler.fusion.selection import narrowed
 from workbench.language import arrays
-from workbench.language.folding import COMPARISONS, ELEMENTWISE
+from workbench.language.folding import ELEMENTWISE
 from workbench.language.nodes import Node, apply, constant, exp, make
 from workbench.language.traversal import varies, walk
 
@@ -15,17 +15,12 @@ SHORTEST = 16
 """On shorter arrays a pass costs about what a scalar step does."""
 MOST_COLUMNS = 16
 
-_STEPS = (*COMPARISONS, "floor")
-
 
 def simplified(roots: Sequence[Node]) -> list[Node]:
-    """What feeds a step function keeps its rounding: 49 * (1 / 49) is not 1."""
     nodes = [node for node in walk(roots, varies) if node.value is None]
     if all(node.size < SHORTEST for node in nodes):
         return list(roots)
-    spared = [node for node in nodes if node.op in _STEPS]
-    spared += [node.args[1] for node in nodes if node.op in ("lookup", "scatter")]
-    return rewritten(roots, _RULES, spared)
+    return rewritten(roots, _RULES, steps_among(nodes))
 
 
 def _scaling(node: Node) -> tuple[Node, Node] | None:

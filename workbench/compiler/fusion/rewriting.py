@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from workbench.language.folding import COMPARISONS
 from workbench.language.nodes import Node
 from workbench.language.traversal import varies, walk, with_args
 
@@ -12,6 +13,12 @@ type Rule = Callable[[Node, IsSingle], Node | None]
 
 def count_uses(roots: Sequence[Node], nodes: Sequence[Node]) -> Counter[Node]:
     return Counter([*roots, *(arg for node in nodes if node.value is None for arg in node.args)])
+
+
+def steps_among(nodes: Sequence[Node]) -> list[Node]:
+    """What feeds a step function must keep its rounding: 49 * (1 / 49) is not 1."""
+    steps = [node for node in nodes if node.op in (*COMPARISONS, "floor")]
+    return steps + [node.args[1] for node in nodes if node.op in ("lookup", "scatter")]
 
 
 def rewritten(roots: Sequence[Node], rules: dict[str, Rule], spared: Sequence[Node] = ()) -> list[Node]:

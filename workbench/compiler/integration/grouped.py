@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.compiler.integration.alike import stand_ins
-from workbench.compiler.integration.blocks import dot, factorise, times
+from workbench.compiler.integration.blocks import dot, factorise
 from workbench.compiler.integration.grouping import Grouping
 from workbench.compiler.integration.system import Integral, Rows, System
 from workbench.compiler.rewrites.products import FIRST, ONE, Factor, Product, as_node, separate
@@ -32,34 +32,33 @@ def vector(products: Sequence[Product], count: int) -> Node:
 
 def _single(cell: list[Product]) -> list[Product]:
     """A sum is computed once, so that products of sums are not multiplied out."""
-    if len(cell) < 2:
+    if sum(product.width for product in cell) < 2:
         return cell
     node = as_node(cell)
     return [Product(ONE, (Factor(node, np.arange(node.size)[:, None]),))]
 
 
-def _inner_products(vectors: Matrix) -> list[list[Node]]:
-    """The lower triangle. Data multiplies data at set-up."""
+def _inner_product(left: list[list[Product]], right: list[list[Product]], scale: Product) -> Node:
+    """Data multiplies data at set-up, and scalars multiply each other before they meet the groups."""
+    return as_node(
+        Product(scale.weights * a.weights * b.weights, scale.factors + a.factors + b.factors)
+        for first, second in zip(left, right, strict=True)
+        for a in first
+        for b in second
+    )
+
+
+def _gram(vectors: Matrix, scale: Product) -> list[list[Node]]:
+    """The lower triangle."""
     vectors = [[_single(cell) for cell in cells] for cells in vectors]
-    return [
-        [
-            as_node(
-                Product(a.weights * b.weights, a.factors + b.factors)
-                for first, second in zip(left, right, strict=True)
-                for a in first
-                for b in second
-            )
-            for right in vectors[: number + 1]
-        ]
-        for number, left in enumerate(vectors)
-    ]
+    return [[_inner_product(a, b, scale) for b in vectors[: row + 1]] for row, a in enumerate(vectors)]
 
 
 def marginal(
     slopes: Matrix, offsets: list[list[Product]], variance: Node, counts: Array
 ) -> tuple[list[Rows], list[Node]]:
     """For groups with a few rows each. `counts` says how many determinants each stands for."""
-    covariance = factorise(_inner_products(slopes), variance)
+    covariance = factorise(_gram(slopes, Product(ONE)), variance)
     residuals = covariance.forward([vector(offset, len(counts)) for offset in offsets])
     return (
         [Rows(residual, d) for residual, d in zip(residuals, covariance.diagonal, strict=True)],
@@ -69,11 +68,11 @@ def marginal(
 
 def conditional(slopes: Matrix, offsets: list[list[Product]], variance: Node, count: int) -> list[Node]:
     """A draw of each slot's effects."""
-    precision = 1 / variance
-    columns = [list(cells) for cells in zip(*slopes, strict=True)]
-    pulls = [as_node(offset) * -precision for offset in offsets]
-    cells = [[times(cell, precision) for cell in row] for row in _inner_products(columns)]
-    return factorise(cells, constant(1.0)).draw([dot(map(as_node, cells), pulls) for cells in columns], count)
+    precision = Factor(1 / variance, np.arange(variance.size)[:, None])
+    columns = [[_single(cell) for cell in cells] for cells in zip(*slopes, strict=True)]
+    residuals = [_single(offset) for offset in offsets]
+    shift = [_inner_product(cells, residuals, Product(-ONE, (precision,))) for cells in columns]
+    return factorise(_gram(columns, Product(ONE, (precision,))), constant(1.0)).draw(shift, count)
 
 
 def by_projection(system: System, grouping: Grouping) -> Integral | None:

@@ -28,11 +28,15 @@ class Grouping:
     places: Array
 
     def effects(self, slots: list[Node]) -> Node:
-        """From a draw of each slot in each group. Effects that reach no row come from their prior."""
+        """From a draw of each slot in each group.
+
+        An effect that reaches no row comes from its prior, and so does the draw of a slot that none fills.
+        """
         places, is_free = self.places.copy(), self.places < 0
-        if count := int(is_free.sum()):
-            places[is_free] = len(slots) * self.groups.count + np.arange(count)
-            slots = [*slots, noisy(constant(0.0), count)]
+        spare = self.places.size - len(slots) * self.groups.count
+        slots = [*slots, noisy(constant(0.0), spare)] if spare > 0 else slots
+        is_vacant = np.bincount(places[~is_free], minlength=sum(slot.size for slot in slots)) == 0
+        places[is_free] = np.flatnonzero(is_vacant)[: is_free.sum()]
         return arrays.take(arrays.join(slots), places)
 
 

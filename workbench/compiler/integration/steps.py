@@ -177,7 +177,7 @@ class Step:
         for first in self._leaders:
             if (system := self._system([first])) is None:
                 continue
-            if (grouping := find_grouping(system)) is not None:
+            if (grouping := find_grouping(system)) is not None and grouping.groups.count > 1:
                 effects, system, grouping = self._with_companions(first, system, grouping)
                 yield self._after(
                     effects, by_projection(system, grouping) or self._by_totals(effects, system, grouping)

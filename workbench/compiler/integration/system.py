@@ -10,6 +10,7 @@ from workbench.compiler.rewrites.least_squares import shrink_normal
 from workbench.compiler.rewrites.products import Product, expand
 from workbench.language import arrays
 from workbench.language.folding import Array, Shape
+from workbench.language.identities import log
 from workbench.language.nodes import Node, apply, constant, opaque, sqrt
 from workbench.language.traversal import varies, walk
 
@@ -25,7 +26,9 @@ class Rows:
     def log_density(self) -> Node:
         if self.variance.size == 1 or self.variance.is_constant or self.variance.op == "square":
             return apply("normal", self.residual, 0.0, 1 / sqrt(self.variance))
-        return -0.5 * (apply("square", self.residual) / self.variance)
+        # The log cancels against that among the normalisers.
+        kernel = apply("normal_variance", self.residual, 0.0, self.variance)
+        return 0.5 * (log(self.variance) - kernel)
 
     def shrunk(self) -> list["Rows"]:
         """Fewer rows with the same sum, if there are any. None mixes levels of the finest index."""

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from workbench.compiler.rewrites.batches import batch_operations, batch_summands
 from workbench.compiler.rewrites.least_squares import shrink_normal
 from workbench.compiler.rewrites.merge_rows import merge_counts, merge_rows, sharing_rows
 from workbench.compiler.rewrites.predictors import fuse_predictors
 from workbench.compiler.rewrites.share import share
+from workbench.compiler.rewrites.trials import fuse_trials
 from workbench.compiler.summands import Sum, Summand, collect
-from workbench.language.nodes import Node
+from workbench.language.nodes import Node, apply
 from workbench.language.traversal import Substitution
 
 type Record = dict[str, tuple[int, int]]
@@ -21,6 +23,10 @@ def _note(record: Record, name: str, before: int, after: int) -> None:
 
 
 def _shrink(summand: Summand, record: Record) -> list[Node] | None:
+    if summand.node.op == "square":
+        summand = Summand(
+            apply("normal", 0.0, summand.node.args[0], 1.0), -2 * summand.weight, summand.factor
+        )
     name, nodes = shrink_normal(summand.node) or ("merge rows", merge_counts(summand.node))
     if nodes is None:
         return None
@@ -28,10 +34,7 @@ def _shrink(summand: Summand, record: Record) -> list[Node] | None:
     return [replace(summand, node=node).as_node() for node in nodes]
 
 
-def rewrite(parts: Sequence[Node], position: Node) -> tuple[Sum, list[str]]:
-    """The sum of the parts' elements, and words for each rewrite that fired."""
-    record: Record = {}
-    density = collect(share(parts, simplifies=True), position)
+def _on_fewer_rows(density: Sum, position: Node, record: Record) -> Sum:
     kept, nodes = [], []
     for summand in density.summands:
         if (shrunk := _shrink(summand, record)) is None:
@@ -42,10 +45,22 @@ def rewrite(parts: Sequence[Node], position: Node) -> tuple[Sum, list[str]]:
         if (merged := merge_rows(summands)) is not None:
             _note(record, "merge rows", summands[0].node.size, merged[0].node.size)
         nodes += [summand.as_node() for summand in merged or summands]
+    if not record:
+        return density
+    fewer = collect(share(nodes, simplifies=True), position)
+    return Sum(fewer.summands, density.linear + fewer.linear, density.constant + fewer.constant)
+
+
+def rewrite(parts: Sequence[Node], position: Node) -> tuple[Sum, list[str]]:
+    """The sum of the parts' elements, and words for each rewrite that fired."""
+    record: Record = {}
+    density = _on_fewer_rows(collect(share(parts, simplifies=True), position), position, record)
     fired = [f"{name} ({before:,} rows to {after:,})" for name, (before, after) in record.items()]
-    if predictors := fuse_predictors(nodes):
+    summands = fuse_trials(density.summands)
+    roots = batch_operations([node for s in summands for node in (s.node, s.factor) if node is not None])
+    if predictors := fuse_predictors(roots):
         fired.append("fuse")
-    if fired:
-        final = collect(share(list(map(Substitution(predictors), nodes)), simplifies=True), position)
-        density = Sum(final.summands, density.linear + final.linear, density.constant + final.constant)
-    return density, fired
+        roots = share(list(map(Substitution(predictors), roots)), simplifies=True)
+    new = iter(roots)
+    summands = [Summand(next(new), summand.weight, summand.factor and next(new)) for summand in summands]
+    return replace(density, summands=batch_summands(summands)), fired

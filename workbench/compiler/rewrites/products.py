@@ -14,6 +14,7 @@ from workbench.language.nodes import Node, apply, constant
 
 MOST_STEPS = 5000
 MOST_CELLS = 20_000_000
+FEWEST_INDICATORS = 12
 MOST_COPIED = 1_000_000
 """A larger matrix is not copied just to gain an intercept."""
 
@@ -56,7 +57,8 @@ class Product:
 
     @property
     def coefficients(self) -> Node:
-        return reduce(mul, (factor.as_node() for factor in self.factors), constant(1.0))
+        factors = sorted(self.factors, key=lambda factor: factor.places.size)
+        return reduce(mul, (factor.as_node() for factor in factors), constant(1.0))
 
     def times(self, weights: Array) -> "Product":
         return (
@@ -111,9 +113,15 @@ class _Expansion:
             return FIRST if arg.size == 1 else places
         return compact(self._at(np.broadcast_to(arrays.positions(arg.shape), node.shape), places))
 
-    def times(self, product: Product, node: Node, places: Array) -> Product:
+    def times(self, product: Product, node: Node, places: Array, depth: int = 4) -> Product:
         if node.is_constant:
             return product.times(self._at(node.numbers, places))
+        is_product = node.op == "multiply" or (node.op == "divide" and node.args[1].is_constant)
+        if is_product and node.size >= len(self.every) > 1 and depth:
+            left, right = node.args
+            for arg in (left, 1 / right if node.op == "divide" else right):
+                product = self.times(product, arg, self._within(arg, node, places), depth - 1)
+            return product
         if node.op == "take":
             node, places = node.args[0], compact(self._at(node.detail, places))
         return replace(product, factors=(*product.factors, Factor(node, places)))
@@ -136,7 +144,7 @@ class _Expansion:
             right = 1 / right if node.op == "divide" else right
             sides = [(arg, self._within(arg, node, places)) for arg in (left, right)]
             return self._product(sides, product, is_followed, node.size >= len(self.every))
-        if node.op == "matmul" and (is_followed or (node.args[0].is_constant and node.args[1].ndim == 1)):
+        if node.op == "matmul" and (is_followed or _holds_data(node.args[0])):
             return self._matmul(node, places, product, is_followed)
         if node.op == "sum" and (is_followed or node.size >= len(self.every)):
             length = node.args[0].shape[-1]
@@ -160,8 +168,11 @@ class _Expansion:
         length, width = left.shape[-1], product.width
         if left.is_constant and right.ndim == 1 and width == 1:
             is_whole = places is self.every and node.size == len(places)
-            matrix = Product(left.numbers if is_whole else left.numbers[places[:, 0]], product.factors)
-            return [_Branch(right, np.arange(length)[None], matrix.times(product.weights))]
+            matrix = left.numbers if is_whole else left.numbers[places[:, 0]]
+            return [
+                _Branch(right, columns, Product(cells, product.factors).times(product.weights))
+                for cells, columns in _without_indicators(matrix)
+            ]
         if (wide := _widened(product, places, length)) is None:
             return None
         if right.ndim == 1:
@@ -170,7 +181,7 @@ class _Expansion:
             stride, rows = right.shape[-1], places // right.shape[-1]
             starts = rows * length, rows // left.shape[-2] * length * stride + places % stride
         sides = [(left, _along(starts[0], length, width)), (right, _along(starts[1], length, width, stride))]
-        return self._product(sides, wide, is_followed, False)
+        return self._product(sides, wide, is_followed, True)
 
     def _rarer(self, node: Node, places: Array, product: Product) -> list[_Branch] | None:
         if node.op == "concat":
@@ -192,6 +203,27 @@ class _Expansion:
             responses = arrays.scan(node.args[0], constant(np.eye(node.size))).numbers.T
             return self._matmul(arrays.matmul(constant(responses), node.args[1]), places, product, True)
         return None
+
+
+def _holds_data(matrix: Node) -> bool:
+    return matrix.is_constant or (matrix.op in ("multiply", "divide") and matrix.args[0].is_constant)
+
+
+def _without_indicators(matrix: Array) -> list[tuple[Array, Array]]:
+    """Cells and their columns. Columns that are nearly all 0, as dummy variables are, become an index."""
+    whole = [(matrix, np.arange(matrix.shape[1])[None])]
+    if matrix.shape[1] < FEWEST_INDICATORS:
+        return whole
+    is_rare = 4 * np.count_nonzero(matrix, axis=0) < len(matrix)
+    dense, rare = np.flatnonzero(~is_rare), np.flatnonzero(is_rare)
+    is_set = (matrix != 0)[:, rare]
+    count = int(is_set.sum(axis=1).max(initial=0))
+    if not 0 < count <= min(len(rare) // FEWEST_INDICATORS, 3):
+        return whole
+    columns = rare[np.argsort(~is_set, axis=1, kind="stable")[:, :count]]
+    return [(np.take_along_axis(matrix, columns, axis=1), columns), (matrix[:, dense], dense[None])][
+        : 1 + bool(dense.size)
+    ]
 
 
 def _chosen(product: Product, options: Iterable[tuple[Node, Array, Array]]) -> Iterator[_Branch]:
@@ -300,6 +332,12 @@ def separate(x: Node, depth: int = 8) -> tuple[Array, Node]:
     if x.is_constant:
         is_positive = bool((x.numbers > 0).all() and np.isfinite(x.numbers).all())
         return (x.numbers, constant(1.0)) if is_positive else (np.ones(()), x)
+    if x.op == "exp" and x.args[0].op == "add" and x.size > 1:
+        for data, power in (x.args[0].args, x.args[0].args[::-1]):
+            if data.is_constant and abs(data.numbers).max() < 100:
+                return np.exp(data.numbers), apply("exp", power)
+    if x.op == "take" and x.args[0].size == 1:
+        return np.ones(()), arrays.reshape(x.args[0], ())
     if x.size == 1 or not depth or x.op not in ("multiply", "divide", "square", "sqrt"):
         return np.ones(()), x
     numbers, nodes = zip(*(separate(arg, depth - 1) for arg in x.args), strict=True)

@@ -4,11 +4,12 @@ from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
 
+from workbench.compiler.fusion.rewriting import steps_among
 from workbench.compiler.rewrites.simplify import simplified
 from workbench.language.arrays import take
 from workbench.language.folding import ELEMENTWISE, Array
 from workbench.language.nodes import Node, make
-from workbench.language.traversal import rebuild
+from workbench.language.traversal import rebuild, varies, walk, with_args
 
 SAMPLE = 64
 
@@ -32,23 +33,30 @@ def _key(array: Array) -> Hashable:
     return array.shape, array.dtype.kind, array.tobytes() if array.size <= SAMPLE else _Content(array)
 
 
-def _before_indexing(node: Node, finish: Callable[[Node], Node]) -> Node | None:
-    """f(x)[places] for f(x[places]), where that is fewer elements."""
-    wide = [arg for arg in node.args if arg.shape]
-    if node.op not in ELEMENTWISE or node.is_constant or not wide or any(arg is not wide[0] for arg in wide):
-        return None
-    if wide[0].op != "take":
-        return None
-    source, places = wide[0].args[0], wide[0].detail
+def _indexed(x: Node) -> tuple[Node, Array] | None:
+    """The array that `x` repeats elements of, and their places."""
+    source, places = x.args[0], x.detail
     if source.op == "variable" and places.size:
         # The position holds other parameters too.
         first, last = int(places.min()), int(places.max())
-        if 2 * (last + 1 - first) > node.size:
-            return None
-        source, places = finish(take(source, np.arange(first, last + 1))), places - first
-    if source.size >= node.size:
+        is_repeated = 2 * (last + 1 - first) <= x.size
+        return (take(source, np.arange(first, last + 1)), places - first) if is_repeated else None
+    return (source, places) if source.size < x.size else None
+
+
+def _before_indexing(node: Node, finish: Callable[[Node], Node]) -> Node | None:
+    """f(x, y)[places] for f(x[places], y[places]), where that is fewer elements."""
+    wide = [arg for arg in node.args if arg.shape]
+    if node.op not in ELEMENTWISE or node.is_constant or not wide or any(arg.op != "take" for arg in wide):
         return None
-    args = tuple(source if arg.shape else arg for arg in node.args)
+    found = {arg: pair for arg in wide if (pair := _indexed(arg)) is not None}
+    if len(found) < len(set(wide)):
+        return None
+    source, places = found[wide[0]]
+    for other, others in found.values():
+        if other.shape != source.shape or not (others is places or np.array_equal(others, places)):
+            return None
+    args = tuple(finish(found[arg][0]) if arg.shape else arg for arg in node.args)
     return take(finish(make(node.op, args, source.shape)), places)
 
 
@@ -63,9 +71,19 @@ def share(roots: Sequence[Node], simplifies: bool = False) -> list[Node]:
         detail = _key(node.detail) if node.op == "take" else node.detail
         return seen.setdefault((node.op, node.args, node.shape, detail), node)
 
-    def finish(node: Node) -> Node:
-        return unique(simplified(node) if simplifies else node)
+    def simplest(node: Node) -> Node:
+        return unique(simplified(node))
 
-    shared = rebuild(roots, lambda node: finish(_before_indexing(node, finish) or node))
+    nodes = walk(roots, varies)
+    spared = set(walk(steps_among(nodes), varies) if simplifies else nodes)
+    shared: dict[Node, Node] = {}
+    for original in nodes:
+        node = (
+            original if original.is_constant else with_args(original, [shared[arg] for arg in original.args])
+        )
+        finish = unique if original in spared else simplest
+        shared[original] = finish(_before_indexing(node, finish) or node)
     # Algebra makes nodes of its own.
-    return rebuild(shared, unique) if simplifies else shared
+    return (
+        rebuild([shared[root] for root in roots], unique) if simplifies else [shared[root] for root in roots]
+    )

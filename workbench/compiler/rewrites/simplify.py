@@ -4,10 +4,11 @@ A rule never widens where an expression is defined, since NaN rejects a point.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
-from workbench.language.identities import inside, interval, log, log_one_minus, softplus
+from workbench.language.identities import inside, interval, log, quotient, softplus
 from workbench.language.nodes import Node, apply
 from workbench.language.traversal import with_args
 
@@ -32,12 +33,6 @@ def _with_data(x: Node, op: str) -> tuple[Node, Node] | None:
 def _less_one(x: Node) -> Node | None:
     pair = _with_data(x, "add")
     return pair[1] if pair and pair[0].equals(1) and pair[1].shape == x.shape else None
-
-
-def _from_one(x: Node) -> Node | None:
-    """The p for which `x` is 1 - p."""
-    is_complement = x.op == "subtract" and x.args[0].equals(1) and x.args[1].shape == x.shape
-    return x.args[1] if is_complement else None
 
 
 def _made(op: str, *operands: Node | float) -> Node:
@@ -79,8 +74,8 @@ def _multiply(a: Node, b: Node) -> Node | None:
 def _divide(a: Node, b: Node) -> Node | None:
     if _is_scale(b):
         return _made("multiply", a, 1 / b)
-    if (odds := _less_one(b)) is not None and odds.op == "exp" and (a is odds or a.equals(1)):
-        return apply("sigmoid", odds.args[0] if a is odds else _made("multiply", -1.0, odds.args[0]))
+    if (known := quotient(a, b)).op == "sigmoid":
+        return known
     if a.equals(1) and b.op == "divide":
         return _made("divide", b.args[1], b.args[0])
     if a.is_constant and (pair := _with_data(b, "multiply")) and _is_scale(pair[0]):
@@ -104,32 +99,40 @@ def _log(x: Node) -> Node | None:
     if x.op == "take" and x.args[0].size <= x.size and x.args[0].op != "variable":
         inner = _log(x.args[0])
         return inner and with_args(x, [inner])
-    if (p := _from_one(x)) is not None and p.op in ("sigmoid", "Phi", "exp"):
-        return log_one_minus(p)
     if (rest := _less_one(x)) is not None and rest.op == "exp":
         return softplus(rest.args[0])
     return None if (known := log(x)).op == "log" and known.args[0] is x else known
 
 
 def _log1p(x: Node) -> Node | None:
-    if (pair := _with_data(x, "multiply")) and pair[0].equals(-1) and (rest := _from_one(pair[1])):
-        return _made("log", rest)
     return softplus(x.args[0]) if x.op == "exp" else None
 
 
-def _inverse_of(op: str) -> Callable[[Node], Node | None]:
-    return lambda x: x.args[0] if x.op == op and _is_positive(x.args[0]) else None
+def _sqrt(x: Node) -> Node | None:
+    if x.op == "exp" and x.size > 1:
+        return apply("exp", _made("multiply", 0.5, x.args[0]))
+    return x.args[0] if x.op == "square" and _is_positive(x.args[0]) else None
 
 
-def _normal(x: Node, mu: Node, precision: Node) -> Node | None:
+def _square(x: Node) -> Node | None:
+    return x.args[0] if x.op == "sqrt" and _is_positive(x.args[0]) else None
+
+
+def _power(base: Node, exponent: Node) -> Node | None:
+    if base.op == "exp":
+        return apply("exp", _made("multiply", exponent, base.args[0]))
+    return _made("divide", 1.0, _made("sqrt", base)) if exponent.equals(-0.5) else None
+
+
+def _normal(op: str, x: Node, mu: Node, spread: Node) -> Node | None:
     """The kernel subtracts for nothing."""
     if mu.is_constant and not x.is_constant:
         if mu.equals(0) and x.op == "subtract":
-            return _made("normal", *x.args, precision)
+            return _made(op, *x.args, spread)
         if pair := _with_data(x, "add"):
-            return _made("normal", mu - pair[0], pair[1], precision)
+            return _made(op, mu - pair[0], pair[1], spread)
     if x.is_constant and (pair := _with_data(mu, "add")):
-        return _made("normal", x - pair[0], pair[1], precision)
+        return _made(op, x - pair[0], pair[1], spread)
     return None
 
 
@@ -140,9 +143,10 @@ _RULES: dict[str, Callable[..., Node | None]] = {
     "divide": _divide,
     "log": _log,
     "log1p": _log1p,
-    "sqrt": _inverse_of("square"),
-    "square": _inverse_of("sqrt"),
-    "normal": _normal,
+    "sqrt": _sqrt,
+    "square": _square,
+    "power": _power,
+    **{op: partial(_normal, op) for op in ("normal", "normal_variance")},
 }
 
 
