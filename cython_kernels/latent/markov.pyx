@@ -16,7 +16,7 @@ cdef double TINY = 1e-50
 
 cdef enum:
     # Up to this many states get loops that the compiler unrolls, and keeps in registers.
-    FEW = 4
+    FEW = 6
 
 cdef enum Risk:
     SAFE  # every transition probability is above TINY, so whatever underflows stays negligible
@@ -57,6 +57,8 @@ cdef inline void exchange(Block* block, double* by_step, bint to_block) noexcept
     """Copies between a block, which runs along the steps, and an array that runs along the states."""
     if block.states == 2:
         swap_layout(block, by_step, 2, to_block)
+    elif block.states == 3:
+        swap_layout(block, by_step, 3, to_block)
     elif block.states == 4:
         swap_layout(block, by_step, 4, to_block)
     else:
@@ -164,7 +166,7 @@ cdef void filter_all(Sequences* chain, double* log_likelihoods) noexcept nogil:
     cdef Instruction* instruction = chain.instruction
     cdef Py_ssize_t start, i, first, end, sequence = 0, states = chain.states, steps = instruction.size
     cdef Block block
-    cdef bint is_done
+    cdef bint is_done = False
     memset(log_likelihoods, 0, chain.count * sizeof(double))
     for start from 0 <= start < steps by BLOCK:
         weigh(&block, instruction, start)
@@ -180,7 +182,7 @@ cdef void filter_all(Sequences* chain, double* log_likelihoods) noexcept nogil:
     cdef double* result
     for sequence in range(chain.count):
         first, end, result = chain.starts[sequence], chain.starts[sequence + 1], log_likelihoods + sequence
-        if risk == HAS_TINY:
+        if risk == HAS_TINY or states == 1:  # One state deserves no loop of its own.
             is_done = False
         elif states == 2:
             is_done = filter_scaled(chain, 2, first, end, risk == HAS_ZEROS, result)
@@ -188,7 +190,11 @@ cdef void filter_all(Sequences* chain, double* log_likelihoods) noexcept nogil:
             is_done = filter_scaled(chain, 3, first, end, risk == HAS_ZEROS, result)
         elif states == 4:
             is_done = filter_scaled(chain, 4, first, end, risk == HAS_ZEROS, result)
-        else:
+        elif states == 5:
+            is_done = filter_scaled(chain, 5, first, end, risk == HAS_ZEROS, result)
+        elif states == 6:
+            is_done = filter_scaled(chain, 6, first, end, risk == HAS_ZEROS, result)
+        elif states > FEW:
             is_done = filter_scaled(chain, states, first, end, risk == HAS_ZEROS, result)
         chain.in_logs[sequence] = not is_done
         if not is_done:
@@ -227,6 +233,11 @@ cdef inline void smooth_scaled(
     cdef double* before = chain.filtered + last * states
     cdef const double* predicted = chain.predicted + last * states
     cdef bint varies = chain.instruction.a.is_vector
+    cdef bint sums_here = states <= FEW and not varies
+    cdef double[FEW * FEW] moves
+    if sums_here:
+        for i in range(states * states):
+            moves[i] = 0
     for j in range(states):
         posterior[j] = before[j]
     transpose(transposed, matrix_into(chain, last), states)
@@ -237,7 +248,11 @@ cdef inline void smooth_scaled(
         for j in range(states):
             ratios[j] = posterior[j] * (1 / (predicted[j] + 1e-306))
         times_matrix(posterior, ratios, transposed, states)
-        if adjoints != NULL:
+        if sums_here:
+            for i in range(states):
+                for j in range(states):
+                    moves[i * states + j] += before[i] * ratios[j]
+        elif adjoints != NULL:
             adjoint = adjoints + varies * t * states * states
             for i in range(states):
                 if states > FEW:
@@ -249,6 +264,9 @@ cdef inline void smooth_scaled(
             posterior[i] *= before[i]
             before[i] = posterior[i]
         predicted -= states
+    if sums_here and adjoints != NULL:
+        for i in range(states * states):
+            adjoints[i] += moves[i]
 
 
 cdef void smooth_in_logs(
@@ -295,7 +313,11 @@ cdef void smooth(Sequences* chain, Py_ssize_t sequence, double weight) noexcept 
         smooth_scaled(chain, 3, first, last)
     elif states == 4:
         smooth_scaled(chain, 4, first, last)
-    else:
+    elif states == 5:
+        smooth_scaled(chain, 5, first, last)
+    elif states == 6:
+        smooth_scaled(chain, 6, first, last)
+    elif states > FEW:
         smooth_scaled(chain, states, first, last)
     cdef const double* initial = initial_at(chain, first)
     if instruction.b.adjoint != NULL:

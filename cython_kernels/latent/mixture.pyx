@@ -1,14 +1,16 @@
 """The sum over independent states, and draws of them. `table.pxd` describes the operands."""
 
-from libc.math cimport NAN
+from libc.math cimport INFINITY, NAN
 
-from cython_kernels.latent.table cimport BLOCK, Block, pull_block, weigh
-from cython_kernels.maths.elementary cimport logarithm
+from cython_kernels.latent.table cimport (
+    BLOCK, Block, Row, close_row, has_normal_rows, open_row, pull_block, pull_row, read_row, weigh,
+)
+from cython_kernels.maths.elementary cimport absolute, decay_as_ratio, logarithm, share
 from cython_kernels.maths.lanes cimport (
-    LANES, bits, differs, first_lanes, keep, load, select, splat, store, total, vec,
+    LANES, below, bits, differs, first_lanes, keep, larger, load, padded, select, splat, store, total, vec,
 )
 from cython_kernels.random.stream cimport uniform
-from cython_kernels.tape.instruction cimport BACKWARD, FORWARD, TOTAL, Instruction, Mode
+from cython_kernels.tape.instruction cimport BACKWARD, FORWARD, TOTAL, TOTAL_GRADIENT, Instruction, Mode
 
 
 cdef inline vec total_block(Block* block, double scale) noexcept nogil:
@@ -30,6 +32,47 @@ cdef inline vec total_block(Block* block, double scale) noexcept nogil:
     return running
 
 
+cdef inline vec total_pair(
+    Instruction* instruction, Py_ssize_t start, double scale, bint is_normal
+) noexcept nogil:
+    """For two states, a block's log sums and their derivatives. NaN if both states are impossible.
+
+    Each pass is short enough to stay in registers, and the second runs its exponential one vector ahead.
+    """
+    cdef Py_ssize_t i, count = min(BLOCK, instruction.size - start), last = (count - 1) // LANES * LANES
+    cdef vec a, b, numerator, denominator, lesser, greater, running = splat(0), product = splat(1)
+    cdef bits is_second, live = first_lanes(count - last)
+    cdef double* gaps = instruction.scratch
+    cdef double* seconds = gaps + padded(count)
+    cdef Row first, second
+    open_row(&first, instruction, 0, start, is_normal)
+    open_row(&second, instruction, 1, start, is_normal)
+    for i from 0 <= i < last by LANES:
+        a, b = read_row(&first, i, is_normal), read_row(&second, i, is_normal)
+        running += larger(a, b)
+        store(gaps + i, a - b)
+    a, b = read_row(&first, last, is_normal), read_row(&second, last, is_normal)
+    running += keep(live, larger(a, b))
+    store(gaps + last, select(live, a - b, splat(INFINITY)))
+
+    numerator = decay_as_ratio(absolute(load(gaps)), &denominator)
+    for i from 0 <= i < count by LANES:
+        share(numerator, denominator, &lesser, &greater)
+        numerator = decay_as_ratio(absolute(load(gaps + i + LANES)), &denominator)
+        product *= greater
+        is_second = below(load(gaps + i), splat(0))
+        store(gaps + i, select(is_second, lesser, greater))
+        store(seconds + i, select(is_second, greater, lesser))
+    store(gaps + last, keep(live, load(gaps + last)))
+
+    for i from 0 <= i < count by LANES:
+        pull_row(&first, i, scale * load(gaps + i), is_normal)
+        pull_row(&second, i, scale * load(seconds + i), is_normal)
+    close_row(&first, instruction, 0, count, is_normal)
+    close_row(&second, instruction, 1, count, is_normal)
+    return running - logarithm(product)
+
+
 cdef double mixture_kernel(Instruction* instruction) noexcept nogil:
     """The log of each column's sum. The adjoint of a row is its state's posterior probability."""
     cdef Py_ssize_t start, i
@@ -38,6 +81,12 @@ cdef double mixture_kernel(Instruction* instruction) noexcept nogil:
     cdef double scale = instruction.weight * instruction.out.value[0]
     cdef vec weight, running = splat(0)
     for start from 0 <= start < instruction.size by BLOCK:
+        if mode == TOTAL_GRADIENT and instruction.shape[0] == 2:
+            if has_normal_rows(instruction):
+                running += total_pair(instruction, start, scale, True)
+            else:
+                running += total_pair(instruction, start, scale, False)
+            continue
         weigh(&block, instruction, start)
         if mode == FORWARD:
             for i from 0 <= i < block.count by LANES:

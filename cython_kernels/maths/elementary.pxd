@@ -35,40 +35,69 @@ cdef inline vec power_of_two(vec exponent) noexcept nogil:
     return <vec>(<bits>(exponent + 6755399441056767.0) << 52)
 
 
-cdef inline vec reduced_expm1(vec x, vec halvings) noexcept nogil:
-    """exp(r) - 1 for r = x - halvings * log 2, by its Taylor series. log 2 comes in two parts."""
-    cdef vec r = (x - halvings * 0.6931471803691238) - halvings * 1.9082149292705877e-10
+cdef inline vec reduce_by_two(vec x, vec* scale) noexcept nogil:
+    """The r for which exp(x) = scale * exp(r), where scale is a normal power of two and |r| < 0.35."""
+    cdef vec biased = x * M_LOG2E + 6755399441056767.0
+    cdef vec halvings = biased - 6755399441056767.0
+    scale[0] = <vec>(<bits>biased << 52)
+    # log 2 comes in two parts.
+    return (x - halvings * 0.6931471803691238) - halvings * 1.9082149292705877e-10
+
+
+cdef inline vec reduced_expm1(vec r) noexcept nogil:
+    """exp(r) - 1 for |r| < 0.35. The polynomial is a Chebyshev fit."""
     cdef vec r2 = r * r
     cdef vec r4 = r2 * r2
-    cdef vec low = (1.0 / 2 + r * (1.0 / 6)) + r2 * (1.0 / 24 + r * (1.0 / 120))
-    cdef vec middle = (1.0 / 720 + r * (1.0 / 5040)) + r2 * (1.0 / 40320 + r * (1.0 / 362880))
-    cdef vec high = (1.0 / 3628800 + r * (1.0 / 39916800)) + r2 * (1.0 / 479001600)
+    cdef vec low = (0.5000000000000001 + r * 0.1666666666666667) + r2 * (
+        0.04166666666662413 + r * 0.008333333333326136
+    )
+    cdef vec middle = (0.001388888891721154 + r * 0.00019841269874817515) + r2 * (
+        2.4801521299750923e-05 + r * 2.75572554044176e-06
+    )
+    cdef vec high = 2.7620086491464514e-07 + r * 2.5105215165649368e-08
     return r + r2 * (low + r4 * (middle + r4 * high))
 
 
 cdef inline vec exponential(vec x) noexcept nogil:
-    cdef vec halvings = nearest_integer(x * M_LOG2E)
-    if not any_lane(below(splat(700), absolute(x))):
-        return power_of_two(halvings) + power_of_two(halvings) * reduced_expm1(x, halvings)
-    x = -at_least(-at_least(x, -750), -750)
-    halvings = nearest_integer(x * M_LOG2E)
+    cdef vec scale
+    cdef bits is_far = below(splat(700), absolute(x))
+    if not any_lane(is_far):
+        x = reduced_expm1(reduce_by_two(x, &scale))
+        return scale + scale * x
     # Scaling in two steps overflows and underflows as it should.
+    x = -at_least(-at_least(x, -750), -750)
+    cdef vec halvings = nearest_integer(x * M_LOG2E)
     cdef vec half = nearest_integer(halvings * 0.5)
-    return (1.0 + reduced_expm1(x, halvings)) * power_of_two(half) * power_of_two(halvings - half)
+    x = (x - halvings * 0.6931471803691238) - halvings * 1.9082149292705877e-10
+    return (1.0 + reduced_expm1(x)) * power_of_two(half) * power_of_two(halvings - half)
 
 
 cdef inline vec decay(vec x) noexcept nogil:
     """exp(-x) for x >= 0, and 0 where that is subnormal."""
-    cdef vec halvings = nearest_integer(x * -M_LOG2E)
-    cdef vec scale = power_of_two(halvings)
-    return keep(~below(splat(708), x), scale + scale * reduced_expm1(-x, halvings))
+    cdef vec scale
+    cdef vec excess = reduced_expm1(reduce_by_two(-x, &scale))
+    return keep(~below(splat(708), x), scale + scale * excess)
+
+
+cdef inline vec decay_as_ratio(vec x, vec* denominator) noexcept nogil:
+    """The numerator of `decay`, for those that divide anyway. The denominator is within 20% of 1.
+
+    This is the Pade approximant of order 6, with half the terms that a polynomial would need.
+    """
+    cdef vec scale
+    # At -709 the exponent's bits, and so the scale, are 0.
+    cdef vec r = reduce_by_two(at_least(-x, -709), &scale)
+    cdef vec z = r * r
+    cdef vec even = 1.0 + z * (5.0 / 44 + z * (1.0 / 792 + z * (1.0 / 665280)))
+    cdef vec odd = 0.5 + z * (1.0 / 66 + z * (1.0 / 15840))
+    denominator[0] = even - r * odd
+    return scale * (even + r * odd)
 
 
 cdef inline vec exponential_minus_one(vec x) noexcept nogil:
-    cdef vec clipped = -at_least(-at_least(x, -700), -700)
-    cdef vec halvings = nearest_integer(clipped * M_LOG2E)
-    cdef vec scale = power_of_two(halvings)
-    cdef vec result = (scale - 1.0) + scale * reduced_expm1(clipped, halvings)
+    cdef vec scale
+    cdef vec excess = reduced_expm1(reduce_by_two(-at_least(-at_least(x, -700), -700), &scale))
+    cdef vec result = (scale - 1.0) + scale * excess
     if any_lane(below(splat(700), x)):
         return select(below(splat(700), x), exponential(x), result)
     return result
@@ -125,17 +154,15 @@ cdef inline vec logarithm_one_plus(vec x) noexcept nogil:
     return whole + twice_artanh(excess / (2.0 + excess))
 
 
-cdef inline vec logarithm_one_plus_fraction(vec x) noexcept nogil:
-    """log(1 + x) for x in [0, 1], which needs no splitting."""
-    cdef bits large = below(splat(0.4142), x)
-    cdef vec s = (x - keep(large, splat(1))) / (x + select(large, splat(3), splat(2)))
+cdef inline void share(vec numerator, vec denominator, vec* lesser, vec* greater) noexcept nogil:
+    """The logistic function at -|x| and at |x|, from `decay_as_ratio` of |x|."""
+    cdef vec reciprocal = splat(1) / (numerator + denominator)
+    lesser[0], greater[0] = numerator * reciprocal, denominator * reciprocal
+
+
+cdef inline vec logarithm_one_plus_ratio(vec numerator, vec denominator) noexcept nogil:
+    """For a ratio in [0, 1], which needs no splitting."""
+    cdef bits large = below(0.4142 * denominator, numerator)
+    cdef vec shift = keep(large, denominator)
+    cdef vec s = (numerator - shift) / (numerator + shift + 2.0 * denominator)
     return keep(large, splat(M_LN2)) + twice_artanh(s)
-
-
-cdef inline vec logistic(vec x) noexcept nogil:
-    cdef vec tail = decay(absolute(x))
-    return select(below(x, splat(0)), tail, splat(1)) / (1.0 + tail)
-
-
-cdef inline vec softplus(vec x) noexcept nogil:
-    return at_least(x, 0) + logarithm_one_plus_fraction(decay(absolute(x)))

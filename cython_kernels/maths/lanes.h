@@ -11,7 +11,7 @@
 typedef double vec __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 typedef unsigned long long bits __attribute__((vector_size(8 * LANES)));
 
-static const double LANE_NUMBERS[8] = {0, 1, 2, 3, 4, 5, 6, 7};
+static const long long LANE_MASKS[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
 
 #define below(a, b) ((bits)((a) < (b)))
 #define at_most(a, b) ((bits)((a) <= (b)))

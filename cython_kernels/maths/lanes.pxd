@@ -6,7 +6,7 @@ cdef extern from "lanes.h" nogil:
     enum: LANES
     ctypedef double vec
     ctypedef unsigned long long bits
-    const double* LANE_NUMBERS
+    const long long* LANE_MASKS
     bits below(vec a, vec b)
     bits at_most(vec a, vec b)
     bits same(vec a, vec b)
@@ -39,7 +39,8 @@ cdef inline vec keep(bits mask, vec x) noexcept nogil:
 
 
 cdef inline bits first_lanes(Py_ssize_t count) noexcept nogil:
-    return below(load(LANE_NUMBERS), splat(count))
+    """For a count that is not negative."""
+    return <bits>load(<double*>LANE_MASKS + 8 - min(count, 8))
 
 
 cdef inline double first(vec x) noexcept nogil:

@@ -68,6 +68,17 @@ cdef double multiply_add_kernel(Instruction* instruction) noexcept nogil:
     return sweep(instruction, multiply_add_rule, 3, False)
 
 
+cdef inline void scaled_difference_rule(Element* e) noexcept nogil:
+    e.dc = e.a - e.b
+    e.value = e.dc * e.c
+    e.da = e.c
+    e.db = -e.c
+
+
+cdef double scaled_difference_kernel(Instruction* instruction) noexcept nogil:
+    return sweep(instruction, scaled_difference_rule, 3, False)
+
+
 cdef inline void divide_rule(Element* e) noexcept nogil:
     e.value = e.a / e.b
     e.da = splat(1) / e.b
@@ -163,6 +174,7 @@ KERNELS = {
     "subtract": <size_t>subtract_kernel,
     "multiply": <size_t>multiply_kernel,
     "multiply_add": <size_t>multiply_add_kernel,
+    "scaled_difference": <size_t>scaled_difference_kernel,
     "divide": <size_t>divide_kernel,
     "square": <size_t>square_kernel,
     "sqrt": <size_t>sqrt_kernel,

@@ -28,5 +28,6 @@ cdef struct Instruction:
     Operand b
     Operand c
     Operand* rest  # for kernels that take any number of operands
+    Py_ssize_t rest_count
     double* scratch  # shared by the forward and the reverse step
     Stream** stream

@@ -5,11 +5,11 @@ once if it is a scalar, and never if it is data.
 """
 
 from cython_kernels.maths.elementary cimport (
-    absolute, at_least, decay, exponential, logarithm_one_plus_fraction, logistic, split,
+    absolute, at_least, decay_as_ratio, exponential, logarithm_one_plus_ratio, share, split,
 )
 from cython_kernels.maths.lanes cimport below, differs, keep, select, splat, vec
 from cython_kernels.tape.instruction cimport Instruction
-from cython_kernels.tape.sweep cimport Element, sweep, sweep_once
+from cython_kernels.tape.sweep cimport Element, no_stage, sweep, sweep_once
 
 
 cdef inline vec times(vec count, vec x) noexcept nogil:
@@ -42,7 +42,7 @@ cdef inline void normal_variance_rule(Element* e) noexcept nogil:
 
 
 cdef double normal_variance_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, normal_variance_rule, 3, True)
+    return sweep_once(instruction, no_stage, normal_variance_rule, 3, True)
 
 
 cdef inline void student_rule(Element* e) noexcept nogil:
@@ -59,35 +59,43 @@ cdef inline void student_rule(Element* e) noexcept nogil:
 
 
 cdef double student_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, student_rule, 3, True)
+    return sweep_once(instruction, no_stage, student_rule, 3, True)
+
+
+cdef inline void bernoulli_logit_stage(Element* e) noexcept nogil:
+    e.u = decay_as_ratio(absolute(e.b), &e.v)
 
 
 cdef inline void bernoulli_logit_rule(Element* e) noexcept nogil:
     """The log probability of outcome a, which is 0 or 1, at log odds b."""
-    cdef vec sign = 1.0 - 2.0 * e.a
-    cdef vec against = sign * e.b
-    cdef vec tail = decay(absolute(e.b))
-    e.factor = splat(1) / (1.0 + tail)
+    cdef vec sign = 2.0 * e.a - 1.0
+    cdef vec against = -sign * e.b
+    cdef vec lesser
+    share(e.u, e.v, &lesser, &e.factor)
     e.value = -at_least(against, 0)
     e.da = splat(0)
-    e.db = -sign * select(below(against, splat(0)), tail, splat(1)) * e.factor
+    e.db = sign * select(below(against, splat(0)), lesser, e.factor)
 
 
 cdef double bernoulli_logit_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, bernoulli_logit_rule, 2, True)
+    return sweep_once(instruction, bernoulli_logit_stage, bernoulli_logit_rule, 2, True)
+
+
+cdef inline void binomial_logit_stage(Element* e) noexcept nogil:
+    e.u = decay_as_ratio(absolute(e.c), &e.v)
 
 
 cdef inline void binomial_logit_rule(Element* e) noexcept nogil:
     """a log(p) + b log(1 - p), at log odds c."""
-    cdef vec shared = logarithm_one_plus_fraction(decay(absolute(e.c)))
+    cdef vec shared = logarithm_one_plus_ratio(e.u, e.v)
     e.da = -shared - at_least(-e.c, 0)
     e.db = -shared - at_least(e.c, 0)
     e.value = times(e.a, e.da) + times(e.b, e.db)
-    e.dc = e.a - (e.a + e.b) * logistic(e.c)
+    e.dc = e.a - (e.a + e.b) * (select(below(e.c, splat(0)), e.u, e.v) / (e.u + e.v))
 
 
 cdef double binomial_logit_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, binomial_logit_rule, 3, False)
+    return sweep_once(instruction, binomial_logit_stage, binomial_logit_rule, 3, False)
 
 
 cdef inline void poisson_log_rule(Element* e) noexcept nogil:
@@ -99,7 +107,7 @@ cdef inline void poisson_log_rule(Element* e) noexcept nogil:
 
 
 cdef double poisson_log_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, poisson_log_rule, 2, False)
+    return sweep_once(instruction, no_stage, poisson_log_rule, 2, False)
 
 
 cdef inline void times_rule(Element* e) noexcept nogil:

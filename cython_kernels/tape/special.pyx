@@ -10,7 +10,7 @@ from cython_kernels.maths.lanes cimport (
     LANES, any_lane, at_most, below, bits, keep, load, same, select, splat, store, vec,
 )
 from cython_kernels.tape.instruction cimport Instruction
-from cython_kernels.tape.sweep cimport Element, sweep_once
+from cython_kernels.tape.sweep cimport Element, no_stage, sweep_once
 
 
 cdef inline void sin_rule(Element* e) noexcept nogil:
@@ -18,7 +18,7 @@ cdef inline void sin_rule(Element* e) noexcept nogil:
 
 
 cdef double sin_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, sin_rule, 1, False)
+    return sweep_once(instruction, no_stage, sin_rule, 1, False)
 
 
 cdef inline void cos_rule(Element* e) noexcept nogil:
@@ -27,7 +27,7 @@ cdef inline void cos_rule(Element* e) noexcept nogil:
 
 
 cdef double cos_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, cos_rule, 1, False)
+    return sweep_once(instruction, no_stage, cos_rule, 1, False)
 
 
 cdef void power_by_lanes(double* cells) noexcept nogil:
@@ -64,26 +64,29 @@ cdef inline void power_rule(Element* e) noexcept nogil:
 
 
 cdef double power_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, power_rule, 2, False)
+    return sweep_once(instruction, no_stage, power_rule, 2, False)
+
+
+cdef inline void tail_stage(Element* e) noexcept nogil:
+    e.u, e.v = decay(0.5 * e.a * e.a), scaled_tail(absolute(e.a))
 
 
 cdef inline void Phi_rule(Element* e) noexcept nogil:
-    cdef vec bell = decay(0.5 * e.a * e.a)
-    cdef vec tail = bell * scaled_tail(absolute(e.a))
+    cdef vec tail = e.u * e.v
     e.value = select(below(e.a, splat(0)), tail, 1.0 - tail)
-    e.da = 0.3989422804014327 * bell
+    e.da = 0.3989422804014327 * e.u
 
 
 cdef double Phi_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, Phi_rule, 1, False)
+    return sweep_once(instruction, tail_stage, Phi_rule, 1, False)
 
 
 cdef inline void log_Phi_rule(Element* e) noexcept nogil:
     """Below 0 the bell's exponent stays outside the log, so nothing underflows."""
     cdef bits is_negative = below(e.a, splat(0))
     cdef vec half_square = 0.5 * e.a * e.a
-    cdef vec bell = select(is_negative, splat(1), decay(half_square))
-    cdef vec tail = bell * scaled_tail(absolute(e.a))
+    cdef vec bell = select(is_negative, splat(1), e.u)
+    cdef vec tail = bell * e.v
     cdef vec rest = select(is_negative, tail, 1.0 - tail)
     # Above 0, the second term restores what rounding took from a tiny tail.
     e.value = split(rest, &e.factor) - select(is_negative, half_square, tail + (rest - 1.0))
@@ -91,7 +94,7 @@ cdef inline void log_Phi_rule(Element* e) noexcept nogil:
 
 
 cdef double log_Phi_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, log_Phi_rule, 1, True)
+    return sweep_once(instruction, tail_stage, log_Phi_rule, 1, True)
 
 
 KERNELS = {

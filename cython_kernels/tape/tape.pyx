@@ -113,6 +113,7 @@ cdef class Tape(Density):
                 for i in range(len(operands)):
                     self.link_operand(&linked.out + i, operands[i], stretch)
                 linked.scratch, linked.stream = self.arena + <Py_ssize_t>scratch, &self.stream
+                linked.rest_count = len(rest)
                 if rest:
                     linked.rest = <Operand*>self.take_bytes(len(rest) * sizeof(Operand))
                 for i in range(len(rest)):

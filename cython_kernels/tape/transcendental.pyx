@@ -1,13 +1,13 @@
 """Elementwise exponentials, logarithms and gamma functions, with their derivatives."""
 
 from cython_kernels.maths.elementary cimport (
-    absolute, decay, exponential, exponential_minus_one, logarithm, logarithm_one_plus, logistic, softplus,
-    split,
+    absolute, at_least, decay_as_ratio, exponential, exponential_minus_one, logarithm, logarithm_one_plus,
+    logarithm_one_plus_ratio, share, split,
 )
 from cython_kernels.maths.gamma cimport Raised, digamma_remainder, raise_argument, stirling_remainder
 from cython_kernels.maths.lanes cimport below, bits, select, splat, vec
 from cython_kernels.tape.instruction cimport Instruction
-from cython_kernels.tape.sweep cimport Element, sweep, sweep_once
+from cython_kernels.tape.sweep cimport Element, no_stage, sweep, sweep_once
 
 
 cdef inline void exp_rule(Element* e) noexcept nogil:
@@ -25,7 +25,7 @@ cdef inline void expm1_rule(Element* e) noexcept nogil:
 
 
 cdef double expm1_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, expm1_rule, 1, False)
+    return sweep_once(instruction, no_stage, expm1_rule, 1, False)
 
 
 cdef inline void log_rule(Element* e) noexcept nogil:
@@ -46,24 +46,28 @@ cdef double log1p_kernel(Instruction* instruction) noexcept nogil:
     return sweep(instruction, log1p_rule, 1, False)
 
 
+cdef inline void odds_stage(Element* e) noexcept nogil:
+    e.u = decay_as_ratio(absolute(e.a), &e.v)
+
+
 cdef inline void sigmoid_rule(Element* e) noexcept nogil:
-    cdef vec tail = decay(absolute(e.a))
-    cdef vec bulk = splat(1) / (1.0 + tail)
-    e.value = select(below(e.a, splat(0)), tail * bulk, bulk)
-    e.da = tail * bulk * bulk
+    cdef vec lesser, greater
+    share(e.u, e.v, &lesser, &greater)
+    e.value = select(below(e.a, splat(0)), lesser, greater)
+    e.da = lesser * greater
 
 
 cdef double sigmoid_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, sigmoid_rule, 1, False)
+    return sweep_once(instruction, odds_stage, sigmoid_rule, 1, False)
 
 
 cdef inline void softplus_rule(Element* e) noexcept nogil:
-    e.value = softplus(e.a)
-    e.da = logistic(e.a)
+    e.value = at_least(e.a, 0) + logarithm_one_plus_ratio(e.u, e.v)
+    e.da = select(below(e.a, splat(0)), e.u, e.v) / (e.u + e.v)
 
 
 cdef double softplus_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, softplus_rule, 1, False)
+    return sweep_once(instruction, odds_stage, softplus_rule, 1, False)
 
 
 cdef inline void tanh_rule(Element* e) noexcept nogil:
@@ -88,7 +92,7 @@ cdef inline void log_gamma_rule(Element* e) noexcept nogil:
 
 
 cdef double log_gamma_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, log_gamma_rule, 1, True)
+    return sweep_once(instruction, no_stage, log_gamma_rule, 1, True)
 
 
 cdef inline void log_rising_rule(Element* e) noexcept nogil:
@@ -110,7 +114,7 @@ cdef inline void log_rising_rule(Element* e) noexcept nogil:
 
 
 cdef double log_rising_kernel(Instruction* instruction) noexcept nogil:
-    return sweep_once(instruction, log_rising_rule, 2, True)
+    return sweep_once(instruction, no_stage, log_rising_rule, 2, True)
 
 
 KERNELS = {

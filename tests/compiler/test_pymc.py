@@ -308,6 +308,7 @@ def test_elementwise_operations_keep_their_meaning_in_double_precision(op):
         "binomial_logit",
         "log_beta_below",
         "multiply_add",
+        "scaled_difference",
         "where",
     }
     one = {"arccot", "floor", "log_Phi", "log_gamma", "square", *functions.ELEMENTWISE} - {

@@ -22,6 +22,7 @@ OPERATIONS = {
     "times": (np.multiply, REAL, REAL),
     "divide": (np.divide, REAL, POSITIVE),
     "multiply_add": (lambda a, b, c: a * b + c, REAL, REAL, REAL),
+    "scaled_difference": (lambda a, b, c: (a - b) * c, REAL, REAL, REAL),
     "power": (np.power, POSITIVE, REAL),
     "minimum": (np.minimum, REAL, REAL),
     "maximum": (np.maximum, REAL, REAL),

@@ -20,6 +20,7 @@ from cython_kernels.tape.code import (
 )
 from cython_kernels.tape.factors import cholesky_scratch
 from cython_kernels.tape.multivariate import BLOCK_ROWS
+from workbench.compiler.fusion.kernels import normal_rows
 from workbench.compiler.fusion.rewriting import count_uses
 from workbench.compiler.tiles import Region, is_combination, is_pointwise, is_view
 from workbench.language.folding import COMPARISONS, REDUCTIONS, Array
@@ -30,7 +31,16 @@ _ON_STATES = ("mixture", "draw_state", "best_state")
 _ON_CHAINS = ("markov", "draw_path", "best_path", "particle_path")
 _WITHOUT_SLOPE = (*COMPARISONS, "floor", *_ON_STATES[1:], *_ON_CHAINS[1:], "draw_normal", "draw_gamma")
 # Their reverse steps do not read their own results, so a later step may add to those in place.
-_OVERWRITABLE = ("take", "take_add", "matmul", "add", "subtract", "multiply", "multiply_add")
+_OVERWRITABLE = (
+    "take",
+    "take_add",
+    "matmul",
+    "add",
+    "subtract",
+    "multiply",
+    "multiply_add",
+    "scaled_difference",
+)
 SHORTEST_RUN = 12
 
 
@@ -108,6 +118,7 @@ class Layout:
         nodes = walk(roots, varies)
         self._uses = count_uses(roots, nodes)
         self._sloped = _sloped(roots, nodes)
+        self._absorbed = {row for node in nodes for row in normal_rows(node, self._uses)}
         for node in nodes:
             if not node.is_constant:
                 self._add(node)
@@ -158,6 +169,11 @@ class Layout:
     def _add(self, node: Node) -> None:
         if node.op == "variable":
             return
+        if node in self._absorbed:
+            has_adjoint = any(self.operand(arg).has_adjoint for arg in node.args[1:])
+            self._places[node] = self._aligned(node.args[0], node)._replace(has_adjoint=has_adjoint)
+            self._code[node] = []
+            return
         if is_view(node):
             source = self.operand(node.args[0])
             offset = source.offset + int(node.detail.flat[0])
@@ -196,7 +212,7 @@ class Layout:
             if not is_total and kernel in KEEP_SLOPES:
                 length = TILE if node in self._regions else _padded(node.size)
                 step = step._replace(scratch=self._reserve(len(args) * length))
-            return [self._on_states(step, args) if kernel in _ON_STATES else step]
+            return [self._on_states(node, step, args) if kernel in _ON_STATES else step]
         out = self._places[node]
         if is_combination(node):
             return [self._combination(node, out)]
@@ -208,7 +224,7 @@ class Layout:
             return [self._on_chain(node, out)]
         args = [self.operand(arg) for arg in node.args]
         if node.op in _ON_STATES:
-            return [self._on_states(Instruction(node.op, Mode.FORWARD, node.size, [out]), args)]
+            return [self._on_states(node, Instruction(node.op, Mode.FORWARD, node.size, [out]), args)]
         if node.op in ("lookup", "scatter"):
             length = node.args[0].size if node.op == "lookup" else node.size
             return [Instruction(node.op, Mode.FORWARD, node.args[1].size, [out, *args], (length,))]
@@ -273,11 +289,18 @@ class Layout:
             "mv_normal", Mode.FORWARD, node.size, operands, (centre.size, stride), scratch=scratch
         )
 
-    def _on_states(self, step: Instruction, table: list[Operand]) -> Instruction:
+    def _on_states(self, node: Node, step: Instruction, table: list[Operand]) -> Instruction:
         """With the operands and the scratch that `table.pxd` describes."""
         states = len(table) // 2
         scratch = self._reserve((states + 2) * min(TILE, _padded(step.size)))
-        return step._replace(operands=step.operands[:1], shape=(states,), rest=table, scratch=scratch)
+        rest = self._table(node, table)
+        return step._replace(operands=step.operands[:1], shape=(states,), rest=rest, scratch=scratch)
+
+    def _table(self, node: Node, pairs: list[Operand]) -> list[Operand]:
+        if not (rows := normal_rows(node, self._uses)):
+            return pairs
+        pairs[::2] = [data._replace(has_adjoint=False) for data in pairs[::2]]
+        return [*pairs, *(self.operand(scalar) for row in rows for scalar in row.args[1:])]
 
     def _on_chain(self, node: Node, out: Operand) -> Instruction:
         """With the operands and the scratch that `markov.pxd` describes."""
@@ -291,7 +314,7 @@ class Layout:
         ]
         history = (steps + 3) * particles if particles else 2 * _padded(steps * states + PADDING)
         scratch = self._reserve((states + 2) * (TILE + _padded(states)) + _padded(sequences) + history)
-        rest = [self.operand(operand) for operand in table]
+        rest = self._table(node, [self.operand(operand) for operand in table])
         return Instruction(
             node.op, Mode.FORWARD, steps, operands, (states, sequences, particles), 1.0, rest, scratch
         )

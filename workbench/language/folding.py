@@ -98,6 +98,7 @@ ELEMENTWISE: dict[str, Callable[..., Array]] = {
     **{name: getattr(np, name) for name in ("exp", "expm1", "log", "log1p", "tanh", "floor")},
     "power": lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, a**b),
     "mixture": _mixture,
+    "scaled_difference": lambda a, b, c: (a - b) * c,
     "multiply_add": lambda a, b, c: a * b + c,
     "where": lambda chosen, a, b: np.where(np.isnan(chosen), np.nan, np.where(chosen, a, b)),
 }

@@ -62,10 +62,13 @@ def _divide(node: Node, is_single: IsSingle) -> Node | None:
 
 
 def _square(node: Node, is_single: IsSingle) -> Node | None:
-    scaling = _scaling(node.args[0])
-    if scaling and scaling[1].is_constant and is_single(node.args[0]):
+    (base,) = node.args
+    if not is_single(base) or node.size < SHORTEST:
+        return None
+    if (scaling := _scaling(base)) and scaling[1].is_constant:
         return apply("square", scaling[0]) * apply("square", scaling[1])
-    return None
+    # One pass, and a factor that will join any other.
+    return -2.0 * apply("normal", *base.args, 1.0) if base.op == "subtract" else None
 
 
 def _logsumexp(node: Node, is_single: IsSingle) -> Node | None:
@@ -99,6 +102,8 @@ def _parity(node: Node, parities: dict[Node, int]) -> int:
     signs = [parities[arg] for arg in node.args]
     if node.op in ("multiply", "divide"):
         return signs[0] * signs[1]
+    if node.op == "normal" and node.args[2].size == 1:
+        return int(signs[0] == signs[1] != 0)
     if node.op in ("square", "abs", "cos"):
         return abs(signs[0])
     if node.op in ("add", "subtract", "sin"):

@@ -1,6 +1,6 @@
 """Finds the pairs of operations that one kernel does in one pass."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -39,8 +39,24 @@ def _own_scale(normal: Node) -> Node | None:
     return precision.args[1] if is_own and precision.args[0].equals(1) else None
 
 
+def normal_rows(node: Node, uses: Mapping[Node, int]) -> Sequence[Node]:
+    """The rows of a sum over states, if its kernel can compute them all itself, as `table.pxd` describes."""
+    kernel = node.detail[0] if node.op == "total" else node.op
+    if kernel not in ("mixture", "markov") or node.is_constant:
+        return ()
+    table = node.args[{"mixture": 0, "total": 1, "markov": 3}[node.op] :]
+    for row, offset in zip(table[::2], table[1::2], strict=True):
+        if row.op != "normal" or row.is_constant or uses[row] > 1 or offset.size > 1:
+            return ()
+        data, mean, precision = row.args
+        is_finite = data.is_constant and np.isfinite(data.numbers).all()
+        if not is_finite or not data.size > 1 == mean.size == precision.size:
+            return ()
+    return table[::2]
+
+
 def with_fused_sums(roots: Sequence[Node]) -> list[Node]:
-    return rewritten(roots, {"add": _add, "subtract": _subtract})
+    return rewritten(roots, {"add": _add, "subtract": _subtract, "multiply": _multiply})
 
 
 def _add(node: Node, is_single: IsSingle) -> Node | None:
@@ -54,7 +70,21 @@ def _add(node: Node, is_single: IsSingle) -> Node | None:
 
 
 def _subtract(node: Node, is_single: IsSingle) -> Node | None:
-    return _take_add(node, node.args[0], node.args[1], -1.0, is_single)
+    base, term = node.args
+    if fused := _take_add(node, base, term, -1.0, is_single):
+        return fused
+    if term.op == "multiply" and term.size == node.size >= SHORTEST and is_single(term):
+        scale, array = sorted(term.args, key=lambda arg: not (arg.is_constant or arg.size == 1))
+        if scale.is_constant or scale.size == 1:
+            return make("multiply_add", (-scale, array, base), node.shape)
+    return None
+
+
+def _multiply(node: Node, is_single: IsSingle) -> Node | None:
+    for term, scale in (node.args, node.args[::-1]):
+        if term.op == "subtract" and term.size == node.size and is_single(term):
+            return make("scaled_difference", (*term.args, scale), node.shape)
+    return None
 
 
 def _take_add(node: Node, base: Node, term: Node, sign: float, is_single: IsSingle) -> Node | None:

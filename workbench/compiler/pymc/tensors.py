@@ -67,6 +67,7 @@ OPERATIONS: dict[str, Callable[..., Tensor]] = {
     "multiply": pt.mul,
     "divide": pt.true_div,
     "normal_variance": lambda a, b, c: pt.square(a - b) / c + pt.log(c),
+    "scaled_difference": lambda a, b, c: (a - b) * c,
     "multiply_add": lambda a, b, c: a * b + c,
     "times": _times,
     "less": partial(_comparison, pt.lt),
