@@ -105,3 +105,26 @@ def test_memory_for_each_chain_does_not_grow_with_the_rows():
         return wb.Model("a ~ Flat(); y ~ Bernoulli(sigmoid(tanh(a * x)))", data).posterior.program.arena_size
 
     assert arena(100_000) == arena(1000)
+
+
+def test_non_centring_still_rejects_a_scale_that_is_not_positive():
+    model = wb.Model("s ~ Normal(1, 1); e[3] ~ Normal(0, s); y ~ Cauchy(e, 1)", {"y": [1, 2, 3]})
+    posterior = model.posterior.recentred({"e": Centring(np.zeros(3), np.zeros(3))})
+    densities = Tape(posterior.program).evaluate(np.array([[1.0, 1, 1, 1], [-1, 1, 1, 1]]))[0]
+    assert np.isfinite(densities).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("factor", "is_checked"),
+    [
+        ("chol=L, sigma=v", False),
+        ("chol=diag(v) @ L", False),
+        ("chol=L.T", True),
+        ("chol=m[:, None] * L", True),
+    ],
+)
+def test_a_factor_is_checked_at_each_point_unless_it_is_one_by_construction(factor, is_checked):
+    text = f"L ~ LKJCholesky(2, 2); v[2] ~ HalfNormal(1); m[2] ~ Normal(0, 1); y ~ MvNormal(m, {factor})"
+    posterior = wb.Model(text, {"y": [1.0, 2]}).posterior
+    assert any(step.kernel == "where" for step in posterior.program.gradient_steps) == is_checked
+    assert np.isinf(Tape(posterior.program).evaluate(-np.ones((1, 5)))[0][0]) == is_checked

@@ -109,13 +109,20 @@ class Posterior:
     def parts(self, term: Term) -> list[Node]:
         """Nodes whose elements sum to a term."""
         if term.role is Role.PRIOR and term.name in self.centrings:
-            return []
+            return self.checks(term)
         is_in_support = self.is_unconstrained and term.role is Role.PRIOR and term.value.span is None
         term = self.located(term)
         if self.rewrites and term.role is Role.LIKELIHOOD and term.law is not None:
             # A link must be in its usual form before the likelihood looks for it.
             term = replace(term, law=term.law.with_nodes(share(term.law.nodes, simplifies=True)))
         return [term.value] if term.law is None else term.law.log_density(term.value, is_in_support)
+
+    def checks(self, term: Term) -> list[Node]:
+        """What a term keeps when a rewrite takes over its density: that its arguments are valid."""
+        assert term.law is not None
+        pairs = zip(term.law.distribution.parameters.values(), term.law.arguments, strict=True)
+        penalties = (domain.penalty(self.at_position(argument)) for domain, argument in pairs)
+        return [penalty for penalty in penalties if penalty is not None]
 
     def located(self, term: Term) -> Term:
         """A term as a function of the position."""

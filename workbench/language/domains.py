@@ -115,6 +115,24 @@ def _is_factor(x: Node) -> Node:
     return everywhere(diagonal(x) > 0) * everywhere(apply("equal", above, 0.0))
 
 
+def _is_triangular(x: Node) -> bool:
+    """Whether it is a factor by construction, as an LKJ factor is, and that with its rows scaled."""
+    if x.op == "multiply":
+        pairs = (x.args, x.args[::-1])
+        return any(a.shape == x.shape and interval(b)[0] >= 0 and _is_triangular(a) for a, b in pairs)
+    if x.op == "matmul":
+        return all(arg.ndim > 1 and _is_triangular(arg) for arg in x.args)
+    source, places = source_of(x)
+    if source.op != "concat":
+        return x.op == "cholesky"
+    marks = [
+        p.numbers.ravel() if p.is_constant else np.full(p.size, 1.0 if interval(p)[0] >= 0 else np.nan)
+        for p in source.args
+    ]
+    cells = np.concatenate(marks)[places]
+    return bool((np.triu(cells, 1) == 0).all() and (np.diagonal(cells, axis1=-2, axis2=-1) > 0).all())
+
+
 REAL = Domain("finite", is_finite, lambda _: True)
 POSITIVE = Domain("positive and finite", lambda x: (x > 0) * is_finite(x), lambda x: interval(x)[0] >= 0)
 NONNEGATIVE = Domain("finite and at least 0", lambda x: (x >= 0) * is_finite(x), POSITIVE.is_certain)
@@ -135,7 +153,7 @@ SIMPLEX = Domain(
     _is_simplex,
     ndim=1,
 )
-FACTOR = Domain("a lower triangle with a positive diagonal", _is_factor, lambda x: x.op == "cholesky", ndim=2)
+FACTOR = Domain("a lower triangle with a positive diagonal", _is_factor, _is_triangular, ndim=2)
 CORRELATION_FACTOR = Domain(
     "the lower Cholesky factor of a correlation matrix",
     lambda x: _is_factor(x) * everywhere(is_close(reduce("sum", x * x), 1)),

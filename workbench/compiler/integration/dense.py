@@ -44,7 +44,7 @@ def by_rotation(system: System) -> Integral | None:
             np.add.at(matrix.T, places, product.weights.T)
         else:
             others.append(product)
-    left, lengths, right = np.linalg.svd(matrix)
+    left, lengths, right = np.linalg.svd(matrix, full_matrices=len(matrix) > system.size)
     count, spare = len(lengths), len(left) - len(lengths)
     offsets, pooled = (
         [replace(product, weights=axes.T @ product.weights) for product in others]
@@ -54,10 +54,13 @@ def by_rotation(system: System) -> Integral | None:
     rows, normalisers = marginal(slopes, [offsets], variance, np.ones(count))
     if spare and pooled:
         rows.append(Rows(vector(pooled, spare), variance))
-    rotated = conditional(slopes, [offsets], variance, count)
-    if count < system.size:
-        rotated.append(noisy(constant(0.0), system.size - count))
-    return Integral(rows, normalisers, arrays.matmul(constant(right.T), arrays.join(rotated)))
+    (rotated,) = conditional(slopes, [offsets], variance, count)
+    if count == system.size:
+        return Integral(rows, normalisers, arrays.matmul(constant(right.T), rotated))
+    # In the directions that the data does not see, a draw from the prior stays as it is.
+    prior = noisy(constant(0.0), system.size)
+    change = rotated - arrays.matmul(constant(right), prior)
+    return Integral(rows, normalisers, prior + arrays.matmul(constant(right.T), change))
 
 
 @dataclass(frozen=True)

@@ -39,10 +39,7 @@ class IntegratedPosterior(Posterior):
         marginal = self._marginal
         if term not in marginal.absorbed:
             return super().parts(term)
-        assert term.law is not None
-        *_, domain = term.law.distribution.parameters.values()
-        penalty = domain.penalty(self.at_position(term.law.arguments[-1]))
-        parts = [] if penalty is None else [penalty]
+        parts = self.checks(term)
         if term is marginal.absorbed[-1]:
             parts += map(self.at_position, [*marginal.normalisers, *(r.log_density for r in marginal.rows)])
         return parts
