@@ -80,11 +80,13 @@ def test_sufficient_statistics_do_not_cancel_far_from_zero(mean):
     assert model.logp({"m": 1e9}) == pytest.approx(stats.norm.logpdf(y - 1e9).sum(), abs=1e-3)
 
 
-@pytest.mark.parametrize("family", ["Normal", "LogNormal"])
+@pytest.mark.parametrize(
+    "family", ["Normal(", "LogNormal(", "StudentT(2 + s, ", "Cauchy(", "Laplace(", "Logistic("]
+)
 @pytest.mark.parametrize("weights", [[0, 0, 0], [0, 0.4, 1]])
 def test_non_centring_is_a_change_of_variables(family, weights):
     model = wb.Model(
-        f"m ~ Normal(0, 1); s ~ HalfNormal(1); e[3] ~ {family}(m, s); y ~ Normal(e, 1)", {"y": [1, 2, 3]}
+        f"m ~ Normal(0, 1); s ~ HalfNormal(1); e[3] ~ {family}m, s); y ~ Normal(e, 1)", {"y": [1, 2, 3]}
     )
     posterior = Posterior(
         model.graph, centrings={"e": Centring(np.array(weights, float), np.log([0.5, 1, 2]))}

@@ -13,16 +13,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from workbench.compiler.transforms import Constrained, Transform
-from workbench.language.distributions.real import LOG_ROOT_TWO_PI
+from workbench.language.distributions import DISTRIBUTIONS
 from workbench.language.folding import Array, Shape
 from workbench.language.identities import log
 from workbench.language.laws import Law
-from workbench.language.nodes import Node, apply, constant, exp
+from workbench.language.nodes import Node, constant, exp
 from workbench.language.traversal import varies, walk
 
 # Each has the location and the scale as its last two parameters, on the scale of this link.
 _LINKS: dict[str, tuple[Callable[[Node], Node], Callable[[Node], Node]]] = {
-    "Normal": (lambda x: x, lambda x: x),
+    **dict.fromkeys(("Normal", "StudentT", "Cauchy", "Laplace", "Logistic"), (lambda x: x, lambda x: x)),
     "LogNormal": (log, exp),
 }
 
@@ -44,7 +44,8 @@ def is_hierarchical(law: Law) -> bool:
 def partly_centred(law: Law, shape: Shape, centring: Centring) -> Transform:
     """In place of a Jacobian it gives the prior density of u, which cannot cancel when sigma is tiny."""
     link, inverse_link = _LINKS[law.distribution.name]
-    mu, sigma = law.arguments[-2:]
+    *others, mu, sigma = law.arguments
+    family = DISTRIBUTIONS[law.distribution.name.replace("LogNormal", "Normal")]
     weights = centring.weights
     log_precision, anchor = constant(0.0), constant(0.0)
     if weights.any():
@@ -53,6 +54,7 @@ def partly_centred(law: Law, shape: Shape, centring: Centring) -> Transform:
 
     def constrain(u: Node) -> Constrained:
         z = (anchor + u) * exp(log_precision)
-        return inverse_link(mu + sigma * z), [apply("normal", z, 0.0, 1.0) + log_precision - LOG_ROOT_TWO_PI]
+        prior = family.log_density(z, *others, constant(0.0), constant(1.0))
+        return inverse_link(mu + sigma * z), [prior + log_precision]
 
     return Transform(shape, constrain, lambda x: (link(x) - mu) / sigma / exp(log_precision) - anchor)
