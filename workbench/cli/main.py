@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that the others start at once."""
 
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ from workbench.errors import InputError
 from workbench.experiments.progress import say
 from workbench.experiments.status import ExitStatus
 from workbench.library import CONFIGS, MODELS, headline
+
+YOUNG_OBJECTS = 200_000
 
 app = typer.Typer(
     help="Run samplers on a Bayesian model, compare them and report on them. Try `workbench run coin`.",
@@ -117,4 +120,10 @@ def init(name: Annotated[str, typer.Argument(metavar="NAME", help="A name from `
 def main() -> None:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    app(prog_name="workbench")
+    # A short run is mostly imports, whose objects the collector would walk again and again, and once
+    # more on the way out, to free nothing.
+    gc.set_threshold(YOUNG_OBJECTS)
+    try:
+        app(prog_name="workbench")
+    finally:
+        gc.freeze()
