@@ -28,7 +28,7 @@ cdef struct Output:
 
 
 cdef class Tape(Density):
-    cdef object program
+    cdef list slots
     cdef Stream* stream
     cdef double* arena
     cdef double* adjoints
@@ -39,8 +39,9 @@ cdef class Tape(Density):
     cdef Output* outputs
     cdef Py_ssize_t output_count
     cdef readonly Py_ssize_t output_size
-    cdef double* locate(self, object operand) except NULL
+    cdef double* locate(self, tuple operand) except NULL
     cdef int link(self, Routine* routine, object steps) except -1
-    cdef int link_operand(self, Operand* linked, object operand, Stretch* stretch) except -1
+    cdef int link_instruction(self, Stretch* stretch, tuple step) except -1
+    cdef int link_operand(self, Operand* linked, tuple operand, Stretch* stretch) except -1
     cdef double begin(self, const double* position) noexcept nogil
     cdef void record(self, const double* position, double* out) noexcept nogil

@@ -4,8 +4,6 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, isfinite
 from libc.string cimport memcpy
 
-from itertools import groupby
-
 import numpy as np
 
 from cython_kernels.maths.lanes cimport LANES, keep, differs, load, padded, splat, store, total, vec
@@ -17,6 +15,7 @@ from cython_kernels.tape import code
 cnp.import_array()
 
 cdef Py_ssize_t TILE = code.TILE
+cdef object Loop = code.Loop, kernel_address = code.kernel_address
 
 
 cdef inline double run_once(Stretch* stretch) noexcept nogil:
@@ -64,7 +63,7 @@ cdef class Tape(Density):
     """Between runs every adjoint is zero, because each reverse step clears what it consumes."""
 
     def __init__(self, program):
-        self.program = program
+        self.slots = list(program.slots)
         self.size = program.input_size
         self.arena = self.take(program.arena_size)
         self.adjoints = self.take(program.arena_size if program.gradient_steps else self.size)
@@ -77,23 +76,28 @@ cdef class Tape(Density):
         self.link(&self.gradient_routine, program.gradient_steps)
         self.outputs = <Output*>self.take_bytes(len(program.outputs) * sizeof(Output))
         for operand, size in program.outputs:
-            self.outputs[self.output_count] = Output(self.locate(operand), size)
+            self.outputs[self.output_count] = Output(self.locate(<tuple>operand), size)
             self.output_count += 1
             self.output_size += size
 
-    cdef double* locate(self, object operand) except NULL:
+    cdef double* locate(self, tuple operand) except NULL:
         cdef Py_ssize_t slot = operand[0], offset = operand[1]
         if slot < 0:
             return self.arena + offset
-        return <double*>cnp.PyArray_DATA(self.program.slots[slot]) + offset
+        return <double*>cnp.PyArray_DATA(self.slots[slot]) + offset
 
     cdef int link(self, Routine* routine, object steps) except -1:
         cdef Stretch* stretch
-        cdef Instruction* linked
-        cdef Py_ssize_t i
-        loops = []
-        for kind, group in groupby(steps, type):
-            loops += group if kind is code.Loop else [(0, 0, list(group))]
+        cdef list loops = [], once = None
+        for step in steps:
+            if type(step) is Loop:
+                loops.append(step)
+                once = None
+            elif once is None:
+                once = [step]
+                loops.append((0, 0, once))
+            else:
+                once.append(step)
         routine.stretches = <Stretch*>self.take_bytes(len(loops) * sizeof(Stretch))
         for rows, columns, body in loops:
             stretch = &routine.stretches[routine.length]
@@ -103,24 +107,31 @@ cdef class Tape(Density):
             if rows:
                 pointers = sum([2 * (len(step.operands) + len(step.rest)) for step in body])
                 stretch.cursors = <Cursor*>self.take_bytes(pointers * sizeof(Cursor))
-            for kernel, mode, size, operands, shape, weight, rest, scratch in body:
-                linked = &stretch.instructions[stretch.length]
-                stretch.length += 1
-                linked.kernel = <Kernel><size_t>code.kernel_address(kernel)
-                linked.mode, linked.size, linked.weight = <Mode><int>mode, size, weight
-                for i in range(len(shape)):
-                    linked.shape[i] = shape[i]
-                for i in range(len(operands)):
-                    self.link_operand(&linked.out + i, operands[i], stretch)
-                linked.scratch, linked.stream = self.arena + <Py_ssize_t>scratch, &self.stream
-                linked.rest_count = len(rest)
-                if rest:
-                    linked.rest = <Operand*>self.take_bytes(len(rest) * sizeof(Operand))
-                for i in range(len(rest)):
-                    self.link_operand(linked.rest + i, rest[i], stretch)
+            for step in body:
+                self.link_instruction(stretch, <tuple>step)
         return 0
 
-    cdef int link_operand(self, Operand* linked, object operand, Stretch* stretch) except -1:
+    cdef int link_instruction(self, Stretch* stretch, tuple step) except -1:
+        """Named tuples are read as plain ones, which is several times faster."""
+        cdef Instruction* linked = &stretch.instructions[stretch.length]
+        cdef Py_ssize_t i
+        stretch.length += 1
+        kernel, mode, size, operands, shape, weight, rest, scratch = step
+        linked.kernel = <Kernel><size_t>kernel_address(kernel)
+        linked.mode, linked.size, linked.weight = <Mode><int>mode, size, weight
+        for i in range(len(shape)):
+            linked.shape[i] = shape[i]
+        for i in range(len(operands)):
+            self.link_operand(&linked.out + i, <tuple>operands[i], stretch)
+        linked.scratch, linked.stream = self.arena + <Py_ssize_t>scratch, &self.stream
+        linked.rest_count = len(rest)
+        if linked.rest_count:
+            linked.rest = <Operand*>self.take_bytes(linked.rest_count * sizeof(Operand))
+        for i in range(linked.rest_count):
+            self.link_operand(linked.rest + i, <tuple>rest[i], stretch)
+        return 0
+
+    cdef int link_operand(self, Operand* linked, tuple operand, Stretch* stretch) except -1:
         _, offset, is_vector, has_adjoint, row_step, column_step = operand
         linked.value = self.locate(operand)
         linked.adjoint = self.adjoints + <Py_ssize_t>offset if has_adjoint else NULL
