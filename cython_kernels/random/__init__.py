@@ -1,1 +1,5 @@
 """Random numbers without the GIL."""
+
+from cython_kernels.dispatch import compiled_folder
+
+__path__.append(compiled_folder(__name__))

@@ -2,7 +2,9 @@
 
 from cpython.pycapsule cimport PyCapsule_GetPointer
 from numpy.random cimport bitgen_t
-from numpy.random.c_distributions cimport random_standard_exponential, random_standard_normal
+from numpy.random.c_distributions cimport random_standard_exponential
+
+from cython_kernels.random.ziggurat cimport fill_normals, normal  # no-cython-lint
 
 ctypedef bitgen_t Stream
 
@@ -14,10 +16,6 @@ cdef inline Stream* stream_of(object bit_generator) except NULL:
 
 cdef inline double uniform(Stream* stream) noexcept nogil:
     return stream.next_double(stream.state)
-
-
-cdef inline double normal(Stream* stream) noexcept nogil:
-    return random_standard_normal(stream)
 
 
 cdef inline double exponential(Stream* stream) noexcept nogil:

@@ -3,15 +3,15 @@
 from libc.math cimport INFINITY, NAN
 from numpy.random.c_distributions cimport random_standard_gamma
 
-from cython_kernels.random.stream cimport normal
+from cython_kernels.maths.linear cimport add_scaled
+from cython_kernels.random.stream cimport fill_normals
 from cython_kernels.tape.instruction cimport Instruction
 
 
 cdef double draw_normal_kernel(Instruction* instruction) noexcept nogil:
     """Normal(a, 1)."""
-    cdef Py_ssize_t i
-    for i in range(instruction.size):
-        instruction.out.value[i] = instruction.a.value[i] + normal(instruction.stream[0])
+    fill_normals(instruction.stream[0], instruction.out.value, instruction.size)
+    add_scaled(instruction.out.value, 1, instruction.a.value, instruction.size)
     return 0
 
 
