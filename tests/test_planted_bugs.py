@@ -45,6 +45,12 @@ BUGS = {
         "self.grow(&beyond, span.near, depth - 1, stream)",
         f"{KNOWN}[long nuts]",
     ),
+    "a subdivided step that cannot be retraced": (
+        "cython_kernels/samplers/hamiltonian.pyx",
+        "        if 0 < halvings <= MOST_HALVINGS:\n",
+        "        if 0 < halvings <= MOST_HALVINGS:\n            return True\n",
+        f"{INVARIANCE}::test_subdivided_steps_leave_a_funnel_invariant[split]",
+    ),
     "a stale density between blocks": (
         "cython_kernels/samplers/gibbs.pyx",
         "        self.transition.refresh()\n",

@@ -28,6 +28,7 @@ from workbench.results.tree import build_tree
 from workbench.samplers.catalogue import holds_latents, runner_for
 from workbench.samplers.completion import Completed, Completion
 from workbench.samplers.options import Sampler, Settings, usable_cores
+from workbench.samplers.remedies import Remedial
 from workbench.samplers.runner import Draws, Progress, Request, Runner
 
 if TYPE_CHECKING:
@@ -59,6 +60,11 @@ class Job:
         self._runner = runner_for(replace(request, kept=self._completion.recorded))
         self.description = self._described(self._runner.description)
         self._prepare_seconds = perf_counter() - started
+
+    def explain(self) -> str:
+        """How it will run. `auto` chooses in warm-up, so where that is quick, one chain's is tried."""
+        trial = self._runner.rehearse() if isinstance(self._runner, Remedial) else None
+        return f"{self.description}. A trial warm-up chose: {trial}" if trial else self.description
 
     def _described(self, description: str) -> str:
         latents = [latent.name for symmetry in self._completion.symmetries for latent in symmetry.latents]

@@ -6,12 +6,13 @@ from cython_kernels.workspace cimport Workspace
 
 cdef class Chain(Workspace):
     cdef readonly Transition transition
-    cdef Adaptation adaptation
+    cdef readonly Adaptation adaptation
     cdef Tape recorder
     cdef object bit_generator
     cdef Stream* stream
     cdef double* recorded
     cdef bint is_recorded
+    cdef bint draws
     cdef readonly Py_ssize_t warmup
     cdef readonly Py_ssize_t thin
     cdef readonly Py_ssize_t iteration

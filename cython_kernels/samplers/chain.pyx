@@ -10,20 +10,22 @@ cnp.import_array()
 
 
 cdef class Chain(Workspace):
-    """`recorder` turns a position into the values that are stored."""
+    """`recorder` turns a position into the values that are stored. If it `draws`, it runs for every one."""
 
     def __init__(
         self, Transition transition, Adaptation adaptation, Tape recorder, bit_generator,
-        Py_ssize_t warmup, Py_ssize_t thin,
+        Py_ssize_t warmup, Py_ssize_t thin, bint draws=False,
     ):
         self.transition = transition
         self.adaptation = adaptation
         self.recorder = recorder
         self.bit_generator = bit_generator
         self.stream = stream_of(bit_generator)
+        recorder.stream = self.stream
         self.recorded = self.take(recorder.output_size)
         self.warmup = warmup
         self.thin = thin
+        self.draws = draws
 
     @property
     def position(self):
@@ -45,6 +47,8 @@ cdef class Chain(Workspace):
         self.iteration += 1
         if self.iteration <= self.warmup:
             self.adaptation.learn(self.iteration, moved, self.stream)
+            if self.adaptation.is_settled:
+                self.warmup = self.iteration
             if self.iteration == self.warmup:
                 self.adaptation.finish()
 
@@ -57,23 +61,23 @@ cdef class Chain(Workspace):
         """
         cdef Py_ssize_t count = len(draws), width = self.recorder.output_size, row, i
         cdef Py_ssize_t statistic_count = len(self.transition.statistic_names)
-        cdef Py_ssize_t last = self.warmup + (first + count) * self.thin
+        cdef Py_ssize_t last = (first + count) * self.thin
         cdef double* draw = <double*>cnp.PyArray_DATA(draws)
         cdef double* statistic = <double*>cnp.PyArray_DATA(statistics)
         evaluations += self.transition.density.evaluations
         row = max(0, self.iteration - self.warmup) // self.thin - first
         with nogil:
-            while self.iteration < last and self.transition.density.evaluations < evaluations:
+            while self.iteration < self.warmup + last and self.transition.density.evaluations < evaluations:
                 self.iterate()
                 if self.iteration != self.warmup + (first + row + 1) * self.thin:
                     continue
                 if not self.is_recorded:
                     self.recorder.record(self.transition.position, self.recorded)
-                    self.is_recorded = True
+                    self.is_recorded = not self.draws
                 for i in range(width):
                     draw[row * width + i] = self.recorded[i]
                 statistic[row] = self.transition.log_density
                 for i in range(statistic_count):
                     statistic[(i + 1) * count + row] = self.transition.statistics[i]
                 row += 1
-        return self.iteration == last
+        return self.iteration == self.warmup + last

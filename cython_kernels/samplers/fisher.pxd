@@ -3,11 +3,15 @@ from cython_kernels.samplers.moments cimport Moments
 from cython_kernels.workspace cimport Workspace
 
 
+cdef void orthogonalise(double* matrix, Py_ssize_t size, Py_ssize_t stride, double slack) noexcept nogil
+
+
 cdef class FisherFit(Workspace):
     cdef Metric metric
     cdef Moments draws
     cdef Moments gradients
     cdef double dense_cost
+    cdef bint is_split
     cdef double* draw_factor
     cdef double* gradient_factor
     cdef void guess(self, const double* gradient) noexcept nogil

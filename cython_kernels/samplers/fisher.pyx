@@ -11,7 +11,7 @@ from cython_kernels.maths.lanes cimport LANES, load, store, vec
 from cython_kernels.maths.linear cimport add_scaled, cholesky, dot, solve_lower_transposed
 
 
-cdef void orthogonalise(double* matrix, Py_ssize_t size, Py_ssize_t stride) noexcept nogil:
+cdef void orthogonalise(double* matrix, Py_ssize_t size, Py_ssize_t stride, double slack) noexcept nogil:
     """Rotates pairs of rows until all are nearly orthogonal (one-sided Jacobi).
 
     Any metric is valid, so a few sweeps do, and SciPy's LAPACK need not be imported.
@@ -30,7 +30,7 @@ cdef void orthogonalise(double* matrix, Py_ssize_t size, Py_ssize_t stride) noex
             for j in range(i):
                 v = matrix + j * stride
                 vv, uv = dot(v, v, stride), dot(u, v, stride)
-                if uv * uv * size < 0.01 * uu * vv:
+                if uv * uv * size < slack * uu * vv:
                     continue
                 rotated = True
                 skew = (vv - uu) / (2 * uv)
@@ -49,12 +49,14 @@ cdef class FisherFit(Workspace):
     """`dense_cost` is what a step under a dense metric costs, in steps under a diagonal one.
 
     A dense fit is used only if it promises to save more than that. With 0 it always is.
+    `is_split` says that the steps will be split ones, which gain more from a close fit.
     """
 
-    def __init__(self, Metric metric, double dense_cost):
+    def __init__(self, Metric metric, double dense_cost, bint is_split=False):
         cdef bint may_be_dense = metric.rows != NULL
         self.metric = metric
         self.dense_cost = dense_cost
+        self.is_split = is_split
         self.draws = Moments(metric.size, may_be_dense)
         self.gradients = Moments(metric.size, may_be_dense)
         if may_be_dense:
@@ -88,7 +90,7 @@ cdef class FisherFit(Workspace):
                 scale = sqrt(self.draws.squares[i] / self.draws.count)
             if scale > 0 and isfinite(scale):
                 scales[i] = fmin(fmax(scale, 1e-8 * scales[i]), 1e8 * scales[i])
-        self.metric.is_dense = False
+        self.metric.is_dense, self.metric.rank = False, 0
         if self.metric.rows != NULL:
             self.fit_dense()
         self.draws.clear()
@@ -136,10 +138,15 @@ cdef class FisherFit(Workspace):
         # Leapfrog steps per draw go as the root of the spread. A fit to few draws flatters itself.
         cdef double dense_spread = dot(columns, columns, size * stride)
         cdef double margin = self.dense_cost * (1 + <double>size / count)
-        if not diagonal_spread > dense_spread * margin * margin:
+        cdef bint is_better = diagonal_spread > dense_spread * margin * margin
+        if self.is_split and count > size:
+            # Split steps go as the fourth root of the spread beyond that of a standard normal.
+            margin = self.dense_cost * self.dense_cost * count / (count - size)
+            is_better |= diagonal_spread - size > (dense_spread - size + 0.01) * margin * margin
+        if not is_better:
             return
 
-        orthogonalise(columns, size, stride)
+        orthogonalise(columns, size, stride, 0.01)
         cdef double shrink
         for k in range(size):
             shrink = 1 / sqrt(sqrt(dot(columns + k * stride, columns + k * stride, size)))

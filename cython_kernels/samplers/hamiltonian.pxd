@@ -1,3 +1,5 @@
+from libc.math cimport fabs
+
 from cython_kernels.random.stream cimport Stream
 from cython_kernels.samplers.metric cimport Metric
 from cython_kernels.samplers.transition cimport Transition
@@ -30,10 +32,28 @@ cdef struct Point:
 cdef class Hamiltonian(Transition):
     cdef readonly Metric metric
     cdef readonly double step_size
+    cdef readonly bint is_split
+    cdef readonly double tolerance  # the energy error above which a step is subdivided
     cdef Py_ssize_t step_limit
-    cdef double highest_energy  # on the last trajectory
     cdef Point* current
+    cdef Point* spare
     cdef Point* points
+    # Of the last trajectory:
+    cdef double highest_energy
+    cdef Py_ssize_t leapfrogs
+    cdef Py_ssize_t subdivided
     cdef void launch(self, Stream* stream) noexcept nogil
     cdef void leapfrog(self, Point* start, Point* end, double step_size) noexcept nogil
-    cdef bint land(self, Point* point, double rate, Py_ssize_t steps, bint diverged) noexcept nogil
+    cdef int subdivide(self, Point* start, Point* end, double step_size, int most) noexcept nogil
+    cdef bint mend(self, Point* start, Point* end, double step_size) noexcept nogil
+    cdef Point* travel(self, Point* start, double step_size, Py_ssize_t steps, bint* diverged) noexcept nogil
+    cdef bint land(self, Point* point, double step_size, double rate, bint diverged) noexcept nogil
+
+    cdef inline bint advance(self, Point* start, Point* end, double step_size) noexcept nogil:
+        """One step to another point, subdivided if need be. False if it could not be retraced."""
+        self.leapfrog(start, end, step_size)
+        cdef bint is_reversible = (
+            not fabs(end.energy - start.energy) > self.tolerance or self.mend(start, end, step_size)
+        )
+        self.highest_energy = max(self.highest_energy, end.energy)
+        return is_reversible

@@ -1,6 +1,11 @@
-"""What HMC and NUTS share: points of phase space, and the leapfrog integrator."""
+"""What the Hamiltonian transitions share: points of phase space, and the leapfrog integrator.
 
-from libc.math cimport INFINITY
+A split step of size h drifts by h / (1 + h^2 / 4) in place of h. If the metric makes the posterior a
+standard normal, wherever its centre, that is an exact rotation through 2 atan(h / 2), so only the
+posterior's departure from that normal causes an energy error (Shahbaba, Lan, Johnson and Neal 2014).
+"""
+
+from libc.math cimport INFINITY, fabs
 
 import numpy as np
 
@@ -11,6 +16,9 @@ from cython_kernels.random.stream cimport normal
 
 STATISTICS = ("acceptance_rate", "step_size", "n_steps", "diverging", "energy", "energy_error")
 
+cdef enum:
+    MOST_HALVINGS = 9
+
 
 cdef class Hamiltonian(Transition):
     """`current` is the chain's state, and `points` are `point_count` more to integrate through."""
@@ -20,11 +28,13 @@ cdef class Hamiltonian(Transition):
         self.metric = metric
         self.step_size = step_size
         self.step_limit = 1 << 30
-        self.current = <Point*>self.take_bytes((1 + point_count) * sizeof(Point))
-        self.points = self.current + 1
+        self.tolerance = INFINITY
+        self.current = <Point*>self.take_bytes((2 + point_count) * sizeof(Point))
+        self.spare = self.current + 1
+        self.points = self.current + 2
         cdef Py_ssize_t i, n = padded(self.size)
-        cdef double* cells = self.take(5 * n * (1 + point_count))
-        for i in range(1 + point_count):
+        cdef double* cells = self.take(5 * n * (2 + point_count))
+        for i in range(2 + point_count):
             self.current[i] = Point(cells, cells + n, cells + 2 * n, cells + 3 * n, cells + 4 * n, 0, 0, 0)
             cells += 5 * n
         self.position = self.current.position
@@ -42,19 +52,21 @@ cdef class Hamiltonian(Transition):
         point.log_density = self.log_density
         point.energy = 0.5 * dot(point.momentum, point.momentum, self.size) - self.log_density
         self.highest_energy = point.energy
+        self.leapfrogs = self.subdivided = 0
 
     cdef void leapfrog(self, Point* start, Point* end, double step_size) noexcept nogil:
         """One step, backwards if `step_size` is negative. `end` may be `start`."""
         cdef Py_ssize_t i, size = self.size
         cdef double half = 0.5 * step_size
+        cdef double drift = step_size / (1 + half * half) if self.is_split else step_size
         cdef vec momentum, kinetic = splat(0)
         for i from 0 <= i < size by LANES:
             momentum = load(start.momentum + i) + half * load(start.force + i)
             store(end.momentum + i, momentum)
-            store(end.travel + i, load(start.travel + i) + step_size * momentum)
+            store(end.travel + i, load(start.travel + i) + drift * momentum)
         self.metric.stretch(end.force, end.momentum)
         for i from 0 <= i < size by LANES:
-            store(end.position + i, load(start.position + i) + step_size * load(end.force + i))
+            store(end.position + i, load(start.position + i) + drift * load(end.force + i))
         end.log_density = self.density.logp_grad(end.position, end.gradient)
         self.metric.pull_back(end.force, end.gradient)
         for i from 0 <= i < size by LANES:
@@ -67,13 +79,71 @@ cdef class Hamiltonian(Transition):
             # A NaN may have reached the padding, which must stay zero for the point's next use.
             for i in range(size, padded(size)):
                 end.position[i] = end.force[i] = end.momentum[i] = end.travel[i] = 0
-        self.highest_energy = max(self.highest_energy, end.energy)
+        self.leapfrogs += 1
 
-    cdef bint land(self, Point* point, double rate, Py_ssize_t steps, bint diverged) noexcept nogil:
+    cdef int subdivide(self, Point* start, Point* end, double step_size, int most) noexcept nogil:
+        """The fewest halvings of a step under which the energy stays within the tolerance.
+
+        It is `most` + 1 if `most` are too few, and 0 at a jump or a wall, which no halving can smooth.
+        """
+        cdef int halvings, stalls = 0
+        cdef Py_ssize_t taken
+        cdef double lowest, highest, before, jump, last_jump = 0
+        for halvings in range(1, most + 1):
+            lowest = highest = before = start.energy
+            for taken in range(1 << halvings):
+                self.leapfrog(end if taken else start, end, step_size / (1 << halvings))
+                lowest, highest = min(lowest, end.energy), max(highest, end.energy)
+                if highest - lowest > self.tolerance:
+                    break
+                before = end.energy
+            else:
+                return halvings
+            jump = fabs(end.energy - before)
+            stalls = stalls + 1 if jump > self.tolerance and 0.8 * last_jump <= jump <= 1.25 * last_jump else 0
+            if stalls == 2:
+                return 0
+            last_jump = jump
+        return most + 1
+
+    cdef bint mend(self, Point* start, Point* end, double step_size) noexcept nogil:
+        """Takes a step again in smaller parts, as WALNUTS does (Bou-Rabee et al., arXiv 2506.18746).
+
+        It may be used only if the way back would be divided alike. A step that no division helps stays whole.
+        """
+        cdef int halvings = self.subdivide(start, end, step_size, MOST_HALVINGS)
+        self.subdivided += 1
+        if 0 < halvings <= MOST_HALVINGS:
+            self.leapfrog(end, self.spare, -step_size)
+            return (
+                fabs(self.spare.energy - end.energy) > self.tolerance
+                and self.subdivide(end, self.spare, -step_size, halvings - 1) == halvings
+            )
+        self.leapfrog(start, end, step_size)
+        return (
+            end.energy == INFINITY
+            or not 0 < self.subdivide(end, self.spare, -step_size, MOST_HALVINGS) <= MOST_HALVINGS
+        )
+
+    cdef Point* travel(self, Point* start, double step_size, Py_ssize_t steps, bint* diverged) noexcept nogil:
+        """The point after some steps, which is one of the first two. NULL if it must be rejected."""
+        cdef Point* end
+        cdef bint is_reversible
+        cdef Py_ssize_t _step
+        for _step in range(steps):
+            end = self.points + (start == self.points)
+            is_reversible = self.advance(start, end, step_size)
+            diverged[0] = end.energy - self.current.energy > DIVERGENCE
+            if diverged[0] or not is_reversible:
+                return NULL
+            start = end
+        return start
+
+    cdef bint land(self, Point* point, double step_size, double rate, bint diverged) noexcept nogil:
         """Ends a transition at `point`."""
         self.statistics[<int>ACCEPTANCE_RATE] = rate
-        self.statistics[<int>STEP_SIZE] = self.step_size
-        self.statistics[<int>STEPS] = steps
+        self.statistics[<int>STEP_SIZE] = step_size
+        self.statistics[<int>STEPS] = self.leapfrogs
         self.statistics[<int>DIVERGING] = diverged
         self.statistics[<int>ENERGY] = point.energy
         self.statistics[<int>ENERGY_ERROR] = point.energy - self.current.energy

@@ -12,6 +12,9 @@ cdef struct DualAveraging:
     double average
 
 
+cdef double average_in(DualAveraging* averaging, double shortfall, double highest) noexcept nogil
+
+
 cdef class HamiltonianAdaptation(Adaptation):
     cdef Hamiltonian transition
     cdef FisherFit fisher
@@ -20,7 +23,11 @@ cdef class HamiltonianAdaptation(Adaptation):
     cdef double target
     cdef double highest_target
     cdef double height
+    cdef double highest_log_step
     cdef DualAveraging averaging
+    cdef bint was_wild(self) noexcept nogil
+    cdef void tune_step_size(self) noexcept nogil
+    cdef void refit(self, Py_ssize_t iteration, Stream* stream) noexcept nogil
     cdef bint is_climbing(self, Py_ssize_t iteration) noexcept nogil
     cdef void restart_step_size(self, Stream* stream) noexcept nogil
 

@@ -5,7 +5,7 @@ from libc.math cimport M_PI, exp, fmax, fmin, log, pow, sqrt
 from cython_kernels.samplers.hamiltonian cimport ACCEPTANCE_RATE, Point
 
 
-cdef double average_in(DualAveraging* averaging, double shortfall) noexcept nogil:
+cdef double average_in(DualAveraging* averaging, double shortfall, double highest) noexcept nogil:
     """Nesterov's dual averaging (Hoffman and Gelman 2014). Returns the next log step size.
 
     Its gain is a third of Stan's, since it starts from a step that a search has found to be near.
@@ -13,7 +13,10 @@ cdef double average_in(DualAveraging* averaging, double shortfall) noexcept nogi
     averaging.count += 1
     averaging.shortfall += (shortfall - averaging.shortfall) / (averaging.count + 10)
     cdef double proposal = averaging.centre - sqrt(averaging.count) / 0.15 * averaging.shortfall
-    proposal = fmin(fmax(proposal, -200), 200)
+    proposal = fmin(fmax(proposal, -200), highest)
+    if proposal == highest:
+        # Acceptance that a longer step would have used up is not saved for later.
+        averaging.shortfall = (averaging.centre - highest) * 0.15 / sqrt(averaging.count)
     averaging.average += pow(averaging.count, -0.75) * (proposal - averaging.average)
     return proposal
 
@@ -34,6 +37,7 @@ cdef class HamiltonianAdaptation(Adaptation):
         self.target = target
         self.highest_target = highest_target
         self.warmup = warmup
+        self.highest_log_step = 200
         self.windows = Windows(0, warmup - max(warmup * 3 // 20, 10) if fisher is not None else 0, 5)
 
     cdef void restart_step_size(self, Stream* stream) noexcept nogil:
@@ -63,31 +67,39 @@ cdef class HamiltonianAdaptation(Adaptation):
             self.height = self.transition.log_density
         self.restart_step_size(stream)
 
-    cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil:
+    cdef bint was_wild(self) noexcept nogil:
+        return self.transition.highest_energy - self.transition.current.energy > 20 and self.averaging.count > 40
+
+    cdef void tune_step_size(self) noexcept nogil:
         cdef double rate = self.transition.statistics[<int>ACCEPTANCE_RATE]
-        cdef double error = self.transition.highest_energy - self.transition.current.energy
+        if self.was_wild():
+            self.target = fmin(1 - 0.6 * (1 - self.target), self.highest_target)
+        self.transition.step_size = exp(average_in(&self.averaging, self.target - rate, self.highest_log_step))
+
+    cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil:
         if self.target:
-            if error > 20 and self.averaging.count > 40:
-                self.target = fmin(1 - 0.6 * (1 - self.target), self.highest_target)
-            self.transition.step_size = exp(average_in(&self.averaging, self.target - rate))
+            self.tune_step_size()
         if not self.windows.is_open():
             return
         # Long trajectories under a poor metric are wasted, so the limit on them rises with warm-up.
         self.transition.step_limit = (16 << min(16 * iteration // self.warmup, 20)) - 1
         if moved:
             self.fisher.add(self.transition.position, self.transition.current.gradient)
-        cdef bint was_dense = self.fisher.metric.is_dense, is_climbing = self.is_climbing(iteration)
-        if is_climbing:
+        if self.is_climbing(iteration):
             self.height = self.transition.log_density
             self.windows.restart(iteration)
         elif not self.windows.closes(iteration):
             return
+        self.refit(iteration, stream)
+        if not self.windows.is_open():
+            self.transition.step_limit = 1 << 30
+
+    cdef void refit(self, Py_ssize_t iteration, Stream* stream) noexcept nogil:
+        cdef bint was_dense = self.fisher.metric.is_dense
         self.fisher.fit()
         # Late fits change little, and a step size that is averaged across them is steadier.
         if iteration - self.windows.start < 100 or was_dense != self.fisher.metric.is_dense:
             self.restart_step_size(stream)
-        if not self.windows.is_open():
-            self.transition.step_limit = 1 << 30
 
     cdef bint is_climbing(self, Py_ssize_t iteration) noexcept nogil:
         """On the way to the posterior scales keep changing, so the windows start short again."""

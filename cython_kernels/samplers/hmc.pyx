@@ -5,7 +5,7 @@ from libc.math cimport M_PI, ceil, fmin
 from cython_kernels.density cimport Density
 from cython_kernels.maths.linear cimport dot
 from cython_kernels.random.stream cimport Stream, uniform
-from cython_kernels.samplers.hamiltonian cimport DIVERGENCE, STEP_SIZE, Point
+from cython_kernels.samplers.hamiltonian cimport Point
 from cython_kernels.samplers.metric cimport Metric
 from cython_kernels.samplers.transition cimport acceptance
 
@@ -18,33 +18,26 @@ cdef class Hmc(Hamiltonian):
     """
 
     def __init__(self, Density density, Metric metric, double step_size, Py_ssize_t steps, double jitter):
-        super().__init__(density, metric, step_size, 1, ())
+        super().__init__(density, metric, step_size, 2, ())
         self.steps = steps
         self.jitter = jitter
         self.duration = M_PI / 2
 
     cdef bint step(self, Stream* stream) noexcept nogil:
-        cdef Py_ssize_t taken = 0, steps = self.steps
+        cdef Py_ssize_t steps = self.steps
         cdef double step_size = self.step_size * (1 + self.jitter * (2 * uniform(stream) - 1))
         if steps == 0:
             steps = <Py_ssize_t>fmin(
                 ceil(self.duration * (0.5 + uniform(stream)) / step_size), min(1024, self.step_limit)
             )
         self.launch(stream)
-        cdef Point* point = self.current
         cdef bint diverged = False
-        while taken < steps and not diverged:
-            self.leapfrog(point, self.points, step_size)
-            point = self.points
-            taken += 1
-            diverged = point.energy - self.current.energy > DIVERGENCE
-        cdef double rate = 0 if diverged else acceptance(self.current.energy - point.energy)
+        cdef Point* end = self.travel(self.current, step_size, steps, &diverged)
+        cdef double rate = 0 if end == NULL else acceptance(self.current.energy - end.energy)
         # For tuning: 1 if the end is heading back to the start, -1 if away, 0 if that says nothing.
         self.turn = 0
-        if not diverged and dot(point.travel, point.momentum, self.size) < 0:
+        if end != NULL and dot(end.travel, end.momentum, self.size) < 0:
             self.turn = 1
-        elif not diverged and steps < min(1024, self.step_limit):
+        elif end != NULL and steps < min(1024, self.step_limit):
             self.turn = -1
-        cdef bint moved = self.land(point if uniform(stream) < rate else self.current, rate, taken, diverged)
-        self.statistics[<int>STEP_SIZE] = step_size
-        return moved
+        return self.land(end if uniform(stream) < rate else self.current, step_size, rate, diverged)

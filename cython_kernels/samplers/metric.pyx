@@ -3,13 +3,17 @@
 cimport cython
 
 from cython_kernels.maths.lanes cimport padded
+from cython_kernels.maths.linear cimport add_scaled, dot
 
 
 @cython.final
 cdef class Metric(Workspace):
-    """A factor A, diagonal or dense, for which A @ A.T is about the posterior's covariance."""
+    """A factor A for which A @ A.T is about the posterior's covariance.
 
-    def __init__(self, Py_ssize_t size, bint may_be_dense=False):
+    It is dense, or diag(scales) @ (I + directions.T @ diag(gains) @ directions), of low rank or none.
+    """
+
+    def __init__(self, Py_ssize_t size, bint may_be_dense=False, Py_ssize_t most_rank=0):
         cdef Py_ssize_t i
         self.size = size
         self.stride = padded(size)
@@ -19,6 +23,17 @@ cdef class Metric(Workspace):
         if may_be_dense:
             self.rows = self.take(size * self.stride)
             self.columns = self.take(size * self.stride)
+        self.most_rank = most_rank
+        if most_rank:
+            self.directions = self.take(most_rank * self.stride)
+            self.gains = self.take(most_rank)
+
+    cdef void lengthen(self, double* x) noexcept nogil:
+        cdef Py_ssize_t k
+        cdef double* direction
+        for k in range(self.rank):
+            direction = self.directions + k * self.stride
+            add_scaled(x, self.gains[k] * dot(direction, x, self.stride), direction, self.stride)
 
     cdef void adopt_columns(self) noexcept nogil:
         """Makes the factor that was written to `columns` the one in use."""

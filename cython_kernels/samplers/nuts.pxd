@@ -16,7 +16,6 @@ cdef struct Span:
     double weight  # the sum of exp(-energy error)
 
 
-@cython.final
 cdef class Nuts(Hamiltonian):
     cdef int max_depth
     cdef Point** released
@@ -25,7 +24,17 @@ cdef class Nuts(Hamiltonian):
     cdef double signed_step
     cdef double acceptance_sum
     cdef Py_ssize_t steps
+
+    @cython.final
     cdef void release(self, Point* point) noexcept nogil
+
+    @cython.final
     cdef bint turns(self, Point* near, Point* far) noexcept nogil
+
+    @cython.final
     cdef Outcome merge(self, Span* span, Span* beyond, bint takes_beyond) noexcept nogil
+
+    @cython.final
     cdef Outcome grow(self, Span* span, Point* start, int depth, Stream* stream) noexcept nogil
+
+    cdef bint explore(self, double step_size, Stream* stream) noexcept nogil

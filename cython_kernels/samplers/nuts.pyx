@@ -10,7 +10,6 @@ from cython_kernels.samplers.hamiltonian cimport DIVERGENCE, SHARED_STATISTICS
 from cython_kernels.samplers.metric cimport Metric
 
 
-@cython.final
 cdef class Nuts(Hamiltonian):
     def __init__(self, Density density, Metric metric, double step_size, int max_depth):
         # One span is alive at each depth, besides the trajectory and the newest point.
@@ -19,12 +18,14 @@ cdef class Nuts(Hamiltonian):
         self.max_depth = max_depth
         self.released = <Point**>self.take_bytes(point_count * sizeof(Point*))
 
+    @cython.final
     cdef void release(self, Point* point) noexcept nogil:
         point.references -= 1
         if point.references == 0:
             self.released[self.released_count] = point
             self.released_count += 1
 
+    @cython.final
     cdef bint turns(self, Point* near, Point* far) noexcept nogil:
         """The U-turn test: would going on, at either end, bring the ends closer together?"""
         cdef vec gap, at_near = splat(0), at_far = splat(0)
@@ -35,6 +36,7 @@ cdef class Nuts(Hamiltonian):
             at_far += gap * load(far.momentum + i)
         return (total(at_near) * self.signed_step < 0) | (total(at_far) * self.signed_step < 0)
 
+    @cython.final
     cdef Outcome merge(self, Span* span, Span* beyond, bint takes_beyond) noexcept nogil:
         """Extends `span` by the span of equal length that grew from its far end."""
         cdef bint turned = self.turns(span.near, beyond.far)
@@ -49,6 +51,7 @@ cdef class Nuts(Hamiltonian):
         span.weight += beyond.weight
         return TURNING if turned else GROWING
 
+    @cython.final
     cdef Outcome grow(self, Span* span, Point* start, int depth, Stream* stream) noexcept nogil:
         """Makes the span of the 2^depth points after `start`. It may be used only if GROWING."""
         cdef Span beyond
@@ -69,8 +72,9 @@ cdef class Nuts(Hamiltonian):
         else:
             point = &self.points[self.used_count]
             self.used_count += 1
-        self.leapfrog(start, point, self.signed_step)
         self.steps += 1
+        if not self.advance(start, point, self.signed_step):
+            return TURNING
         error = point.energy - self.current.energy
         if not error <= DIVERGENCE:
             return DIVERGED
@@ -81,6 +85,9 @@ cdef class Nuts(Hamiltonian):
         return GROWING
 
     cdef bint step(self, Stream* stream) noexcept nogil:
+        return self.explore(self.step_size, stream)
+
+    cdef bint explore(self, double step_size, Stream* stream) noexcept nogil:
         cdef Span beyond, trajectory = Span(self.current, self.current, self.current, 1)
         cdef Outcome outcome = GROWING
         cdef int depth = 0
@@ -89,7 +96,7 @@ cdef class Nuts(Hamiltonian):
         self.current.references = 4
         self.released_count = self.used_count = self.steps = 0
         self.acceptance_sum = 0
-        self.signed_step = self.step_size
+        self.signed_step = step_size
         while outcome == GROWING and depth < self.max_depth and self.steps < self.step_limit:
             if uniform(stream) < 0.5:
                 trajectory.near, trajectory.far = trajectory.far, trajectory.near
@@ -102,4 +109,4 @@ cdef class Nuts(Hamiltonian):
                 depth += 1
         self.statistics[<int>SHARED_STATISTICS] = depth
         self.statistics[<int>SHARED_STATISTICS + 1] = outcome == GROWING
-        return self.land(trajectory.chosen, self.acceptance_sum / self.steps, self.steps, outcome == DIVERGED)
+        return self.land(trajectory.chosen, step_size, self.acceptance_sum / self.steps, outcome == DIVERGED)

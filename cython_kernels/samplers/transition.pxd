@@ -17,6 +17,7 @@ cdef class Transition(Workspace):
 
 
 cdef class Adaptation(Workspace):
+    cdef bint is_settled  # ends warm-up early
     cdef void begin(self, Stream* stream) noexcept nogil
     cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil
     cdef void finish(self) noexcept nogil

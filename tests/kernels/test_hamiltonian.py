@@ -9,6 +9,7 @@ from cython_kernels.samplers.fisher import FisherFit
 from cython_kernels.samplers.hamiltonian_adaptation import HamiltonianAdaptation
 from cython_kernels.samplers.metric import Metric
 from cython_kernels.samplers.nuts import Nuts
+from cython_kernels.samplers.split import Split
 from cython_kernels.tape.tape import Tape
 
 POSTERIOR = wb.Model("a ~ Gamma(3, 1); b[9] ~ StudentT(5, a, 1); c ~ Normal(sum(b), 0.5)").posterior
@@ -40,9 +41,26 @@ def start(request):
     return metric, chain.position, np.random.default_rng(1).normal(size=POSTERIOR.size)
 
 
-def test_leapfrog_is_reversible(start):
+@pytest.fixture(params=["plain", "split"])
+def integrator(request):
+    if request.param == "plain":
+        return lambda metric, step_size: Nuts(Tape(POSTERIOR.program), metric, step_size, 10)
+    return lambda metric, step_size: Split(Tape(POSTERIOR.program), metric, step_size, 10, np.inf)
+
+
+def test_a_split_step_is_an_exact_rotation_under_a_normal_wherever_its_centre():
+    centre, rng = np.array([5.0, -300, 0]), np.random.default_rng(2)
+    tape = Tape(wb.Model("x[3] ~ Normal(centre, 1)", {"centre": centre}).posterior.program)
+    offset, momentum = rng.normal(size=(2, 3))
+    position, final_momentum, _ = Split(tape, Metric(3), 1.5, 10, np.inf).integrate(centre + offset, momentum, 3)
+    angle = 3 * 2 * np.arctan(1.5 / 2)
+    np.testing.assert_allclose(position - centre, offset * np.cos(angle) + momentum * np.sin(angle))
+    np.testing.assert_allclose(final_momentum, momentum * np.cos(angle) - offset * np.sin(angle))
+
+
+def test_leapfrog_is_reversible(start, integrator):
     metric, position, momentum = start
-    nuts = Nuts(Tape(POSTERIOR.program), metric, 0.1, 10)
+    nuts = integrator(metric, 0.1)
     there, final_momentum, _ = nuts.integrate(position, momentum, 20)
     back, back_momentum, _ = nuts.integrate(there, -final_momentum, 20)
     assert abs(there - position).max() > 0.5
@@ -50,12 +68,12 @@ def test_leapfrog_is_reversible(start):
     np.testing.assert_allclose(-back_momentum, momentum, atol=1e-11)
 
 
-def test_energy_error_falls_as_the_step_squared(start):
+def test_energy_error_falls_as_the_step_squared(start, integrator):
     metric, position, momentum = start
     tape = Tape(POSTERIOR.program)
     energy = momentum @ momentum / 2 - tape.evaluate(position[None])[0][0]
     errors = [
-        Nuts(tape, metric, 1 / n, 10).integrate(position, momentum, n)[2] - energy for n in (200, 400, 800)
+        integrator(metric, 1 / n).integrate(position, momentum, n)[2] - energy for n in (200, 400, 800)
     ]
     np.testing.assert_allclose(np.divide(errors[:-1], errors[1:]), 4, rtol=0.01)
 

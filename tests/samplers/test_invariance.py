@@ -6,7 +6,9 @@ from scipy import stats
 
 import workbench as wb
 from cython_kernels.samplers.chain import Chain
+from cython_kernels.samplers.metric import Metric
 from cython_kernels.samplers.metropolis import Independence
+from cython_kernels.samplers.split import Split
 from cython_kernels.samplers.transition import Adaptation
 from cython_kernels.tape.tape import Tape
 from workbench.samplers.catalogue import RECIPES
@@ -28,6 +30,8 @@ SAMPLERS = {
     "dense nuts": {"nuts": {"metric": "dense", "target_accept": 0.6}},
     "long nuts": {"nuts": {"step_size": 0.15}},
     "shallow nuts": {"nuts": {"step_size": 0.3, "max_tree_depth": 2}},
+    "auto": "auto",
+    "bold auto": {"auto": {"metric": "diagonal", "target_accept": 0.5}},
 }
 
 
@@ -79,6 +83,54 @@ def test_transition_leaves_a_known_distribution_invariant(name):
     assert_standard(
         np.column_stack([stats.gamma.cdf(a, 2), stats.norm.cdf(b - a / 2), stats.beta.cdf(c, 2, 3)])
     )
+
+
+def split_steps(model, before, nuts_share, tolerance, count=3):
+    """From each row, under long steps and no metric. Also returns the share of transitions subdivided."""
+    posterior = model.posterior
+    split = Split(Tape(posterior.program), Metric(posterior.size), 0.9, 5, tolerance)
+    split.nuts_share = nuts_share
+    recorder = Tape(posterior.function([variable.node for variable in posterior.variables]).program)
+    chain = Chain(split, Adaptation(), recorder, np.random.SFC64(6), 0, 1)
+    after, statistics = np.empty((len(before), count, posterior.size)), np.empty((9, count))
+    for number, (position, draws) in enumerate(zip(before, after, strict=True)):
+        chain.position = position
+        assert chain.advance(draws, statistics, number * count, 10**9)
+    assert (after[:, -1] != before).any(axis=1).mean() > 0.5
+    return after[:, -1], split.subdivisions / (count * len(before))
+
+
+@pytest.mark.parametrize("nuts_share", [0, 1], ids=["split", "nuts"])
+def test_subdivided_steps_leave_a_funnel_invariant(nuts_share):
+    model = wb.Model("v ~ Normal(0, 3); x[2] ~ Normal(0, exp(v / 2))")
+    z = np.random.default_rng(7).normal(size=(60_000, 3))
+    before = np.column_stack([3 * z[:, 0], z[:, 1:] * np.exp(1.5 * z[:, :1])])
+    after, subdivided = split_steps(model, before, nuts_share, 0.5)
+    assert subdivided > 0.3
+    assert_standard(stats.norm.cdf(np.column_stack([after[:, 0] / 3, after[:, 1:] / np.exp(after[:, :1] / 2)])))
+
+
+@pytest.mark.parametrize("nuts_share", [0, 1], ids=["split", "nuts"])
+def test_a_jump_that_no_subdivision_smooths_is_still_crossed_and_left_invariant(nuts_share):
+    model, rng = wb.Model("x ~ Normal(0, 1); target += where(x > 0, 0, -1.5)"), np.random.default_rng(8)
+    low = 1 / (1 + np.exp(1.5))
+    before = abs(rng.normal(size=(30_000, 1))) * np.where(rng.random((30_000, 1)) < low, -1, 1)
+    after, subdivided = split_steps(model, before, nuts_share, 0.5)
+    assert subdivided > 0.2
+    assert (after[before < 0] > 0).mean() > 0.3
+    below = 2 * stats.norm.cdf(after)
+    assert_standard(np.where(after < 0, low * below, low + (1 - low) * (below - 1)))
+
+
+def test_a_low_rank_metric_leaves_its_target_invariant():
+    model, rng = wb.Model("m ~ Normal(0, 1); x[119] ~ Normal(m, 0.1)", rewrites=False), np.random.default_rng(9)
+    stepper = Stepper(model, "auto", 10, 400)
+    assert stepper.chain.transition.metric.rank > 0
+    m = rng.normal(size=(4000, 1))
+    before = np.hstack([m, rng.normal(m, 0.1, (4000, 119))])
+    after = np.array([stepper.step(position, 3) for position in before])
+    assert np.corrcoef(before[:, 0], after[:, 0])[0, 1] < 0.3
+    assert_standard(stats.norm.cdf(np.hstack([after[:, :1], (after[:, 1:] - after[:, :1]) / 0.1])))
 
 
 def test_transitions_return_to_the_prior_when_the_data_is_drawn_from_it():

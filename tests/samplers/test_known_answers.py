@@ -40,7 +40,7 @@ def test_a_positive_parameter_gets_its_jacobian(sampler, assert_moments):
     assert_moments(draws.posterior["rate"], 4 / 3, 4 / 9)
 
 
-@pytest.mark.parametrize("sampler", ["nuts", "hmc", "metropolis"])
+@pytest.mark.parametrize("sampler", ["auto", "nuts", "hmc", "metropolis"])
 def test_a_correlated_regression_matches_its_closed_form(sampler, assert_moments):
     year = np.arange(2000.0, 2020.0)
     y = 3 + 0.5 * (year - 2000) + np.random.default_rng(1).normal(size=20)
@@ -53,7 +53,7 @@ def test_a_correlated_regression_matches_its_closed_form(sampler, assert_moments
         assert_moments(draws.posterior["b"][..., j], mean, covariance[j, j])
 
 
-@pytest.mark.parametrize("sampler", ["nuts", "hmc", "slice", "metropolis"])
+@pytest.mark.parametrize("sampler", ["auto", "nuts", "hmc", "slice", "metropolis"])
 @pytest.mark.parametrize(("centre", "spread"), [(1e9, 1), (0, 1e-7), (-1e5, 1e4)])
 def test_warm_up_finds_a_posterior_that_is_far_or_badly_scaled(sampler, centre, spread, assert_moments):
     y = centre + spread * np.random.default_rng(2).normal(size=50)
@@ -71,7 +71,7 @@ def test_a_predictor_in_the_hundreds_under_a_log_link_is_no_obstacle():
         np.testing.assert_allclose(b.mean("draw"), 0.005, atol=3e-4)
 
 
-@pytest.mark.parametrize("sampler", ["nuts", "hmc"])
+@pytest.mark.parametrize("sampler", ["auto", "nuts", "hmc"])
 def test_a_funnel_is_non_centred_and_comes_out_right(sampler, assert_moments):
     draws = sample("v ~ Normal(0, 3); x[9] ~ Normal(1, exp(v / 2))", sampler=sampler)
     assert "`x` non-centred" in draws.attrs["description"]
@@ -82,7 +82,7 @@ def test_a_funnel_is_non_centred_and_comes_out_right(sampler, assert_moments):
 
 def test_a_funnel_run_as_written_is_flagged():
     with pytest.warns(wb.SuspectRunWarning, match="`v`"):
-        sample("v ~ Normal(0, 3); x[9] ~ Normal(0, exp(v / 2))", rewrites=False, diagnose=True, draws=1000)
+        sample("v ~ Normal(0, 3); x[9] ~ Normal(0, exp(v / 2))", sampler="nuts", rewrites=False, diagnose=True, draws=1000)
 
 
 def test_partly_centred_effects_match_quadrature(assert_moments):
@@ -90,7 +90,7 @@ def test_partly_centred_effects_match_quadrature(assert_moments):
     sigma = np.geomspace(0.1, 5, 30)
     y = rng.normal(0, np.hypot(1, sigma))
     draws = sample(
-        "tau ~ HalfNormal(2); e[30] ~ Normal(0, tau); y ~ Normal(e, sigma)", {"y": y, "sigma": sigma}
+        "tau ~ HalfNormal(2); e[30] ~ Normal(0, tau); y ~ Normal(e, sigma)", {"y": y, "sigma": sigma}, sampler="nuts"
     )
     assert "`e` partly non-centred" in draws.attrs["description"]
 
@@ -118,7 +118,7 @@ def test_constrained_priors_have_their_known_moments(assert_moments):
 @pytest.mark.parametrize(("correlation", "metric"), [(0.999, "dense"), (0, "diagonal")])
 def test_the_metric_is_dense_only_where_that_pays(correlation, metric):
     text = f"x ~ MvNormal(zeros(12), {correlation} + {1 - correlation} * eye(12))"
-    draws = sample(text, draws=200)
+    draws = sample(text, draws=200, sampler="nuts")
     assert draws.attrs["description"].endswith(f"; {metric} metric")
     assert float(draws.sample_stats["n_steps"].mean()) < 8
 

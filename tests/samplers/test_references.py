@@ -15,7 +15,7 @@ DIRECTORY = os.environ.get("POSTERIORDB")
 pytestmark = pytest.mark.skipif(not DIRECTORY, reason="POSTERIORDB does not name a clone of posteriordb")
 
 
-@pytest.mark.parametrize("sampler", ["nuts", "hmc"])
+@pytest.mark.parametrize("sampler", ["auto", "nuts", "hmc"])
 @pytest.mark.parametrize(
     "name", ["eight_schools", "kidiq", "arK", "diamonds", "garch11", "low_dim_gauss_mix", "hmm_example"]
 )

@@ -27,11 +27,12 @@ class Plan:
 
     def explain(self) -> list[str]:
         """How the model and each sampler and estimate will be run."""
-        jobs = [
-            f"{label}: {job.problems[0] if isinstance(job, Run | Fit) else job.description}"
-            for label, job in (*self.jobs.items(), *self.fittings.items())
+        jobs = [f"{label}: {job.problems[0] if isinstance(job, Run) else job.explain()}" for label, job in self.jobs.items()]
+        fittings = [
+            f"{label}: {each.problems[0] if isinstance(each, Fit) else each.description}"
+            for label, each in self.fittings.items()
         ]
-        return [*self.model.explain(), *jobs]
+        return [*self.model.explain(), *jobs, *fittings]
 
 
 def make_plan(experiment: Experiment) -> Plan:

@@ -67,4 +67,5 @@ ADVICE: Mapping[str, Mapping[str, str]] = {
 
 def advise(symptom: str, method: str) -> str:
     """The advice for this sampler, or nothing if the symptom does not apply to it."""
+    method = "nuts" if method == "split_hmc" else method  # they have the same options
     return ADVICE[symptom].get(method, ADVICE[symptom].get("", ""))

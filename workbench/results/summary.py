@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from workbench.results.diagnostics import TAILS, is_settled, monte_carlo_errors
-from workbench.results.elements import Element, acceptance, elements_of, sampler_statistic, unkept_elements
+from workbench.results.elements import Element, acceptance, elements_of, recorded, sampler_statistic, unkept_elements
 from workbench.results.verdict import judge
 
 if TYPE_CHECKING:
@@ -44,6 +44,9 @@ class Run:
     estimates: Mapping[str, Estimate] = field(default_factory=dict, repr=False, compare=False)
     method: str = ""
     description: str = ""
+    kernel: str = ""
+    rewrites: tuple[str, ...] = ()
+    remedies: tuple[str, ...] = ()
     chains: int = 0
     draws: int = 0
     prepare_seconds: float = nan
@@ -80,6 +83,9 @@ def summarise(tree: "DataTree") -> Run:
         estimates={element.name: _estimate(element) for element in elements},
         method=str(attributes["method"]),
         description=str(attributes.get("description", "")),
+        kernel=str(attributes.get("kernel", attributes.get("description", ""))),
+        rewrites=tuple(recorded(tree, "rewrites")),
+        remedies=tuple(recorded(tree, "remedies")),
         chains=sizes.get("chain", 0),
         draws=sizes.get("draw", 0),
         prepare_seconds=float(attributes.get("prepare_seconds", nan)),

@@ -113,7 +113,7 @@ def judge(tree: "DataTree", elements: Sequence[Element] | None = None) -> Verdic
     """Pass the tree's `elements` to share their diagnostics with other uses."""
     run = _Evidence(tree, [*(elements_of(tree) if elements is None else elements), *unkept_elements(tree)])
     problems = list(_not_finite(run))
-    notes = relabelling_notes(tree)
+    notes = [*relabelling_notes(tree), *recorded(tree, "remedies")]
     if run.method == "exact":
         return Verdict("suspect" if problems else "ok", tuple(problems))
     if run.draws < FEWEST_DRAWS:

@@ -5,15 +5,17 @@ from typing import Any
 
 from workbench.errors import InputError
 from workbench.model import Model
+from workbench.samplers.auto import auto
 from workbench.samplers.driver import Driver, Recipe
 from workbench.samplers.exact import Enumeration, Exact
 from workbench.samplers.gibbs import TRANSITIONS, gibbs, particle_gibbs
 from workbench.samplers.options import GibbsOptions
+from workbench.samplers.remedies import Remedial
 from workbench.samplers.runner import Request, Runner
 
 RECIPES: dict[str, Callable[[Request, Any], Recipe]] = {
     **TRANSITIONS,
-    "auto": TRANSITIONS["nuts"],
+    "auto": auto,
     "gibbs": gibbs,
     "particle_gibbs": particle_gibbs,
 }
@@ -42,4 +44,6 @@ def runner_for(request: Request) -> Runner:
         exact = Exact(request)
         if exact.forms or name == "exact":
             return exact
+    if name == "auto":
+        return Remedial(request)
     return Driver(request, RECIPES[name](request, request.sampler.options))

@@ -1,18 +1,22 @@
 """Measures, in a short pilot chain, how far to centre each hierarchical effect."""
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from cython_kernels.density import Density
 from cython_kernels.samplers.chain import Chain
-from cython_kernels.samplers.transition import Adaptation, Transition
+from cython_kernels.samplers.fisher import FisherFit
+from cython_kernels.samplers.hamiltonian_adaptation import HamiltonianAdaptation
+from cython_kernels.samplers.metric import Metric
+from cython_kernels.samplers.nuts import Nuts
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import Function
 from workbench.compiler.rewrites.noncentre import Centring, is_hierarchical
 from workbench.language.arrays import broadcast_to
 from workbench.language.folding import Array
+from workbench.language.graph import Variable
 from workbench.samplers.driver import Stage
 
 PILOT_WARMUP = 80
@@ -28,25 +32,16 @@ PROBE = 1e-4
 """The finite difference, in units of the effect's scale."""
 
 
-def recentre(
-    stage: Stage,
-    generator: np.random.Generator,
-    make: Callable[[Density, int], tuple[Transition, Adaptation]],
-) -> Stage:
-    """`make` gives the pilot's transition and adaptation, for a density and a length of warm-up."""
+def hierarchical_effects(posterior: Posterior) -> list[Variable]:
+    return [v for v in posterior.variables if posterior.rewrites and is_hierarchical(v.law)]
+
+
+def recentre(stage: Stage, generator: np.random.Generator) -> Stage:
     posterior = stage.posterior
-    effects = [variable for variable in posterior.variables if is_hierarchical(variable.law)]
-    if not effects:
+    if not (effects := hierarchical_effects(posterior)):
         return stage
     tape = Tape(posterior.program)
-    identity = Tape(Function([posterior.position], [posterior.position]).program)
-    chain = Chain(*make(tape, PILOT_WARMUP), identity, generator.bit_generator, PILOT_WARMUP, PILOT_THIN)
-    chain.position = stage.starts[0]
-    points = np.empty((PILOT_DRAWS, posterior.size))
-    statistics = np.empty((1 + len(chain.transition.statistic_names), PILOT_DRAWS))
-    while not chain.advance(points, statistics, 0, max(1, int(1e8 / posterior.cost))):
-        pass
-
+    points = _pilot(posterior, tape, stage.starts[0], generator)
     gradients = tape.evaluate(points)[1]
     scales = posterior.function([broadcast_to(v.law.arguments[-1], v.node.shape) for v in effects])(points)
     centrings = {}
@@ -63,16 +58,41 @@ def recentre(
             centrings[effect.name] = Centring(
                 weights.reshape(effect.node.shape), log_scale.reshape(effect.node.shape)
             )
-    if not centrings:
-        return Stage(posterior, stage.starts, tape.evaluations)
+    return _moved(replace(stage, evaluations=stage.evaluations + tape.evaluations), centrings)
 
+
+def noncentre(stage: Stage) -> Stage:
+    """With every hierarchical effect wholly non-centred, whatever its data."""
+    zeros = {effect.name: np.zeros(effect.node.shape) for effect in hierarchical_effects(stage.posterior)}
+    return _moved(stage, {name: Centring(each, each) for name, each in zeros.items()})
+
+
+def _pilot(posterior: Posterior, tape: Tape, start: Array, generator: np.random.Generator) -> Array:
+    metric = Metric(posterior.size)
+    nuts = Nuts(tape, metric, 1, 10)
+    adaptation = HamiltonianAdaptation(nuts, FisherFit(metric, 1), 0.8, 0.97, PILOT_WARMUP)
+    identity = Tape(Function([posterior.position], [posterior.position]).program)
+    chain = Chain(nuts, adaptation, identity, generator.bit_generator, PILOT_WARMUP, PILOT_THIN)
+    chain.position = start
+    points = np.empty((PILOT_DRAWS, posterior.size))
+    statistics = np.empty((1 + len(nuts.statistic_names), PILOT_DRAWS))
+    while not chain.advance(points, statistics, 0, max(1, int(1e8 / posterior.cost))):
+        pass
+    return points
+
+
+def _moved(stage: Stage, centrings: Mapping[str, Centring]) -> Stage:
+    """The same starts under these centrings, or the stage as it is if they are not finite there."""
+    if not centrings:
+        return stage
+    posterior = stage.posterior
     recentred = Posterior(posterior.graph, centrings=centrings, plan=posterior.plan)
     values = posterior.function([variable.node for variable in posterior.variables]).flat(stage.starts)
     starts = recentred.unconstrain.flat(values)
     if not np.isfinite(Tape(recentred.program).evaluate(starts)[0]).all():
-        return Stage(posterior, stage.starts, tape.evaluations)
-    remarks = [f"`{name}` {'partly ' * bool(c.weights.any())}non-centred" for name, c in centrings.items()]
-    return Stage(recentred, starts, tape.evaluations, remarks)
+        return stage
+    done = [f"`{name}` {'partly ' * bool(c.weights.any())}non-centred" for name, c in centrings.items()]
+    return Stage(recentred, starts, stage.evaluations, [*stage.rewrites, *done])
 
 
 def _centring(data_precision: Array, sigma: Array) -> tuple[Array, Array]:

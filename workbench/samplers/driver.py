@@ -1,5 +1,6 @@
 """The one driver of our chains: starts, threads, progress and interruption."""
 
+import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
@@ -37,7 +38,8 @@ class Stage:
     posterior: Posterior
     starts: Array
     evaluations: int = 0
-    remarks: Sequence[str] = ()
+    rewrites: Sequence[str] = ()
+    """Those that the sampler chose, beyond the posterior's own."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,8 @@ class Recipe:
     """How to run one of our samplers.
 
     `make` is given a chain's density, generator and start, which it may move. `stage` may
-    reparametrise the model first. `remarks` says what warm-up made of the chains' transitions.
+    reparametrise the model first. `outcome` says what warm-up made of the chains: the method that they
+    ended with, and in words their kernel.
     """
 
     method: str
@@ -53,7 +56,7 @@ class Recipe:
     warmup: int
     make: Callable[[Density, np.random.Generator, Array], tuple[Transition, Adaptation]]
     stage: Callable[[Stage, np.random.Generator], Stage] = lambda stage, _: stage
-    remarks: Callable[[Sequence[Transition]], list[str]] = lambda _: []
+    outcome: Callable[[Sequence[Chain]], tuple[str, str]] | None = None
     attributes: dict[str, int] = field(default_factory=dict)
     calls_python: bool = False
 
@@ -92,7 +95,7 @@ class Driver:
         names = ("lp", *chains[0].transition.statistic_names)
         values = np.empty((len(chains), count, sum(value.node.size for value in kept.values())))
         statistics = np.empty((len(chains), len(names), count))
-        planned = len(chains) * (chains[0].warmup + (self._drawn + count) * chains[0].thin)
+        sampled = len(chains) * (self._drawn + count) * chains[0].thin
         check_propriety = ProprietyCheck(self._stage.posterior)
         first_budget = max(1, int(1e7 / self._stage.posterior.cost))
         stop = Event()
@@ -105,7 +108,7 @@ class Driver:
                 budget = 1 + int(budget * min(10, CHUNK_SECONDS / (perf_counter() - started + 1e-6)))
                 if is_done or chain.iteration < chain.warmup:
                     check_propriety(chain.position)
-                progress(sum(each.iteration for each in chains), planned)
+                progress(sum(each.iteration for each in chains), sum(c.warmup for c in chains) + sampled)
 
         # Ctrl-C lands on the main thread, and a kernel that calls Python there could not pass it on.
         if min(cores, len(chains)) > 1 or self._recipe.calls_python:
@@ -123,14 +126,15 @@ class Driver:
         )
 
     def attributes(self) -> dict[str, str | int | float]:
-        recipe, transitions = self._recipe, [chain.transition for chain in self._chains]
+        recipe, stage, chains = self._recipe, self._stage, self._chains
+        method, kernel = recipe.outcome(chains) if recipe.outcome else (recipe.method, recipe.description)
         return {
-            "method": recipe.method,
-            "description": "; ".join(
-                [recipe.description, *recipe.remarks(transitions), *self._stage.remarks]
-            ),
-            "warmup": recipe.warmup,
-            "evaluations": self._stage.evaluations + sum(each.density.evaluations for each in transitions),
+            "method": method,
+            "description": "; ".join([kernel, *stage.rewrites]),
+            "kernel": kernel,
+            "rewrites": json.dumps([*stage.posterior.fired, *stage.rewrites]),
+            "warmup": max(chain.warmup for chain in chains),
+            "evaluations": stage.evaluations + sum(chain.transition.density.evaluations for chain in chains),
             **recipe.attributes,
         }
 

@@ -1,11 +1,13 @@
 """Set-up for `nuts` and `hmc`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from cython_kernels.density import Density
+from cython_kernels.samplers.chain import Chain
 from cython_kernels.samplers.fisher import FisherFit
 from cython_kernels.samplers.hamiltonian import Hamiltonian
 from cython_kernels.samplers.hamiltonian_adaptation import DurationAdaptation, HamiltonianAdaptation
@@ -13,6 +15,7 @@ from cython_kernels.samplers.hmc import Hmc
 from cython_kernels.samplers.metric import Metric
 from cython_kernels.samplers.nuts import Nuts
 from cython_kernels.samplers.transition import Adaptation, Transition
+from workbench.compiler.densities import Posterior
 from workbench.errors import InputError
 from workbench.language.folding import Array
 from workbench.samplers.centring import recentre
@@ -32,49 +35,64 @@ def _metric_name(options: HamiltonianOptions) -> str:
     return options.metric or ("auto" if options.step_size is None else "identity")
 
 
+def step_cost(posterior: Posterior, size: int) -> float:
+    """Of a leapfrog step under a diagonal metric, in the nanoseconds of `Posterior.cost`."""
+    return posterior.cost + 40 + size
+
+
+def dense_cost(options: HamiltonianOptions, posterior: Posterior, size: int) -> float:
+    """A step under a dense metric, in steps under a diagonal one. 0 if the user asked for it."""
+    return 0 if options.metric == "dense" else 1 + (10 + size * size / 12) / step_cost(posterior, size)
+
+
 def _metric(request: Request, options: HamiltonianOptions) -> tuple[Metric, FisherFit | None]:
-    name, posterior = _metric_name(options), request.model.posterior
-    size = request.size
+    name, size = _metric_name(options), request.size
     metric = Metric(size, name == "dense" or (name == "auto" and 1 < size <= MOST_DENSE_BY_CHOICE))
-    # In the nanoseconds of `Posterior.cost`: two products with the factor, against the rest of a step.
-    dense_cost = 0 if name == "dense" else 1 + (10 + size * size / 12) / (posterior.cost + 40 + size)
-    return metric, None if name == "identity" else FisherFit(metric, dense_cost)
+    cost = dense_cost(options, request.model.posterior, size)
+    return metric, None if name == "identity" else FisherFit(metric, cost)
 
 
-def _metric_remarks(transitions: Sequence[Transition]) -> list[str]:
-    dense = sum(isinstance(each, Hamiltonian) and each.metric.is_dense for each in transitions)
-    if 0 < dense < len(transitions):
-        return [f"dense metric in {dense} of {len(transitions)} chains, diagonal in the rest"]
-    return ["dense metric" if dense else "diagonal metric"]
+def in_chains(choices: Sequence[str]) -> str:
+    """What each chain chose, as in "dense metric in 3 of 4 chains, diagonal metric in 1 of 4 chains"."""
+    counts = Counter(choices).most_common()
+    if len(counts) == 1:
+        return choices[0]
+    return ", ".join(f"{choice} in {count} of {len(choices)} chains" for choice, count in counts)
 
 
-def _recipe(request: Request, options: HamiltonianOptions, method: str, title: str) -> partial[Recipe]:
-    name = _metric_name(options)
-    if name == "dense" and request.size > MOST_DENSE:
+def describe_metrics(chains: Sequence[Chain]) -> str:
+    metrics = [chain.transition.metric for chain in chains if isinstance(chain.transition, Hamiltonian)]
+    kinds = ["dense" if each.is_dense else "low-rank" if each.rank else "diagonal" for each in metrics]
+    return in_chains([f"{kind} metric" for kind in kinds])
+
+
+def is_tuned(request: Request, options: HamiltonianOptions) -> bool:
+    """Whether warm-up chooses both the metric and the step size."""
+    return options.metric != "identity" and options.step_size is None and request.warmup(WARMUP) > 0
+
+
+def check_metric(request: Request, options: HamiltonianOptions) -> None:
+    if options.metric == "dense" and request.size > MOST_DENSE:
         raise InputError(
             f"A dense metric takes at most {MOST_DENSE:,} dimensions, and this model has "
             f"{request.size:,}. Use `metric: diagonal`.",
             key=(*request.sampler.key, "metric"),
         )
+
+
+def _recipe(request: Request, options: HamiltonianOptions, method: str, title: str) -> partial[Recipe]:
+    check_metric(request, options)
     warmup = request.warmup(WARMUP)
-    is_adaptive = name != "identity" and warmup > 0
+    is_adaptive = _metric_name(options) != "identity" and warmup > 0
+    description = f"{title}, step size {options.step_size:g}" if options.step_size else title
+
+    def outcome(chains: Sequence[Chain]) -> tuple[str, str]:
+        return method, f"{description}; {describe_metrics(chains) if is_adaptive else 'identity metric'}"
 
     def stage(first: Stage, generator: np.random.Generator) -> Stage:
-        if not (is_adaptive and options.step_size is None and first.posterior.rewrites):
-            return first
-        return recentre(
-            first, generator, partial(_make_nuts, request, NutsOptions.parse({"metric": "diagonal"}))
-        )
+        return recentre(first, generator) if is_tuned(request, options) else first
 
-    details = [f"step size {options.step_size:g}"] if options.step_size else []
-    return partial(
-        Recipe,
-        method,
-        ", ".join([title, *details]),
-        warmup,
-        stage=stage,
-        remarks=_metric_remarks if is_adaptive else lambda _: ["identity metric"],
-    )
+    return partial(Recipe, method, description, warmup, stage=stage, outcome=outcome)
 
 
 def _targets(options: HamiltonianOptions) -> tuple[float, float]:
@@ -84,19 +102,13 @@ def _targets(options: HamiltonianOptions) -> tuple[float, float]:
     return TARGETS if options.target_accept is None else (options.target_accept, options.target_accept)
 
 
-def _make_nuts(
-    request: Request, options: NutsOptions, density: Density, warmup: int
-) -> tuple[Transition, Adaptation]:
-    metric, fisher = _metric(request, options)
-    transition = Nuts(density, metric, options.step_size or 1, options.max_tree_depth)
-    return transition, HamiltonianAdaptation(transition, fisher, *_targets(options), warmup)
-
-
 def nuts(request: Request, options: NutsOptions) -> Recipe:
-    return _recipe(request, options, "nuts", "NUTS")(
-        lambda density, *_: _make_nuts(request, options, density, request.warmup(WARMUP)),
-        attributes={"max_tree_depth": options.max_tree_depth},
-    )
+    def make(density: Density, generator: np.random.Generator, start: Array) -> tuple[Transition, Adaptation]:
+        metric, fisher = _metric(request, options)
+        transition = Nuts(density, metric, options.step_size or 1, options.max_tree_depth)
+        return transition, HamiltonianAdaptation(transition, fisher, *_targets(options), request.warmup(WARMUP))
+
+    return _recipe(request, options, "nuts", "NUTS")(make, attributes={"max_tree_depth": options.max_tree_depth})
 
 
 def hmc(request: Request, options: HmcOptions) -> Recipe:

@@ -41,12 +41,16 @@ class Request:
 
 @dataclass(frozen=True)
 class Draws:
-    """Arrays whose first two axes are the chain and the draw."""
+    """Arrays whose first two axes are the chain and the draw. Those of a fresh run replace any before."""
 
     posterior: dict[str, Array]
     statistics: dict[str, Array] = field(default_factory=dict)
+    is_fresh: bool = False
 
     def followed_by(self, more: "Draws") -> "Draws":
+        if more.is_fresh:
+            return more
+
         def joined(first: dict[str, Array], second: dict[str, Array]) -> dict[str, Array]:
             return {name: np.concatenate([first[name], second[name]], axis=1) for name in first}
 

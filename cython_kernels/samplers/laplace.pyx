@@ -1,0 +1,80 @@
+"""A warm start: a chain climbs to a mode, takes its metric from the curvature there, and draws near it."""
+
+from libc.math cimport INFINITY, fabs
+
+from cython_kernels.density cimport Density
+from cython_kernels.maths.linear cimport copy_padded, dot
+from cython_kernels.random.stream cimport normal
+
+cdef enum:
+    ROUNDS = 7
+    ASCENT_STEPS = 20
+    DIAGONAL_PROBES = 10
+    TRIALS = 4
+
+
+cdef class Laplace(Workspace):
+    """`is_dense` says whether the whole Hessian is measured, or only a scale for each coordinate."""
+
+    def __init__(self, Density density, FisherFit fisher, bint is_dense):
+        self.fisher = fisher
+        self.metric = fisher.metric
+        self.ascent = Ascent(density, self.metric)
+        self.is_dense = is_dense and self.metric.rows != NULL
+        self.noise = self.take(density.size)
+        self.point = self.take(density.size)
+        self.gradient = self.take(density.size)
+
+    cdef double draw(self, double scale, Stream* stream) noexcept nogil:
+        """Draws `point` around the ascent's position, with `scale` times the metric's spread."""
+        cdef Py_ssize_t i
+        for i in range(self.metric.size):
+            self.noise[i] = normal(stream)
+        self.metric.stretch(self.point, self.noise)
+        for i in range(self.metric.size):
+            self.point[i] = self.ascent.position[i] + scale * self.point[i]
+        return self.ascent.density.logp_grad(self.point, self.gradient)
+
+    cdef void probe(self, Stream* stream) noexcept nogil:
+        """On points so close that the gradient is linear, Fisher's fit is the inverse of |Hessian|."""
+        cdef double dense_cost = self.fisher.dense_cost
+        cdef Py_ssize_t _probe
+        for _probe in range(self.metric.size + 4 if self.is_dense else DIAGONAL_PROBES):
+            if self.draw(1e-4, stream) > -INFINITY:
+                self.fisher.add(self.point, self.gradient)
+        if self.is_dense:
+            self.fisher.dense_cost = 0
+        self.fisher.fit()
+        self.fisher.dense_cost = dense_cost
+
+    cdef bint find_mode(self, Stream* stream) noexcept nogil:
+        """False if it finds none, as in the neck of a funnel, where the density rises without end."""
+        cdef int turn
+        for turn in range(ROUNDS):
+            self.ascent.climb(ASCENT_STEPS, turn > 0)
+            self.probe(stream)
+            if turn and self.ascent.slope() < 0.2:
+                return True
+        return False
+
+    cdef Likeness start(self, double* position, Stream* stream) noexcept nogil:
+        """How like the posterior the normal at its mode is. Unless UNLIKE, `position` is a draw from it."""
+        cdef Py_ssize_t size = self.metric.size
+        cdef double gap, gaps = 0
+        cdef int _trial, passed = 0
+        copy_padded(self.ascent.position, position, size)
+        if self.find_mode(stream):
+            for _trial in range(TRIALS):
+                gap = self.draw(1, stream) - self.ascent.height
+                gap = fabs(gap + 0.5 * dot(self.noise, self.noise, size))
+                gaps += gap
+                if gap < 3 + 0.25 * size:
+                    passed += 1
+                    if passed == TRIALS // 2:
+                        copy_padded(position, self.point, size)
+        if passed >= TRIALS // 2:
+            return CLOSE if gaps < TRIALS * (1 + 0.03 * size) else ROUGH
+        self.metric.is_dense = False
+        self.fisher.draws.clear()
+        self.fisher.gradients.clear()
+        return UNLIKE

@@ -1,0 +1,28 @@
+from cython_kernels.random.stream cimport Stream
+from cython_kernels.samplers.angle_trial cimport AngleTrial
+from cython_kernels.samplers.hamiltonian_adaptation cimport HamiltonianAdaptation
+from cython_kernels.samplers.laplace cimport Laplace
+from cython_kernels.samplers.low_rank cimport LowRankFit
+from cython_kernels.samplers.moments cimport Moments
+from cython_kernels.samplers.split cimport Split
+
+
+cdef class SplitAdaptation(HamiltonianAdaptation):
+    cdef Split split
+    cdef Laplace laplace
+    cdef LowRankFit low_rank
+    cdef AngleTrial trial
+    cdef Moments residuals
+    cdef double* residual
+    cdef double* force
+    cdef double tolerance
+    cdef double rejection
+    cdef double least_rejection
+    cdef double mean_steps
+    cdef bint may_end_early
+    cdef bint is_on_trial
+    cdef Py_ssize_t normal_since
+    cdef readonly bint started_warm
+    cdef readonly double misfit
+    cdef void watch(self) noexcept nogil
+    cdef void measure_misfit(self) noexcept nogil

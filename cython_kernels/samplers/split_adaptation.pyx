@@ -1,0 +1,150 @@
+"""Warm-up for `Split`. It measures how far the posterior is from a normal, and works as hard as that needs.
+
+The measure is the misfit: the variance of position + covariance @ gradient, as a share of the position's
+own, in the worst coordinate. It is 0 on a normal posterior that the metric fits.
+"""
+
+from libc.math cimport INFINITY, M_PI, exp, fmax, log
+
+from cython_kernels.maths.linear cimport add_scaled
+from cython_kernels.samplers.fisher cimport FisherFit
+from cython_kernels.samplers.hamiltonian cimport ACCEPTANCE_RATE
+from cython_kernels.samplers.hamiltonian_adaptation cimport DualAveraging, average_in
+from cython_kernels.samplers.laplace cimport CLOSE, UNLIKE, Likeness
+from cython_kernels.samplers.moments cimport Windows
+
+cdef enum:
+    WARM_WINDOW = 40
+    SHORTEST_WARMUP = 110
+    SETTLING = 20  # iterations under the last metric of a short warm-up
+    FEWEST_JUDGED = 25
+
+cdef double NEARLY_NORMAL = 0.25
+cdef double ROUGHLY_NORMAL = 0.8
+cdef double NUTS_SHARE_IF_NORMAL = 1.0 / 20
+cdef double NUTS_SHARE_OTHERWISE = 1.0 / 8
+
+
+cdef class SplitAdaptation(HamiltonianAdaptation):
+    """A nearly normal posterior gets quarter turns and, if warm-up `may_end_early`, a short one. Any other
+    gets the whole of it, which ends with `trial`.
+
+    The step aims at a share `rejection` of rejections, or fewer where steps are a small part of a draw's cost,
+    or after wild energy errors, down to `least_rejection`. `laplace` and `low_rank` may be None.
+    """
+
+    def __init__(
+        self, Split transition, FisherFit fisher, Laplace laplace, LowRankFit low_rank, AngleTrial trial,
+        double rejection, double least_rejection, Py_ssize_t warmup, bint may_end_early,
+    ):
+        super().__init__(transition, fisher, 1 - rejection, 1, warmup)
+        self.split = transition
+        self.laplace = laplace
+        self.low_rank = low_rank
+        self.trial = trial
+        self.rejection = rejection
+        self.least_rejection = least_rejection
+        self.may_end_early = may_end_early
+        self.windows = Windows(0, warmup - max(warmup * 3 // 11, 10), 5)
+        self.residuals = Moments(transition.size, False)
+        self.residual = self.take(transition.size)
+        self.force = self.take(transition.size)
+        self.tolerance = transition.tolerance
+        self.highest_log_step = log(0.65 * M_PI)
+        self.mean_steps = 2
+        self.misfit = INFINITY
+
+    cdef void begin(self, Stream* stream) noexcept nogil:
+        cdef Likeness likeness = UNLIKE
+        if self.laplace is not None and self.windows.is_open():
+            likeness = self.laplace.start(self.split.position, stream)
+        if likeness == UNLIKE:
+            # On the way to the posterior every step has a large error, and none needs subdividing.
+            self.split.tolerance = INFINITY
+            HamiltonianAdaptation.begin(self, stream)
+            return
+        self.started_warm = True
+        self.split.refresh()
+        self.height = self.split.log_density
+        self.split.step_limit = 15
+        self.windows.shortest = min(<Py_ssize_t>WARM_WINDOW, self.windows.end)
+        self.windows.restart(0)
+        if likeness == CLOSE:
+            self.split.nuts_share, self.split.step_size = NUTS_SHARE_IF_NORMAL, 1
+            self.averaging = DualAveraging(0, 0, 0, 0)
+        else:
+            self.restart_step_size(stream)
+
+    cdef void tune_step_size(self) noexcept nogil:
+        """Rejections go as the square of the step, and the steps of a draw as its inverse."""
+        cdef double rate = self.split.statistics[<int>ACCEPTANCE_RATE]
+        # A step that had to be subdivided was too long.
+        rate *= 1 - <double>self.split.subdivided / self.split.steps
+        if self.was_wild():
+            self.rejection *= 0.6
+        self.mean_steps += 0.1 * (self.split.steps - self.mean_steps)
+        cdef double share = self.mean_steps / (self.mean_steps + self.trial.draw_cost)
+        self.target = 1 - fmax(self.rejection * share, self.least_rejection)
+        self.split.step_size = exp(average_in(&self.averaging, self.target - rate, self.highest_log_step))
+
+    cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil:
+        cdef bint was_on_trial = self.is_on_trial
+        if moved and self.windows.is_open():
+            self.watch()
+        HamiltonianAdaptation.learn(self, iteration, moved, stream)
+        if was_on_trial:
+            self.trial.observe(stream)
+        if 6 * (iteration - self.windows.start) > self.warmup:
+            self.split.tolerance = self.tolerance
+        if self.normal_since and self.may_end_early:
+            self.is_settled = iteration >= self.normal_since + SETTLING
+
+    cdef void watch(self) noexcept nogil:
+        self.split.metric.pull_back(self.force, self.split.current.gradient)
+        self.split.metric.stretch(self.residual, self.force)
+        add_scaled(self.residual, 1, self.split.position, self.split.size)
+        self.residuals.add(self.residual)
+        if self.low_rank is not None:
+            self.low_rank.add(self.split.position, self.split.current.gradient)
+
+    cdef void measure_misfit(self) noexcept nogil:
+        """On draws that the metric was not fitted to."""
+        cdef Py_ssize_t i
+        self.misfit = 0 if self.residuals.count >= FEWEST_JUDGED else INFINITY
+        for i in range(self.split.size):
+            self.misfit = fmax(self.misfit, self.residuals.squares[i] / self.fisher.draws.squares[i])
+        self.misfit *= <double>self.fisher.draws.count / self.residuals.count
+        self.residuals.clear()
+
+    cdef void refit(self, Py_ssize_t iteration, Stream* stream) noexcept nogil:
+        cdef bint was_dense = self.split.metric.is_dense
+        cdef Py_ssize_t rank = self.split.metric.rank
+        self.measure_misfit()
+        self.split.nuts_share = NUTS_SHARE_IF_NORMAL if self.misfit < ROUGHLY_NORMAL else 1
+        if self.misfit < NEARLY_NORMAL and (iteration + SETTLING >= SHORTEST_WARMUP or not self.windows.is_open()):
+            self.normal_since, self.windows.next_end = iteration, 0
+        elif not self.windows.is_open():
+            self.is_on_trial = True
+            self.split.nuts_share, self.split.jitter = 1, 0.3
+            self.trial.begin(self.fisher.draws.mean)
+        # A dense metric that fits is not given up for one from barely enough draws.
+        if was_dense and self.misfit < ROUGHLY_NORMAL and self.fisher.draws.count < 2 * self.split.size:
+            return
+        self.fisher.fit()
+        if self.low_rank is not None and not self.started_warm and iteration - self.windows.start < 50:
+            self.low_rank.count = 0
+        elif self.low_rank is not None and not self.split.metric.is_dense:
+            self.low_rank.fit()
+        if self.misfit >= ROUGHLY_NORMAL and (
+            iteration - self.windows.start < 100
+            or was_dense != self.split.metric.is_dense
+            or (rank == 0) != (self.split.metric.rank == 0)
+        ):
+            self.restart_step_size(stream)
+
+    cdef void finish(self) noexcept nogil:
+        HamiltonianAdaptation.finish(self)
+        self.split.tolerance, self.split.subdivisions = self.tolerance, 0
+        cdef double angle = self.trial.best_angle() if self.is_on_trial else 0
+        if angle:
+            self.split.angle, self.split.nuts_share = angle, NUTS_SHARE_OTHERWISE

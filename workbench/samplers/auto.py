@@ -1,0 +1,115 @@
+"""Set-up for `auto` on a model with no closed form: split Hamiltonian steps, with NUTS mixed in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import pi
+
+import numpy as np
+
+from cython_kernels.density import Density
+from cython_kernels.samplers.angle_trial import AngleTrial
+from cython_kernels.samplers.chain import Chain
+from cython_kernels.samplers.fisher import FisherFit
+from cython_kernels.samplers.laplace import Laplace
+from cython_kernels.samplers.low_rank import LowRankFit
+from cython_kernels.samplers.metric import Metric
+from cython_kernels.samplers.split import Split
+from cython_kernels.samplers.split_adaptation import SplitAdaptation
+from cython_kernels.samplers.transition import Adaptation, Transition
+from workbench.compiler.densities import Posterior
+from workbench.language.folding import Array
+from workbench.samplers import hamiltonian
+from workbench.samplers.centring import noncentre, recentre
+from workbench.samplers.driver import Recipe, Stage
+from workbench.samplers.options import NutsOptions
+from workbench.samplers.runner import Request
+
+WARMUP = 440
+MOST_RANK = 12
+LOW_RANK_SIZES = range(2 * MOST_RANK, 20_001)
+LOW_RANK_DRAWS = 200
+MOST_DENSE_IF_CHEAP = 1000
+
+
+@dataclass(frozen=True)
+class Care:
+    """How cautious a run is.
+
+    The step aims at a share `rejection` of rejections, and wild energy errors in warm-up lower that as far as
+    `least_rejection`. A step with an energy error above `tolerance` is subdivided.
+    """
+
+    rejection: float = 0.2
+    least_rejection: float = 0.02
+    tolerance: float = 2
+    starts_warm: bool = True
+    noncentres_all: bool = False
+
+
+def auto(request: Request, options: NutsOptions, care: Care | None = None) -> Recipe:
+    if not hamiltonian.is_tuned(request, options):
+        return hamiltonian.nuts(request, options)
+    hamiltonian.check_metric(request, options)
+    care = care or Care()
+    posterior = request.model.posterior
+
+    def stage(first: Stage, generator: np.random.Generator) -> Stage:
+        return noncentre(first) if care.noncentres_all else recentre(first, generator)
+
+    def make(density: Density, generator: np.random.Generator, start: Array) -> tuple[Transition, Adaptation]:
+        return _make(request, options, care, posterior, density)
+
+    return Recipe(
+        "split_hmc",
+        "split HMC or NUTS, whichever warm-up finds faster",
+        request.warmup(WARMUP),
+        make,
+        stage,
+        _outcome,
+        {"max_tree_depth": options.max_tree_depth},
+    )
+
+
+def _make(
+    request: Request, options: NutsOptions, care: Care, posterior: Posterior, density: Density
+) -> tuple[Transition, Adaptation]:
+    """Costs are in the nanoseconds of `Posterior.cost`."""
+    size, is_free = posterior.size, options.metric in (None, "auto")
+    step_cost = hamiltonian.step_cost(posterior, size)
+    # A dense fit costs about 3 size^3. It is cheap if that is less than a few hundred steps.
+    is_fit_cheap = 3 * size**3 < 500 * step_cost and size <= MOST_DENSE_IF_CHEAP
+    may_be_dense = 1 < size <= hamiltonian.MOST_DENSE_BY_CHOICE or (size > 1 and is_fit_cheap)
+    rank = MOST_RANK if is_free and size in LOW_RANK_SIZES else 0
+    metric = Metric(size, may_be_dense if is_free else options.metric == "dense", rank)
+    fisher = FisherFit(metric, hamiltonian.dense_cost(options, posterior, size), is_split=True)
+    split = Split(density, metric, 1, options.max_tree_depth, care.tolerance)
+    # The climb to the mode cannot be interrupted, so it must be brief.
+    measures_hessian = (is_fit_cheap or size <= 40) and size * step_cost < 2e9
+    draw_cost = 400 + 10 * size + 2 * sum(value.node.size for value in request.kept.values())
+    rejections = (care.rejection, care.least_rejection)
+    return split, SplitAdaptation(
+        split,
+        fisher,
+        Laplace(density, fisher, measures_hessian) if care.starts_warm else None,
+        LowRankFit(metric, LOW_RANK_DRAWS, 0.4 * size / step_cost) if rank else None,
+        AngleTrial(split, draw_cost / step_cost),
+        *(rejections if options.target_accept is None else (1 - options.target_accept,) * 2),
+        request.warmup(WARMUP),
+        may_end_early=request.warmup(-1) < 0,
+    )
+
+
+def _outcome(chains: Sequence[Chain]) -> tuple[str, str]:
+    splits = [chain.transition for chain in chains if isinstance(chain.transition, Split)]
+    starts = [
+        "warm start" if chain.adaptation.started_warm else "cold start"
+        for chain in chains
+        if isinstance(chain.adaptation, SplitAdaptation)
+    ]
+    angles = sorted({round(split.angle * 180 / pi) for split in splits if split.nuts_share < 1})
+    reach = " to ".join(f"{angle}°" for angle in dict.fromkeys([*angles[:1], *angles[-1:]]))
+    kernels = [f"split HMC through {reach} with NUTS mixed in" if s.nuts_share < 1 else "NUTS" for s in splits]
+    parts = [hamiltonian.in_chains(kernels), hamiltonian.describe_metrics(chains), hamiltonian.in_chains(starts)]
+    if subdivided := sum(split.subdivisions for split in splits):
+        parts.append(f"steps subdivided in {subdivided:,} of the transitions")
+    return "split_hmc" if angles else "nuts", "; ".join(parts)

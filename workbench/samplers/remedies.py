@@ -1,0 +1,82 @@
+"""When a run of `auto` diverges, it is run again with more care."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+from workbench.errors import SamplingError
+from workbench.samplers.auto import Care, auto
+from workbench.samplers.centring import hierarchical_effects
+from workbench.samplers.driver import Driver
+from workbench.samplers.hamiltonian import is_tuned
+from workbench.samplers.options import NutsOptions
+from workbench.samplers.runner import Draws, Progress, Request
+
+MOST_REHEARSED_COST = 20_000  # nanoseconds for a gradient
+CAREFUL = Care(rejection=0.04, least_rejection=0.01, tolerance=0.7, starts_warm=False)
+
+
+def _remedies(request: Request, options: NutsOptions) -> Iterator[tuple[str, Care]]:
+    """None overrides an option that the user gave."""
+    if not is_tuned(request, options):
+        return
+    if options.target_accept is None:
+        yield "smaller steps", CAREFUL
+    if hierarchical_effects(request.model.posterior):
+        yield "every hierarchical effect non-centred", replace(CAREFUL, noncentres_all=True)
+
+
+def _divergences(draws: Draws) -> int:
+    return int(draws.statistics["diverging"].sum())
+
+
+class Remedial:
+    """Each remedy is tried once, from the start. The run with the fewest divergences is kept, whole."""
+
+    def __init__(self, request: Request) -> None:
+        assert isinstance(request.sampler.options, NutsOptions)
+        self._request, self._options = request, request.sampler.options
+        self._driver = Driver(request, auto(request, self._options))
+        self.description = self._driver.description
+        self._remedies = _remedies(request, self._options)
+        self._tried: list[str] = []
+        self._drawn = self._discarded_evaluations = 0
+
+    def compile(self) -> None:
+        """Nothing is compiled."""
+
+    def rehearse(self) -> str | None:
+        """What the warm-up of one chain chooses, or None if that would take long or fails."""
+        if self._request.model.posterior.cost > MOST_REHEARSED_COST or self._request.warmup(0) > 10_000:
+            return None
+        settings = self._request.settings.model_copy(update={"chains": 1, "thin": 1})
+        request = replace(self._request, settings=settings)
+        driver = Driver(request, auto(request, self._options))
+        try:
+            driver.draw(1, 1, lambda done, planned: None)
+        except SamplingError:
+            return None
+        return str(driver.attributes()["description"])
+
+    def draw(self, count: int, cores: int, progress: Progress) -> Draws:
+        draws = self._driver.draw(count, cores, progress)
+        self._drawn += count
+        while (before := _divergences(draws)) and (remedy := next(self._remedies, None)):
+            name, care = remedy
+            driver = Driver(self._request, auto(self._request, self._options, care))
+            again = replace(driver.draw(self._drawn, cores, progress), is_fresh=True)
+            after = _divergences(again)
+            verdict = "which was kept" if after < before else "which was discarded"
+            self._tried.append(
+                f"{before:,} of the transitions diverged, so sampling was run again with {name}. "
+                f"{after or 'None'} diverged in that run, {verdict}."
+            )
+            if after < before:
+                self._driver, driver, draws = driver, self._driver, again
+            self._discarded_evaluations += int(driver.attributes()["evaluations"])
+        return draws
+
+    def attributes(self) -> dict[str, str | int | float]:
+        own = self._driver.attributes()
+        evaluations = int(own["evaluations"]) + self._discarded_evaluations
+        return own | {"evaluations": evaluations, "remedies": json.dumps(self._tried)}
