@@ -1,16 +1,17 @@
 """A warm start: a chain climbs to a mode, takes its metric from the curvature there, and draws near it."""
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 
 from cython_kernels.density cimport Density
-from cython_kernels.maths.linear cimport copy_padded, dot
+from cython_kernels.maths.linear cimport add_scaled, copy_padded, dot
 from cython_kernels.random.stream cimport normal
 
 cdef enum:
     ROUNDS = 7
     ASCENT_STEPS = 20
     DIAGONAL_PROBES = 10
-    TRIALS = 4
+    TRIALS = 8
+    NEEDED = 5
 
 
 cdef class Laplace(Workspace):
@@ -24,6 +25,7 @@ cdef class Laplace(Workspace):
         self.noise = self.take(density.size)
         self.point = self.take(density.size)
         self.gradient = self.take(density.size)
+        self.force = self.take(density.size)
 
     cdef double draw(self, double scale, Stream* stream) noexcept nogil:
         """Draws `point` around the ascent's position, with `scale` times the metric's spread."""
@@ -57,23 +59,34 @@ cdef class Laplace(Workspace):
                 return True
         return False
 
+    cdef double misfit(self, Stream* stream) noexcept nogil:
+        """At a fresh draw, the squared error of the normal's whitened gradient."""
+        if not self.draw(1, stream) > -INFINITY:
+            return INFINITY
+        self.metric.pull_back(self.force, self.gradient)
+        add_scaled(self.force, 1, self.noise, self.metric.size)
+        return dot(self.force, self.force, self.metric.size)
+
     cdef Likeness start(self, double* position, Stream* stream) noexcept nogil:
-        """How like the posterior the normal at its mode is. Unless UNLIKE, `position` is a draw from it."""
+        """How like the posterior the normal at its mode is. Unless UNLIKE, `position` is a draw from it.
+
+        A mode can lie far from the posterior's mass, as it does in a funnel. Curvature then changes fast
+        around it, and the normal gets most gradients wrong.
+        """
         cdef Py_ssize_t size = self.metric.size
-        cdef double gap, gaps = 0
-        cdef int _trial, passed = 0
+        cdef double misfit
+        cdef int _trial, rough = 0, close = 0
         copy_padded(self.ascent.position, position, size)
         if self.find_mode(stream):
             for _trial in range(TRIALS):
-                gap = self.draw(1, stream) - self.ascent.height
-                gap = fabs(gap + 0.5 * dot(self.noise, self.noise, size))
-                gaps += gap
-                if gap < 3 + 0.25 * size:
-                    passed += 1
-                    if passed == TRIALS // 2:
+                misfit = self.misfit(stream)
+                close += misfit < 0.5 + 0.1 * size
+                if misfit < 1.5 + 0.5 * size:
+                    rough += 1
+                    if rough == NEEDED:
                         copy_padded(position, self.point, size)
-        if passed >= TRIALS // 2:
-            return CLOSE if gaps < TRIALS * (1 + 0.03 * size) else ROUGH
+        if rough >= NEEDED:
+            return CLOSE if close >= NEEDED else ROUGH
         self.metric.is_dense = False
         self.fisher.draws.clear()
         self.fisher.gradients.clear()

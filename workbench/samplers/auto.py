@@ -39,8 +39,8 @@ class Care:
     `least_rejection`. A step with an energy error above `tolerance` is subdivided.
     """
 
-    rejection: float = 0.2
-    least_rejection: float = 0.02
+    rejection: float = 0.08
+    least_rejection: float = 0.015
     tolerance: float = 2
     starts_warm: bool = True
     noncentres_all: bool = False

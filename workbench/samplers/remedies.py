@@ -13,7 +13,7 @@ from workbench.samplers.options import NutsOptions
 from workbench.samplers.runner import Draws, Progress, Request
 
 MOST_REHEARSED_COST = 20_000  # nanoseconds for a gradient
-CAREFUL = Care(rejection=0.04, least_rejection=0.01, tolerance=0.7, starts_warm=False)
+CAREFUL = Care(rejection=0.02, least_rejection=0.005, tolerance=0.7, starts_warm=False)
 
 
 def _remedies(request: Request, options: NutsOptions) -> Iterator[tuple[str, Care]]:
