@@ -12,11 +12,12 @@ from cython_kernels.random.stream cimport uniform
 from cython_kernels.samplers.hamiltonian cimport Point
 from cython_kernels.samplers.transition cimport acceptance
 
-cdef double NUTS_ALLOWANCE = 1.15  # for fitting its length to the tails, which a short trial seldom visits
+cdef double NUTS_ALLOWANCE = 1.25  # for fitting its length to the tails, which a short trial seldom visits
+cdef double RUNG_ALLOWANCE = 1.15  # by which a rung must beat the one below, since chance favours the noisier
 
 
 cdef inline double rung_angle(int rung) noexcept nogil:
-    return 0.55 * M_PI * pow(1.4, rung)
+    return 0.6 * M_PI * pow(1.4, rung)
 
 
 cdef inline void count_move(Tally* tally, Py_ssize_t i, double start, double end, double rate) noexcept nogil:
@@ -102,7 +103,7 @@ cdef class AngleTrial(Workspace):
         cdef int rung
         for rung in range(RUNGS):
             if self.rungs[rung].count >= fmax(20, 0.3 * self.nuts.count):
-                worth = self.worth(&self.rungs[rung])
+                worth = self.worth(&self.rungs[rung]) / pow(RUNG_ALLOWANCE, rung)
                 if worth > best:
                     angle, best = rung_angle(rung), worth
         return angle

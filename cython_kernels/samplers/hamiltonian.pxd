@@ -42,6 +42,7 @@ cdef class Hamiltonian(Transition):
     cdef double highest_energy
     cdef Py_ssize_t leapfrogs
     cdef Py_ssize_t subdivided
+    cdef bint met_edge  # a jump or a wall
     cdef void launch(self, Stream* stream) noexcept nogil
     cdef void leapfrog(self, Point* start, Point* end, double step_size) noexcept nogil
     cdef int subdivide(self, Point* start, Point* end, double step_size, int most) noexcept nogil

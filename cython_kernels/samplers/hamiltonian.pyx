@@ -53,6 +53,7 @@ cdef class Hamiltonian(Transition):
         point.energy = 0.5 * dot(point.momentum, point.momentum, self.size) - self.log_density
         self.highest_energy = point.energy
         self.leapfrogs = self.subdivided = 0
+        self.met_edge = False
 
     cdef void leapfrog(self, Point* start, Point* end, double step_size) noexcept nogil:
         """One step, backwards if `step_size` is negative. `end` may be `start`."""
@@ -113,6 +114,7 @@ cdef class Hamiltonian(Transition):
         """
         cdef int halvings = self.subdivide(start, end, step_size, MOST_HALVINGS)
         self.subdivided += 1
+        self.met_edge |= halvings == 0
         if 0 < halvings <= MOST_HALVINGS:
             self.leapfrog(end, self.spare, -step_size)
             return (

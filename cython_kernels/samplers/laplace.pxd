@@ -20,7 +20,7 @@ cdef class Laplace(Workspace):
     cdef double* gradient
     cdef double* force
     cdef double draw(self, double scale, Stream* stream) noexcept nogil
-    cdef void probe(self, Stream* stream) noexcept nogil
-    cdef bint find_mode(self, Stream* stream) noexcept nogil
+    cdef double probe(self, bint is_dense, Stream* stream) noexcept nogil
+    cdef bint find_mode(self, const double* position, Stream* stream) noexcept nogil
     cdef double misfit(self, Stream* stream) noexcept nogil
     cdef Likeness start(self, double* position, Stream* stream) noexcept nogil

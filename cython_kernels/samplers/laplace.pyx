@@ -1,13 +1,13 @@
 """A warm start: a chain climbs to a mode, takes its metric from the curvature there, and draws near it."""
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, fmax, log, sqrt
 
 from cython_kernels.density cimport Density
 from cython_kernels.maths.linear cimport add_scaled, copy_padded, dot
 from cython_kernels.random.stream cimport normal
 
 cdef enum:
-    ROUNDS = 7
+    ROUNDS = 8
     ASCENT_STEPS = 20
     DIAGONAL_PROBES = 10
     TRIALS = 8
@@ -37,25 +37,36 @@ cdef class Laplace(Workspace):
             self.point[i] = self.ascent.position[i] + scale * self.point[i]
         return self.ascent.density.logp_grad(self.point, self.gradient)
 
-    cdef void probe(self, Stream* stream) noexcept nogil:
-        """On points so close that the gradient is linear, Fisher's fit is the inverse of |Hessian|."""
-        cdef double dense_cost = self.fisher.dense_cost
-        cdef Py_ssize_t _probe
-        for _probe in range(self.metric.size + 4 if self.is_dense else DIAGONAL_PROBES):
+    cdef double probe(self, bint is_dense, Stream* stream) noexcept nogil:
+        """Fits the metric at the ascent's position, and returns the log of the rough mass around it.
+
+        On points so close that the gradient is linear, Fisher's fit is the inverse of |Hessian|.
+        """
+        cdef double dense_cost = self.fisher.dense_cost, mass = self.ascent.height
+        cdef Py_ssize_t i, size = self.metric.size
+        for i in range(size + 4 if is_dense else min(size + 2, <Py_ssize_t>DIAGONAL_PROBES)):
             if self.draw(1e-4, stream) > -INFINITY:
                 self.fisher.add(self.point, self.gradient)
-        if self.is_dense:
-            self.fisher.dense_cost = 0
+        self.fisher.dense_cost = 0 if is_dense else 1
         self.fisher.fit()
         self.fisher.dense_cost = dense_cost
+        for i in range(size):
+            mass += log(self.metric.scales[i])
+        return mass
 
-    cdef bint find_mode(self, Stream* stream) noexcept nogil:
-        """False if it finds none, as in the neck of a funnel, where the density rises without end."""
+    cdef bint find_mode(self, const double* position, Stream* stream) noexcept nogil:
+        """False if there is none, or if the mass dwindles as the density rises, as in a funnel's neck."""
+        cdef Py_ssize_t size = self.metric.size
+        cdef double mass, most = -INFINITY
         cdef int turn
+        copy_padded(self.ascent.position, position, size)
         for turn in range(ROUNDS):
-            self.ascent.climb(ASCENT_STEPS, turn > 0)
-            self.probe(stream)
-            if turn and self.ascent.slope() < 0.2:
+            self.ascent.climb(ASCENT_STEPS if turn else 0, turn > 1)
+            mass = self.probe(self.is_dense and turn > 0, stream)
+            most = fmax(most, mass)
+            if not mass > most - 3 - sqrt(<double>size):
+                return False
+            if turn > 1 and self.ascent.slope() < 0.2:
                 return True
         return False
 
@@ -68,16 +79,11 @@ cdef class Laplace(Workspace):
         return dot(self.force, self.force, self.metric.size)
 
     cdef Likeness start(self, double* position, Stream* stream) noexcept nogil:
-        """How like the posterior the normal at its mode is. Unless UNLIKE, `position` is a draw from it.
-
-        A mode can lie far from the posterior's mass, as it does in a funnel. Curvature then changes fast
-        around it, and the normal gets most gradients wrong.
-        """
+        """How like the posterior the normal at its mode is. Unless UNLIKE, `position` is a draw from it."""
         cdef Py_ssize_t size = self.metric.size
         cdef double misfit
         cdef int _trial, rough = 0, close = 0
-        copy_padded(self.ascent.position, position, size)
-        if self.find_mode(stream):
+        if self.find_mode(position, stream):
             for _trial in range(TRIALS):
                 misfit = self.misfit(stream)
                 close += misfit < 0.5 + 0.1 * size

@@ -4,8 +4,8 @@ Under a metric that fits, position + gradient is constant. So the directions are
 components, which stand out with far fewer draws than dimensions. Within them the metric is Fisher's fit.
 """
 
-from libc.math cimport fmax, sqrt
-from libc.string cimport memset
+from libc.math cimport INFINITY, fabs, fmax, fmin, log, pow, sqrt
+from libc.string cimport memmove, memset
 
 from cython_kernels.maths.linear cimport add_scaled, combine_rows, copy_padded, dot
 from cython_kernels.samplers.fisher cimport orthogonalise
@@ -13,34 +13,57 @@ from cython_kernels.samplers.fisher cimport orthogonalise
 cdef enum:
     ITERATIONS = 3
 
-cdef double LEAST_FACTOR = 1.4
+cdef double BACKGROUND = 1.3  # about how wrong the metric is in the directions that are left
 
 
 cdef class LowRankFit(Workspace):
-    """Keeps the last `capacity` draws. `direction_cost` is what a direction adds to a step, as a share."""
+    """Keeps up to `capacity` of the last draws. `direction_cost` is what a direction adds to a step, as a share."""
 
     def __init__(self, Metric metric, Py_ssize_t capacity, double direction_cost):
         self.metric = metric
         self.inner = FisherFit(Metric(metric.most_rank, True), 0)
+        self.draws, self.forces = Moments(metric.size, False), Moments(metric.size, False)
         self.capacity = capacity
         self.direction_cost = direction_cost
         self.positions = self.take(capacity * metric.stride)
         self.gradients = self.take(capacity * metric.stride)
         self.residuals = self.take(capacity * metric.stride)
+        self.heights = self.take(capacity)
         self.basis = self.take(metric.most_rank * metric.stride)
         self.row = self.take(metric.stride)
         self.shares = self.take(max(capacity, metric.most_rank))
         self.slopes = self.take(metric.most_rank)
 
-    cdef void add(self, const double* position, const double* gradient) noexcept nogil:
-        cdef Py_ssize_t offset = self.count % self.capacity * self.metric.stride
-        copy_padded(self.positions + offset, position, self.metric.size)
-        copy_padded(self.gradients + offset, gradient, self.metric.size)
+    cdef void add(self, const double* position, const double* gradient, double height) noexcept nogil:
+        if self.count == self.capacity:
+            self.forget(self.capacity // 4)
+        copy_padded(self.positions + self.count * self.metric.stride, position, self.metric.size)
+        copy_padded(self.gradients + self.count * self.metric.stride, gradient, self.metric.size)
+        self.heights[self.count] = height
         self.count += 1
 
-    cdef void find_basis(self, Py_ssize_t count) noexcept nogil:
+    cdef void forget(self, Py_ssize_t oldest) noexcept nogil:
+        cdef Py_ssize_t stride = self.metric.stride
+        self.count -= oldest
+        memmove(self.positions, self.positions + oldest * stride, self.count * stride * sizeof(double))
+        memmove(self.gradients, self.gradients + oldest * stride, self.count * stride * sizeof(double))
+        memmove(self.heights, self.heights + oldest, self.count * sizeof(double))
+
+    cdef void forget_approach(self) noexcept nogil:
+        """Drops the draws from before the log density came within the range that it now has."""
+        cdef Py_ssize_t j, half = self.count // 2
+        cdef double lowest = INFINITY, highest = -INFINITY
+        for j in range(half, self.count):
+            lowest, highest = fmin(lowest, self.heights[j]), fmax(highest, self.heights[j])
+        for j in range(half - 1, -1, -1):
+            if fabs(self.heights[j] - 0.5 * (lowest + highest)) > 0.8 * (highest - lowest):
+                self.forget(j + 1)
+                return
+
+    cdef void find_basis(self) noexcept nogil:
         """Orthonormal rows that span the residuals' leading components, by subspace iteration."""
         cdef Py_ssize_t i, j, k, _iteration, stride = self.metric.stride, rank = self.metric.most_rank
+        cdef Py_ssize_t count = self.count
         cdef double* scales = self.metric.scales
         cdef double* vector
         cdef double length
@@ -70,39 +93,94 @@ cdef class LowRankFit(Workspace):
                 for i in range(stride):
                     vector[i] /= length
 
-    cdef void fit(self) noexcept nogil:
-        """Adds directions to a diagonal metric, if they promise to save more steps than they cost."""
-        cdef Py_ssize_t i, j, k, stride = self.metric.stride, most = self.metric.most_rank, rank = 0
-        cdef Py_ssize_t count = min(self.count, self.capacity)
-        cdef double factor, widest = 1, narrowest = 1
-        cdef double* column
-        if count < 3 * most:
-            return
-        self.find_basis(count)
-        for j in range(count):
-            for i in range(self.metric.size):
+    cdef void fit_within_basis(self) noexcept nogil:
+        cdef Py_ssize_t i, j, k, stride = self.metric.stride, size = self.metric.size
+        for j in range(self.count):
+            for i in range(size):
                 self.row[i] = self.positions[j * stride + i] / self.metric.scales[i]
-            for k in range(most):
-                self.shares[k] = dot(self.basis + k * stride, self.row, self.metric.size)
+            for k in range(self.metric.most_rank):
+                self.shares[k] = dot(self.basis + k * stride, self.row, size)
             self.metric.scale(self.row, self.gradients + j * stride)
-            for k in range(most):
-                self.slopes[k] = dot(self.basis + k * stride, self.row, self.metric.size)
+            for k in range(self.metric.most_rank):
+                self.slopes[k] = dot(self.basis + k * stride, self.row, size)
             self.inner.add(self.shares, self.slopes)
         self.inner.fit()
+
+    cdef double cost(self, const double* factors, double least) noexcept nogil:
+        """Of a draw, if the directions whose factors are beyond `least` or its inverse are used."""
+        cdef double widest = BACKGROUND, narrowest = BACKGROUND, step_cost = 1
+        cdef Py_ssize_t k
+        for k in range(self.metric.most_rank):
+            if fmax(factors[k], 1 / factors[k]) >= least:
+                step_cost += self.direction_cost
+            else:
+                widest, narrowest = fmax(widest, factors[k]), fmax(narrowest, 1 / factors[k])
+        return step_cost * pow(widest * narrowest, 0.75)
+
+    cdef void fit_directions(self) noexcept nogil:
+        """Adds to a diagonal metric the directions that promise to save more steps than they cost."""
+        cdef Py_ssize_t i, k, stride = self.metric.stride, most = self.metric.most_rank
+        cdef Py_ssize_t inner_stride = self.inner.metric.stride
+        cdef double* axes = self.inner.metric.columns
+        cdef double* factors = self.shares
+        cdef double least = INFINITY, candidate
+        self.metric.rank = 0
+        self.find_basis()
+        self.fit_within_basis()
         if not self.inner.metric.is_dense:
             return
 
         # Once orthogonal, the factor's columns are the axes of the covariance, at their own lengths.
-        orthogonalise(self.inner.metric.columns, most, self.inner.metric.stride, 1e-12)
+        orthogonalise(axes, most, inner_stride, 1e-20)
         for k in range(most):
-            column = self.inner.metric.columns + k * self.inner.metric.stride
-            factor = sqrt(dot(column, column, most))
-            if fmax(factor, 1 / factor) > LEAST_FACTOR:
+            factors[k] = sqrt(dot(axes + k * inner_stride, axes + k * inner_stride, most))
+        for k in range(most):
+            candidate = fmax(factors[k], 1 / factors[k])
+            if self.cost(factors, candidate) < self.cost(factors, least):
+                least = candidate
+        for k in range(most):
+            if fmax(factors[k], 1 / factors[k]) >= least:
                 for i in range(most):
-                    column[i] /= factor
-                combine_rows(self.metric.directions + rank * stride, column, self.basis, most, stride, stride)
-                self.metric.gains[rank] = factor - 1
-                widest, narrowest = fmax(widest, factor), fmax(narrowest, 1 / factor)
-                rank += 1
-        if sqrt(widest * narrowest) > 1 + rank * self.direction_cost:
-            self.metric.rank = rank
+                    self.slopes[i] = axes[k * inner_stride + i] / factors[k]
+                combine_rows(
+                    self.metric.directions + self.metric.rank * stride, self.slopes, self.basis, most, stride, stride
+                )
+                self.metric.gains[self.metric.rank] = factors[k] - 1
+                self.metric.rank += 1
+
+    cdef bint refit_scales(self) noexcept nogil:
+        """Fits the diagonal to what the directions leave. False, with no change, if it would hardly move."""
+        cdef Py_ssize_t i, j, k, stride = self.metric.stride, size = self.metric.size
+        cdef double* direction
+        cdef double share, change = 0
+        self.draws.clear()
+        self.forces.clear()
+        for j in range(self.count):
+            for i in range(size):
+                self.row[i] = self.positions[j * stride + i] / self.metric.scales[i]
+            for k in range(self.metric.rank):
+                direction = self.metric.directions + k * stride
+                share = 1 / (1 + self.metric.gains[k]) - 1
+                add_scaled(self.row, share * dot(direction, self.row, size), direction, size)
+            self.draws.add(self.row)
+            self.metric.pull_back(self.row, self.gradients + j * stride)
+            self.forces.add(self.row)
+        for i in range(size):
+            self.row[i] = sqrt(sqrt(self.draws.squares[i] / self.forces.squares[i]))
+            change += fabs(log(self.row[i])) / size
+        if not 0.1 < change < INFINITY:
+            return False
+        self.metric.scale(self.metric.scales, self.row)
+        return True
+
+    cdef void fit(self) noexcept nogil:
+        """A wide direction inflates the diagonal of every coordinate in it, so the two are fitted in turn."""
+        cdef int _turn
+        self.forget_approach()
+        if self.count < 3 * self.metric.most_rank:
+            return
+        self.fit_directions()
+        for _turn in range(2):
+            if not (self.metric.rank and self.refit_scales()):
+                return
+            self.fit_directions()

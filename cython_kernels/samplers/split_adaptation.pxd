@@ -18,11 +18,13 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
     cdef double tolerance
     cdef double rejection
     cdef double least_rejection
+    cdef double caution
     cdef double mean_steps
     cdef bint may_end_early
     cdef bint is_on_trial
-    cdef Py_ssize_t normal_since
+    cdef Py_ssize_t chosen_at
     cdef readonly bint started_warm
     cdef readonly double misfit
     cdef void watch(self) noexcept nogil
     cdef void measure_misfit(self) noexcept nogil
+    cdef void choose_kernel(self, Py_ssize_t iteration) noexcept nogil

@@ -4,7 +4,7 @@ The measure is the misfit: the variance of position + covariance @ gradient, as 
 own, in the worst coordinate. It is 0 on a normal posterior that the metric fits.
 """
 
-from libc.math cimport INFINITY, M_PI, exp, fmax, log
+from libc.math cimport INFINITY, M_PI, exp, fmax, fmin, log, sqrt
 
 from cython_kernels.maths.linear cimport add_scaled
 from cython_kernels.samplers.fisher cimport FisherFit
@@ -15,14 +15,14 @@ from cython_kernels.samplers.moments cimport Windows
 
 cdef enum:
     WARM_WINDOW = 40
-    SHORTEST_WARMUP = 110
-    SETTLING = 20  # iterations under the last metric of a short warm-up
+    ROUGH_WARMUP = 200
     FEWEST_JUDGED = 25
+    FEWEST_ON_TRIAL = 16  # dimensions
 
 cdef double NEARLY_NORMAL = 0.25
-cdef double ROUGHLY_NORMAL = 0.8
+cdef double ROUGHLY_NORMAL = 0.9
 cdef double NUTS_SHARE_IF_NORMAL = 1.0 / 20
-cdef double NUTS_SHARE_OTHERWISE = 1.0 / 8
+cdef double NUTS_SHARE_OTHERWISE = 1.0 / 5
 
 
 cdef class SplitAdaptation(HamiltonianAdaptation):
@@ -51,7 +51,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         self.force = self.take(transition.size)
         self.tolerance = transition.tolerance
         self.highest_log_step = log(0.65 * M_PI)
-        self.mean_steps = 2
+        self.mean_steps, self.caution = 2, 1
         self.misfit = INFINITY
 
     cdef void begin(self, Stream* stream) noexcept nogil:
@@ -77,14 +77,18 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
 
     cdef void tune_step_size(self) noexcept nogil:
         """Rejections go as the square of the step, and the steps of a draw as its inverse."""
-        cdef double rate = self.split.statistics[<int>ACCEPTANCE_RATE]
+        cdef double rate = self.split.statistics[<int>ACCEPTANCE_RATE], step_size = self.split.step_size
+        if self.split.met_edge:
+            return
         # A step that had to be subdivided was too long.
         rate *= 1 - <double>self.split.subdivided / self.split.steps
         if self.was_wild():
-            self.rejection *= 0.6
+            self.caution *= 0.6
         self.mean_steps += 0.1 * (self.split.steps - self.mean_steps)
-        cdef double share = self.mean_steps / (self.mean_steps + self.trial.draw_cost)
-        self.target = 1 - fmax(self.rejection * share, self.least_rejection)
+        cdef double aim = self.rejection * self.caution * self.mean_steps / (self.mean_steps + self.trial.draw_cost)
+        # Small jumps in the density cause rejections that no step is short enough to prevent.
+        aim = fmin(fmax(aim, self.least_rejection) * (1 + 0.005 / (step_size * step_size)), 0.45)
+        self.target = 1 - (self.rejection if self.rejection == self.least_rejection else aim)
         self.split.step_size = exp(average_in(&self.averaging, self.target - rate, self.highest_log_step))
 
     cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil:
@@ -96,8 +100,8 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             self.trial.observe(stream)
         if 6 * (iteration - self.windows.start) > self.warmup:
             self.split.tolerance = self.tolerance
-        if self.normal_since and self.may_end_early:
-            self.is_settled = iteration >= self.normal_since + SETTLING
+        if self.chosen_at and self.may_end_early:
+            self.is_settled = iteration >= self.chosen_at + self.chosen_at // 4
 
     cdef void watch(self) noexcept nogil:
         self.split.metric.pull_back(self.force, self.split.current.gradient)
@@ -105,7 +109,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         add_scaled(self.residual, 1, self.split.position, self.split.size)
         self.residuals.add(self.residual)
         if self.low_rank is not None:
-            self.low_rank.add(self.split.position, self.split.current.gradient)
+            self.low_rank.add(self.split.position, self.split.current.gradient, self.split.log_density)
 
     cdef void measure_misfit(self) noexcept nogil:
         """On draws that the metric was not fitted to."""
@@ -116,24 +120,39 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         self.misfit *= <double>self.fisher.draws.count / self.residuals.count
         self.residuals.clear()
 
+    cdef void choose_kernel(self, Py_ssize_t iteration) noexcept nogil:
+        """At the end of a window. It takes two in a row to show that a posterior is like a normal."""
+        cdef double earlier = self.misfit
+        self.measure_misfit()
+        cdef double misfit = fmax(self.misfit, 0.6 * earlier)
+        if misfit >= NEARLY_NORMAL and self.misfit < 4 and earlier < INFINITY:
+            # One visit to a stiff corner can treble a window's misfit.
+            misfit = fmax(sqrt(self.misfit * earlier), NEARLY_NORMAL)
+        cdef bint is_last = not self.windows.is_open()
+        self.split.nuts_share = NUTS_SHARE_IF_NORMAL if self.misfit < ROUGHLY_NORMAL else 1
+        if misfit < (ROUGHLY_NORMAL if is_last or iteration >= ROUGH_WARMUP else NEARLY_NORMAL):
+            self.chosen_at, self.windows.next_end = iteration, 0
+            # The further from a normal, the slower the tails, and the more their periods differ.
+            self.split.angle = M_PI / 2 * (1 + 0.45 * sqrt(misfit))
+            self.split.jitter = 0.2 + 0.15 * misfit
+            self.split.nuts_share = NUTS_SHARE_IF_NORMAL + 0.1 * misfit
+        elif is_last:
+            self.split.jitter, self.split.nuts_share = 0.3, 1
+            # In few dimensions a U-turn adapts to where the chain is, which no set angle can.
+            self.is_on_trial = self.split.size >= FEWEST_ON_TRIAL
+            self.trial.begin(self.fisher.draws.mean)
+
     cdef void refit(self, Py_ssize_t iteration, Stream* stream) noexcept nogil:
         cdef bint was_dense = self.split.metric.is_dense
         cdef Py_ssize_t rank = self.split.metric.rank
-        self.measure_misfit()
-        self.split.nuts_share = NUTS_SHARE_IF_NORMAL if self.misfit < ROUGHLY_NORMAL else 1
-        if self.misfit < NEARLY_NORMAL and (iteration + SETTLING >= SHORTEST_WARMUP or not self.windows.is_open()):
-            self.normal_since, self.windows.next_end = iteration, 0
-        elif not self.windows.is_open():
-            self.is_on_trial = True
-            self.split.nuts_share, self.split.jitter = 1, 0.3
-            self.trial.begin(self.fisher.draws.mean)
+        self.choose_kernel(iteration)
         # A dense metric that fits is not given up for one from barely enough draws.
         if was_dense and self.misfit < ROUGHLY_NORMAL and self.fisher.draws.count < 2 * self.split.size:
             return
         self.fisher.fit()
-        if self.low_rank is not None and not self.started_warm and iteration - self.windows.start < 50:
+        if self.low_rank is not None and not self.started_warm and iteration - self.windows.start < 30:
             self.low_rank.count = 0
-        elif self.low_rank is not None and not self.split.metric.is_dense:
+        elif self.low_rank is not None and not (self.split.metric.is_dense or self.split.metric.rank):
             self.low_rank.fit()
         if self.misfit >= ROUGHLY_NORMAL and (
             iteration - self.windows.start < 100

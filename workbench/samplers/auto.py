@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import pi
+from math import pi, sqrt
 
 import numpy as np
 
@@ -86,7 +86,8 @@ def _make(
     # The climb to the mode cannot be interrupted, so it must be brief.
     measures_hessian = (is_fit_cheap or size <= 40) and size * step_cost < 2e9
     draw_cost = 400 + 10 * size + 2 * sum(value.node.size for value in request.kept.values())
-    rejections = (care.rejection, care.least_rejection)
+    # In few dimensions rejections fall mostly on the tails. In many they fall evenly, and do less harm.
+    rejections = (care.rejection * min(max(sqrt(size / 16), 1), 2.2), care.least_rejection)
     return split, SplitAdaptation(
         split,
         fisher,
