@@ -12,6 +12,7 @@ from cython_kernels.dispatch import LEVEL
 from cython_kernels.tape.code import Loop
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
+from workbench.compiler.integration import integrate_out
 from workbench.compiler.latents.planning import NotSummableError, plan
 from workbench.compiler.latents.states import Latents
 from workbench.compiler.priors import PriorDraws
@@ -125,6 +126,19 @@ class Model:
     def symmetries(self) -> tuple[Symmetry, ...]:
         """The ways in which the states of its discrete latents are interchangeable."""
         return find_symmetries(self.posterior, self.latents, self.prior_draws) if self.graph.latents else ()
+
+    @cached_property
+    def reduced(self) -> Posterior:
+        """The posterior with Normal effects integrated out, where that pays. Otherwise `posterior` itself."""
+        return integrate_out(self.posterior) or self.posterior
+
+    def priors_of(self, posterior: Posterior) -> PriorDraws:
+        """For `posterior` or `reduced`."""
+        return self.prior_draws if posterior is self.posterior else self._reduced_prior_draws
+
+    @cached_property
+    def _reduced_prior_draws(self) -> PriorDraws:
+        return PriorDraws(self.reduced)
 
     @cached_property
     def with_latents(self) -> Posterior:

@@ -51,7 +51,11 @@ def auto(request: Request, options: NutsOptions, care: Care | None = None) -> Re
         return hamiltonian.nuts(request, options)
     hamiltonian.check_metric(request, options)
     care = care or Care()
-    posterior = request.model.posterior
+    posterior = request.model.reduced
+    if not posterior.size:
+        return Recipe(
+            "direct", "independent draws", 0, lambda density, *_: (Transition(density, ()), Adaptation()), posterior=posterior
+        )
 
     def stage(first: Stage, generator: np.random.Generator) -> Stage:
         return noncentre(first) if care.noncentres_all else recentre(first, generator)
@@ -67,6 +71,7 @@ def auto(request: Request, options: NutsOptions, care: Care | None = None) -> Re
         stage,
         _outcome,
         {"max_tree_depth": options.max_tree_depth},
+        posterior=posterior,
     )
 
 

@@ -86,7 +86,7 @@ def _moved(stage: Stage, centrings: Mapping[str, Centring]) -> Stage:
     if not centrings:
         return stage
     posterior = stage.posterior
-    recentred = Posterior(posterior.graph, centrings=centrings, plan=posterior.plan)
+    recentred = posterior.recentred(centrings)
     values = posterior.function([variable.node for variable in posterior.variables]).flat(stage.starts)
     starts = recentred.unconstrain.flat(values)
     if not np.isfinite(Tape(recentred.program).evaluate(starts)[0]).all():

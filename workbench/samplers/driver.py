@@ -15,6 +15,7 @@ from cython_kernels.samplers.transition import Adaptation, Transition
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import split
+from workbench.language.cells import listing
 from workbench.language.folding import Array
 from workbench.samplers.propriety import ProprietyCheck
 from workbench.samplers.runner import Draws, Progress, Request
@@ -59,17 +60,18 @@ class Recipe:
     outcome: Callable[[Sequence[Chain]], tuple[str, str]] | None = None
     attributes: dict[str, int] = field(default_factory=dict)
     calls_python: bool = False
+    posterior: Posterior | None = None
+    """In place of the model's own."""
 
 
 class Driver:
     def __init__(self, request: Request, recipe: Recipe) -> None:
-        self.description = recipe.description
+        self.description = "; ".join([recipe.description, *_integration(recipe.posterior)])
         self._request = request
         self._recipe = recipe
         self._generator = np.random.Generator(request.bit_generator(0))
-        self._stage = Stage(
-            request.model.posterior, find_starts(request.model, request.settings.chains, self._generator)
-        )
+        posterior = recipe.posterior or request.model.posterior
+        self._stage = Stage(posterior, find_starts(request.model, request.settings.chains, self._generator, posterior))
         self._chains: list[Chain] = []
         self._drawn = 0
 
@@ -84,7 +86,7 @@ class Driver:
         for number, start in enumerate(self._stage.starts):
             bits = request.bit_generator(number + 1)
             transition, adaptation = recipe.make(Tape(posterior.program), np.random.Generator(bits), start)
-            chain = Chain(transition, adaptation, Tape(recorder), bits, recipe.warmup, request.settings.thin)
+            chain = Chain(transition, adaptation, Tape(recorder), bits, recipe.warmup, request.settings.thin, bool(posterior.integrated))
             chain.position = start
             self._chains.append(chain)
 
@@ -130,13 +132,18 @@ class Driver:
         method, kernel = recipe.outcome(chains) if recipe.outcome else (recipe.method, recipe.description)
         return {
             "method": method,
-            "description": "; ".join([kernel, *stage.rewrites]),
+            "description": "; ".join([kernel, *_integration(stage.posterior), *stage.rewrites]),
             "kernel": kernel,
             "rewrites": json.dumps([*stage.posterior.fired, *stage.rewrites]),
             "warmup": max(chain.warmup for chain in chains),
             "evaluations": stage.evaluations + sum(chain.transition.density.evaluations for chain in chains),
             **recipe.attributes,
         }
+
+
+def _integration(posterior: Posterior | None) -> list[str]:
+    names = [variable.name for variable in posterior.integrated] if posterior else []
+    return [f"{listing(names)} integrated out and drawn afterwards"] if names else []
 
 
 def _on_threads(task: Callable[[int], None], count: int, cores: int, stop: Event) -> None:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from workbench.errors import SamplingError
 from workbench.samplers.auto import Care, auto
 from workbench.samplers.centring import hierarchical_effects
@@ -22,12 +24,12 @@ def _remedies(request: Request, options: NutsOptions) -> Iterator[tuple[str, Car
         return
     if options.target_accept is None:
         yield "smaller steps", CAREFUL
-    if hierarchical_effects(request.model.posterior):
+    if hierarchical_effects(request.model.reduced):
         yield "every hierarchical effect non-centred", replace(CAREFUL, noncentres_all=True)
 
 
 def _divergences(draws: Draws) -> int:
-    return int(draws.statistics["diverging"].sum())
+    return int(np.count_nonzero(draws.statistics.get("diverging", 0)))
 
 
 class Remedial:
@@ -47,7 +49,7 @@ class Remedial:
 
     def rehearse(self) -> str | None:
         """What the warm-up of one chain chooses, or None if that would take long or fails."""
-        if self._request.model.posterior.cost > MOST_REHEARSED_COST or self._request.warmup(0) > 10_000:
+        if self._request.model.reduced.cost > MOST_REHEARSED_COST or self._request.warmup(0) > 10_000:
             return None
         settings = self._request.settings.model_copy(update={"chains": 1, "thin": 1})
         request = replace(self._request, settings=settings)

@@ -5,6 +5,7 @@ import numpy as np
 from cython_kernels.samplers.ascent import ascend
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
+from workbench.compiler.priors import PriorDraws
 from workbench.errors import InputError
 from workbench.language.cells import describe, first_where
 from workbench.language.folding import Array
@@ -18,19 +19,21 @@ LESSER_MODE = 3
 SEARCH_RADII = (2, 0.1, 5, 20, 1e3, 1e6)
 
 
-def find_starts(model: Model, chains: int, generator: np.random.Generator) -> Array:
+def find_starts(
+    model: Model, chains: int, generator: np.random.Generator, posterior: Posterior | None = None
+) -> Array:
     """(chains, size). Each is the best of a few candidates of its own."""
-    posterior = model.posterior
-    tape = Tape(posterior.program)
+    posterior = posterior or model.posterior
+    priors, tape = model.priors_of(posterior), Tape(posterior.program)
     if not posterior.size:
         if not np.isfinite(_scores(tape, np.empty((1, 0)))).all():
             raise InputError("The data has probability 0 under the model.", posterior.pieces[-1][0].place)
         return np.empty((chains, 0))
     count = max(CANDIDATES, 16 // chains * (posterior.cost < 1e5))
-    candidates = model.prior_draws(generator, chains * count)
+    candidates = priors(generator, chains * count)
     if posterior.plan.steps:
         # Sums over states have lesser modes, which a start's own height does not reveal.
-        spread = model.prior_draws(generator, chains * count, keeps_vague=True)
+        spread = priors(generator, chains * count, keeps_vague=True)
         candidates = ascend(
             tape, np.stack([candidates, spread], axis=1).reshape(-1, posterior.size), ASCENT_STEPS
         )
@@ -45,9 +48,9 @@ def find_starts(model: Model, chains: int, generator: np.random.Generator) -> Ar
     if is_found.any() and not any(variable.is_latent for variable in posterior.variables):
         starts[is_found] = _off_cliffs(starts[is_found], tape)
     if not is_found.all():
-        anchor = starts[is_found][0] if is_found.any() else _search(model, tape, generator)
+        anchor = starts[is_found][0] if is_found.any() else _search(posterior, priors, tape, generator)
         for chain in np.flatnonzero(~is_found):
-            starts[chain] = _near(anchor, model, tape, generator)
+            starts[chain] = _near(anchor, priors, tape, generator)
     return starts
 
 
@@ -73,21 +76,20 @@ def _off_cliffs(starts: Array, tape: Tape) -> Array:
     return starts
 
 
-def _search(model: Model, tape: Tape, generator: np.random.Generator) -> Array:
+def _search(posterior: Posterior, priors: PriorDraws, tape: Tape, generator: np.random.Generator) -> Array:
     """One finite point. Elements also move together, since one bound often holds them all."""
-    posterior = model.posterior
     count = int(np.clip(1_000_000 // posterior.size, 8, 200))
     tried = []
     for radius in (None, *SEARCH_RADII):
         if radius is None:
-            points = model.prior_draws(generator, count)
+            points = priors(generator, count)
         else:
             points = generator.uniform(-1, 1, (count, posterior.size)) * min(radius, 2)
             for block in posterior.blocks.values():
                 points[:, block] += radius ** generator.random((count, 1)) * generator.choice(
                     [-1, 0, 1], (count, 1)
                 )
-        points = model.prior_draws.rounded(points)
+        points = priors.rounded(points)
         scores = _scores(tape, points)
         if scores.max() > -np.inf:
             return np.asarray(points[scores.argmax()])
@@ -95,9 +97,9 @@ def _search(model: Model, tape: Tape, generator: np.random.Generator) -> Array:
     raise _no_start(posterior, np.concatenate(tried[:3]), count * len(tried))
 
 
-def _near(anchor: Array, model: Model, tape: Tape, generator: np.random.Generator) -> Array:
+def _near(anchor: Array, priors: PriorDraws, tape: Tape, generator: np.random.Generator) -> Array:
     for radius in 0.25 ** np.arange(20):
-        points = model.prior_draws.rounded(
+        points = priors.rounded(
             anchor + generator.uniform(-radius, radius, (CANDIDATES, len(anchor)))
         )
         scores = _scores(tape, points)
