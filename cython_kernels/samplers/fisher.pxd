@@ -16,6 +16,7 @@ cdef class FisherFit(Workspace):
     cdef double* gradient_factor
     cdef void guess(self, const double* gradient) noexcept nogil
     cdef void add(self, const double* position, const double* gradient) noexcept nogil
+    cdef void clear(self) noexcept nogil
     cdef bint has_enough(self, bint for_dense) noexcept nogil
     cdef void fit(self) noexcept nogil
     cdef void fit_dense(self) noexcept nogil

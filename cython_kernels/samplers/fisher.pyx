@@ -73,6 +73,10 @@ cdef class FisherFit(Workspace):
         self.draws.add(position)
         self.gradients.add(gradient)
 
+    cdef void clear(self) noexcept nogil:
+        self.draws.clear()
+        self.gradients.clear()
+
     cdef bint has_enough(self, bint for_dense) noexcept nogil:
         return self.draws.count > (self.metric.size + 2 if for_dense else 2)
 
@@ -93,8 +97,7 @@ cdef class FisherFit(Workspace):
         self.metric.is_dense, self.metric.rank = False, 0
         if self.metric.rows != NULL:
             self.fit_dense()
-        self.draws.clear()
-        self.gradients.clear()
+        self.clear()
 
     cdef double whiten(self, double* out, Moments moments, bint is_gradient, double ridge) noexcept nogil:
         """Writes the lower triangle of a covariance under the diagonal metric. Returns its norm."""

@@ -94,6 +94,5 @@ cdef class Laplace(Workspace):
         if rough >= NEEDED:
             return CLOSE if close >= NEEDED else ROUGH
         self.metric.is_dense = False
-        self.fisher.draws.clear()
-        self.fisher.gradients.clear()
+        self.fisher.clear()
         return UNLIKE

@@ -1,4 +1,5 @@
 from cython_kernels.samplers.fisher cimport FisherFit
+from cython_kernels.samplers.history cimport History
 from cython_kernels.samplers.metric cimport Metric
 from cython_kernels.samplers.moments cimport Moments
 from cython_kernels.workspace cimport Workspace
@@ -6,23 +7,16 @@ from cython_kernels.workspace cimport Workspace
 
 cdef class LowRankFit(Workspace):
     cdef Metric metric
+    cdef History history
     cdef FisherFit inner
     cdef Moments draws
     cdef Moments forces
     cdef double direction_cost
-    cdef Py_ssize_t capacity
-    cdef Py_ssize_t count
-    cdef double* positions
-    cdef double* gradients
-    cdef double* heights
     cdef double* residuals
     cdef double* basis
     cdef double* row
     cdef double* shares
     cdef double* slopes
-    cdef void add(self, const double* position, const double* gradient, double height) noexcept nogil
-    cdef void forget(self, Py_ssize_t oldest) noexcept nogil
-    cdef void forget_approach(self) noexcept nogil
     cdef void find_basis(self) noexcept nogil
     cdef void fit_within_basis(self) noexcept nogil
     cdef double cost(self, const double* factors, double least) noexcept nogil

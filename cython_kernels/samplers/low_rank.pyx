@@ -4,8 +4,8 @@ Under a metric that fits, position + gradient is constant. So the directions are
 components, which stand out with far fewer draws than dimensions. Within them the metric is Fisher's fit.
 """
 
-from libc.math cimport INFINITY, fabs, fmax, fmin, log, pow, sqrt
-from libc.string cimport memmove, memset
+from libc.math cimport INFINITY, fabs, fmax, log, pow, sqrt
+from libc.string cimport memset
 
 from cython_kernels.maths.linear cimport add_scaled, combine_rows, copy_padded, dot
 from cython_kernels.samplers.fisher cimport orthogonalise
@@ -17,53 +17,24 @@ cdef double BACKGROUND = 1.3  # about how wrong the metric is in the directions 
 
 
 cdef class LowRankFit(Workspace):
-    """Keeps up to `capacity` of the last draws. `direction_cost` is what a direction adds to a step, as a share."""
+    """`direction_cost` is what a direction adds to a step, as a share."""
 
-    def __init__(self, Metric metric, Py_ssize_t capacity, double direction_cost):
+    def __init__(self, Metric metric, History history, double direction_cost):
         self.metric = metric
         self.inner = FisherFit(Metric(metric.most_rank, True), 0)
         self.draws, self.forces = Moments(metric.size, False), Moments(metric.size, False)
-        self.capacity = capacity
+        self.history = history
         self.direction_cost = direction_cost
-        self.positions = self.take(capacity * metric.stride)
-        self.gradients = self.take(capacity * metric.stride)
-        self.residuals = self.take(capacity * metric.stride)
-        self.heights = self.take(capacity)
+        self.residuals = self.take(history.capacity * metric.stride)
         self.basis = self.take(metric.most_rank * metric.stride)
         self.row = self.take(metric.stride)
-        self.shares = self.take(max(capacity, metric.most_rank))
+        self.shares = self.take(max(history.capacity, metric.most_rank))
         self.slopes = self.take(metric.most_rank)
-
-    cdef void add(self, const double* position, const double* gradient, double height) noexcept nogil:
-        if self.count == self.capacity:
-            self.forget(self.capacity // 4)
-        copy_padded(self.positions + self.count * self.metric.stride, position, self.metric.size)
-        copy_padded(self.gradients + self.count * self.metric.stride, gradient, self.metric.size)
-        self.heights[self.count] = height
-        self.count += 1
-
-    cdef void forget(self, Py_ssize_t oldest) noexcept nogil:
-        cdef Py_ssize_t stride = self.metric.stride
-        self.count -= oldest
-        memmove(self.positions, self.positions + oldest * stride, self.count * stride * sizeof(double))
-        memmove(self.gradients, self.gradients + oldest * stride, self.count * stride * sizeof(double))
-        memmove(self.heights, self.heights + oldest, self.count * sizeof(double))
-
-    cdef void forget_approach(self) noexcept nogil:
-        """Drops the draws from before the log density came within the range that it now has."""
-        cdef Py_ssize_t j, half = self.count // 2
-        cdef double lowest = INFINITY, highest = -INFINITY
-        for j in range(half, self.count):
-            lowest, highest = fmin(lowest, self.heights[j]), fmax(highest, self.heights[j])
-        for j in range(half - 1, -1, -1):
-            if fabs(self.heights[j] - 0.5 * (lowest + highest)) > 0.8 * (highest - lowest):
-                self.forget(j + 1)
-                return
 
     cdef void find_basis(self) noexcept nogil:
         """Orthonormal rows that span the residuals' leading components, by subspace iteration."""
         cdef Py_ssize_t i, j, k, _iteration, stride = self.metric.stride, rank = self.metric.most_rank
-        cdef Py_ssize_t count = self.count
+        cdef Py_ssize_t count = self.history.count
         cdef double* scales = self.metric.scales
         cdef double* vector
         cdef double length
@@ -71,7 +42,8 @@ cdef class LowRankFit(Workspace):
         for j in range(count):
             vector = self.residuals + j * stride
             for i in range(self.metric.size):
-                vector[i] = self.positions[j * stride + i] / scales[i] + self.gradients[j * stride + i] * scales[i]
+                vector[i] = self.history.positions[j * stride + i] / scales[i]
+                vector[i] += self.history.gradients[j * stride + i] * scales[i]
             add_scaled(self.row, 1.0 / count, vector, stride)
         for j in range(count):
             add_scaled(self.residuals + j * stride, -1, self.row, stride)
@@ -95,12 +67,12 @@ cdef class LowRankFit(Workspace):
 
     cdef void fit_within_basis(self) noexcept nogil:
         cdef Py_ssize_t i, j, k, stride = self.metric.stride, size = self.metric.size
-        for j in range(self.count):
+        for j in range(self.history.count):
             for i in range(size):
-                self.row[i] = self.positions[j * stride + i] / self.metric.scales[i]
+                self.row[i] = self.history.positions[j * stride + i] / self.metric.scales[i]
             for k in range(self.metric.most_rank):
                 self.shares[k] = dot(self.basis + k * stride, self.row, size)
-            self.metric.scale(self.row, self.gradients + j * stride)
+            self.metric.scale(self.row, self.history.gradients + j * stride)
             for k in range(self.metric.most_rank):
                 self.slopes[k] = dot(self.basis + k * stride, self.row, size)
             self.inner.add(self.shares, self.slopes)
@@ -155,15 +127,15 @@ cdef class LowRankFit(Workspace):
         cdef double share, change = 0
         self.draws.clear()
         self.forces.clear()
-        for j in range(self.count):
+        for j in range(self.history.count):
             for i in range(size):
-                self.row[i] = self.positions[j * stride + i] / self.metric.scales[i]
+                self.row[i] = self.history.positions[j * stride + i] / self.metric.scales[i]
             for k in range(self.metric.rank):
                 direction = self.metric.directions + k * stride
                 share = 1 / (1 + self.metric.gains[k]) - 1
                 add_scaled(self.row, share * dot(direction, self.row, size), direction, size)
             self.draws.add(self.row)
-            self.metric.pull_back(self.row, self.gradients + j * stride)
+            self.metric.pull_back(self.row, self.history.gradients + j * stride)
             self.forces.add(self.row)
         for i in range(size):
             self.row[i] = sqrt(sqrt(self.draws.squares[i] / self.forces.squares[i]))
@@ -176,8 +148,7 @@ cdef class LowRankFit(Workspace):
     cdef void fit(self) noexcept nogil:
         """A wide direction inflates the diagonal of every coordinate in it, so the two are fitted in turn."""
         cdef int _turn
-        self.forget_approach()
-        if self.count < 3 * self.metric.most_rank:
+        if self.history.count < 3 * self.metric.most_rank:
             return
         self.fit_directions()
         for _turn in range(2):

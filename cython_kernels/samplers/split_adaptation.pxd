@@ -1,15 +1,19 @@
 from cython_kernels.random.stream cimport Stream
 from cython_kernels.samplers.angle_trial cimport AngleTrial
 from cython_kernels.samplers.hamiltonian_adaptation cimport HamiltonianAdaptation
+from cython_kernels.samplers.history cimport History
 from cython_kernels.samplers.laplace cimport Laplace
 from cython_kernels.samplers.low_rank cimport LowRankFit
 from cython_kernels.samplers.moments cimport Moments
 from cython_kernels.samplers.split cimport Split
+from cython_kernels.samplers.warp_fit cimport WarpFit
 
 
 cdef class SplitAdaptation(HamiltonianAdaptation):
     cdef Split split
     cdef Laplace laplace
+    cdef History history
+    cdef WarpFit warp_fit
     cdef LowRankFit low_rank
     cdef AngleTrial trial
     cdef Moments residuals
@@ -25,6 +29,8 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
     cdef Py_ssize_t chosen_at
     cdef readonly bint started_warm
     cdef readonly double misfit
+    cdef double earlier_misfit
+    cdef double straighten(self) noexcept nogil
     cdef void watch(self) noexcept nogil
     cdef void measure_misfit(self) noexcept nogil
-    cdef void choose_kernel(self, Py_ssize_t iteration) noexcept nogil
+    cdef void choose_kernel(self, Py_ssize_t iteration, double earlier) noexcept nogil

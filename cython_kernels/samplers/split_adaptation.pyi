@@ -4,6 +4,7 @@ from cython_kernels.samplers.hamiltonian_adaptation import HamiltonianAdaptation
 from cython_kernels.samplers.laplace import Laplace
 from cython_kernels.samplers.low_rank import LowRankFit
 from cython_kernels.samplers.split import Split
+from cython_kernels.samplers.warp_fit import WarpFit
 
 class SplitAdaptation(HamiltonianAdaptation):
     def __init__(
@@ -11,6 +12,7 @@ class SplitAdaptation(HamiltonianAdaptation):
         transition: Split,
         fisher: FisherFit,
         laplace: Laplace | None,
+        warp_fit: WarpFit | None,
         low_rank: LowRankFit | None,
         trial: AngleTrial,
         rejection: float,

@@ -34,12 +34,14 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
     """
 
     def __init__(
-        self, Split transition, FisherFit fisher, Laplace laplace, LowRankFit low_rank, AngleTrial trial,
-        double rejection, double least_rejection, Py_ssize_t warmup, bint may_end_early,
+        self, Split transition, FisherFit fisher, Laplace laplace, WarpFit warp_fit, LowRankFit low_rank,
+        AngleTrial trial, double rejection, double least_rejection, Py_ssize_t warmup, bint may_end_early,
     ):
         super().__init__(transition, fisher, 1 - rejection, 1, warmup)
         self.split = transition
         self.laplace = laplace
+        self.warp_fit = warp_fit
+        self.history = None if warp_fit is None else warp_fit.history
         self.low_rank = low_rank
         self.trial = trial
         self.rejection = rejection
@@ -52,7 +54,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         self.tolerance = transition.tolerance
         self.highest_log_step = log(0.65 * M_PI)
         self.mean_steps, self.caution = 2, 1
-        self.misfit = INFINITY
+        self.misfit = self.earlier_misfit = INFINITY
 
     cdef void begin(self, Stream* stream) noexcept nogil:
         cdef Likeness likeness = UNLIKE
@@ -108,8 +110,8 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         self.split.metric.stretch(self.residual, self.force)
         add_scaled(self.residual, 1, self.split.position, self.split.size)
         self.residuals.add(self.residual)
-        if self.low_rank is not None:
-            self.low_rank.add(self.split.position, self.split.current.gradient, self.split.log_density)
+        if self.history is not None:
+            self.history.add(self.split.position, self.split.current.gradient, self.split.log_density)
 
     cdef void measure_misfit(self) noexcept nogil:
         """On draws that the metric was not fitted to."""
@@ -120,16 +122,29 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         self.misfit *= <double>self.fisher.draws.count / self.residuals.count
         self.residuals.clear()
 
-    cdef void choose_kernel(self, Py_ssize_t iteration) noexcept nogil:
-        """At the end of a window. It takes two in a row to show that a posterior is like a normal."""
-        cdef double earlier = self.misfit
-        self.measure_misfit()
+    cdef double straighten(self) noexcept nogil:
+        """Refits the warp, and carries the chain and the window's draws over to it. Returns the gain."""
+        cdef Py_ssize_t j, stride = self.history.stride
+        self.warp_fit.warp.to_model(self.residual, self.split.position)
+        cdef double gain = self.warp_fit.fit()
+        if gain:
+            self.warp_fit.warp.from_model(self.split.position, self.residual)
+            self.split.refresh()
+            self.fisher.clear()
+            for j in range(self.history.count):
+                self.fisher.add(self.history.positions + j * stride, self.history.gradients + j * stride)
+        return gain
+
+    cdef void choose_kernel(self, Py_ssize_t iteration, double earlier) noexcept nogil:
+        """By the misfits of this window and the one before."""
         cdef double misfit = fmax(self.misfit, 0.6 * earlier)
         if misfit >= NEARLY_NORMAL and self.misfit < 4 and earlier < INFINITY:
             # One visit to a stiff corner can treble a window's misfit.
             misfit = fmax(sqrt(self.misfit * earlier), NEARLY_NORMAL)
         cdef bint is_last = not self.windows.is_open()
-        self.split.nuts_share = NUTS_SHARE_IF_NORMAL if self.misfit < ROUGHLY_NORMAL else 1
+        if self.split.size < FEWEST_ON_TRIAL and (misfit > 0.7 or exp(self.averaging.average) < 0.3):
+            # In few dimensions that means a heavy tail, or curvature that changes fast.
+            misfit = INFINITY
         if misfit < (ROUGHLY_NORMAL if is_last or iteration >= ROUGH_WARMUP else NEARLY_NORMAL):
             self.chosen_at, self.windows.next_end = iteration, 0
             # The further from a normal, the slower the tails, and the more their periods differ.
@@ -145,14 +160,25 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
     cdef void refit(self, Py_ssize_t iteration, Stream* stream) noexcept nogil:
         cdef bint was_dense = self.split.metric.is_dense
         cdef Py_ssize_t rank = self.split.metric.rank
-        self.choose_kernel(iteration)
+        cdef double earlier = self.earlier_misfit, gain = 0
+        self.measure_misfit()
+        self.earlier_misfit = self.misfit
+        self.split.nuts_share = NUTS_SHARE_IF_NORMAL if self.misfit < ROUGHLY_NORMAL else 1
+        if self.history is not None:
+            if not self.started_warm and iteration - self.windows.start < 30:
+                self.history.count = 0
+            self.history.forget_approach()
+            gain = self.straighten() if self.misfit > 0.02 else 0
+        if gain > 0.5 * NEARLY_NORMAL and self.windows.is_open():
+            # What was measured under the last warp no longer holds.
+            self.earlier_misfit = 0.5 * fmin(self.misfit, NEARLY_NORMAL)
+        else:
+            self.choose_kernel(iteration, earlier)
         # A dense metric that fits is not given up for one from barely enough draws.
         if was_dense and self.misfit < ROUGHLY_NORMAL and self.fisher.draws.count < 2 * self.split.size:
             return
         self.fisher.fit()
-        if self.low_rank is not None and not self.started_warm and iteration - self.windows.start < 30:
-            self.low_rank.count = 0
-        elif self.low_rank is not None and not (self.split.metric.is_dense or self.split.metric.rank):
+        if self.low_rank is not None and not (self.split.metric.is_dense or self.split.metric.rank):
             self.low_rank.fit()
         if self.misfit >= ROUGHLY_NORMAL and (
             iteration - self.windows.start < 100

@@ -1,6 +1,7 @@
 from cython_kernels.density import Density
 
 class Transition:
+    def __init__(self, density: Density, statistic_names: tuple[str, ...]) -> None: ...
     @property
     def density(self) -> Density: ...
     @property

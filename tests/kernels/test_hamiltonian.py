@@ -52,7 +52,9 @@ def test_a_split_step_is_an_exact_rotation_under_a_normal_wherever_its_centre():
     centre, rng = np.array([5.0, -300, 0]), np.random.default_rng(2)
     tape = Tape(wb.Model("x[3] ~ Normal(centre, 1)", {"centre": centre}).posterior.program)
     offset, momentum = rng.normal(size=(2, 3))
-    position, final_momentum, _ = Split(tape, Metric(3), 1.5, 10, np.inf).integrate(centre + offset, momentum, 3)
+    position, final_momentum, _ = Split(tape, Metric(3), 1.5, 10, np.inf).integrate(
+        centre + offset, momentum, 3
+    )
     angle = 3 * 2 * np.arctan(1.5 / 2)
     np.testing.assert_allclose(position - centre, offset * np.cos(angle) + momentum * np.sin(angle))
     np.testing.assert_allclose(final_momentum, momentum * np.cos(angle) - offset * np.sin(angle))
@@ -72,9 +74,7 @@ def test_energy_error_falls_as_the_step_squared(start, integrator):
     metric, position, momentum = start
     tape = Tape(POSTERIOR.program)
     energy = momentum @ momentum / 2 - tape.evaluate(position[None])[0][0]
-    errors = [
-        integrator(metric, 1 / n).integrate(position, momentum, n)[2] - energy for n in (200, 400, 800)
-    ]
+    errors = [integrator(metric, 1 / n).integrate(position, momentum, n)[2] - energy for n in (200, 400, 800)]
     np.testing.assert_allclose(np.divide(errors[:-1], errors[1:]), 4, rtol=0.01)
 
 

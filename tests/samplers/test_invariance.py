@@ -107,7 +107,9 @@ def test_subdivided_steps_leave_a_funnel_invariant(nuts_share):
     before = np.column_stack([3 * z[:, 0], z[:, 1:] * np.exp(1.5 * z[:, :1])])
     after, subdivided = split_steps(model, before, nuts_share, 0.5)
     assert subdivided > 0.3
-    assert_standard(stats.norm.cdf(np.column_stack([after[:, 0] / 3, after[:, 1:] / np.exp(after[:, :1] / 2)])))
+    assert_standard(
+        stats.norm.cdf(np.column_stack([after[:, 0] / 3, after[:, 1:] / np.exp(after[:, :1] / 2)]))
+    )
 
 
 @pytest.mark.parametrize("nuts_share", [0, 1], ids=["split", "nuts"])
@@ -122,10 +124,23 @@ def test_a_jump_that_no_subdivision_smooths_is_still_crossed_and_left_invariant(
     assert_standard(np.where(after < 0, low * below, low + (1 - low) * (below - 1)))
 
 
+def test_a_fitted_warp_leaves_its_target_invariant():
+    model, rng = wb.Model("a ~ HalfNormal(1); b ~ Beta(0.7, 9)"), np.random.default_rng(11)
+    stepper = Stepper(model, "auto", 12, 300)
+    assert stepper.chain.transition.warp.count == 2
+    before = np.column_stack([abs(rng.normal(size=30_000)), rng.beta(0.7, 9, 30_000)])
+    after = np.array([stepper.step(position, 3) for position in model.posterior.unconstrain.flat(before)])
+    assert abs(np.corrcoef(before[:, 0], after[:, 0])[0, 1]) < 0.1
+    assert_standard(np.column_stack([stats.halfnorm.cdf(after[:, 0]), stats.beta.cdf(after[:, 1], 0.7, 9)]))
+
+
 def test_a_low_rank_metric_leaves_its_target_invariant():
-    model, rng = wb.Model("m ~ Normal(0, 1); x[119] ~ Normal(m, 0.1)", rewrites=False), np.random.default_rng(9)
+    model, rng = (
+        wb.Model("m ~ Normal(0, 1); x[119] ~ Normal(m, 0.1)", rewrites=False),
+        np.random.default_rng(9),
+    )
     stepper = Stepper(model, "auto", 10, 400)
-    assert stepper.chain.transition.metric.rank > 0
+    assert stepper.chain.transition.inner.metric.rank > 0
     m = rng.normal(size=(4000, 1))
     before = np.hstack([m, rng.normal(m, 0.1, (4000, 119))])
     after = np.array([stepper.step(position, 3) for position in before])

@@ -82,7 +82,13 @@ def test_a_funnel_is_non_centred_and_comes_out_right(sampler, assert_moments):
 
 def test_a_funnel_run_as_written_is_flagged():
     with pytest.warns(wb.SuspectRunWarning, match="`v`"):
-        sample("v ~ Normal(0, 3); x[9] ~ Normal(0, exp(v / 2))", sampler="nuts", rewrites=False, diagnose=True, draws=1000)
+        sample(
+            "v ~ Normal(0, 3); x[9] ~ Normal(0, exp(v / 2))",
+            sampler="nuts",
+            rewrites=False,
+            diagnose=True,
+            draws=1000,
+        )
 
 
 def test_partly_centred_effects_match_quadrature(assert_moments):
@@ -90,7 +96,9 @@ def test_partly_centred_effects_match_quadrature(assert_moments):
     sigma = np.geomspace(0.1, 5, 30)
     y = rng.normal(0, np.hypot(1, sigma))
     draws = sample(
-        "tau ~ HalfNormal(2); e[30] ~ Normal(0, tau); y ~ Normal(e, sigma)", {"y": y, "sigma": sigma}, sampler="nuts"
+        "tau ~ HalfNormal(2); e[30] ~ Normal(0, tau); y ~ Normal(e, sigma)",
+        {"y": y, "sigma": sigma},
+        sampler="nuts",
     )
     assert "`e` partly non-centred" in draws.attrs["description"]
 

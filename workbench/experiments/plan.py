@@ -27,7 +27,10 @@ class Plan:
 
     def explain(self) -> list[str]:
         """How the model and each sampler and estimate will be run."""
-        jobs = [f"{label}: {job.problems[0] if isinstance(job, Run) else job.explain()}" for label, job in self.jobs.items()]
+        jobs = [
+            f"{label}: {job.problems[0] if isinstance(job, Run) else job.explain()}"
+            for label, job in self.jobs.items()
+        ]
         fittings = [
             f"{label}: {each.problems[0] if isinstance(each, Fit) else each.description}"
             for label, each in self.fittings.items()

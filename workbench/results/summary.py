@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 
 from workbench.results.diagnostics import TAILS, is_settled, monte_carlo_errors
-from workbench.results.elements import Element, acceptance, elements_of, recorded, sampler_statistic, unkept_elements
+from workbench.results.elements import (
+    Element,
+    acceptance,
+    elements_of,
+    recorded,
+    sampler_statistic,
+    unkept_elements,
+)
 from workbench.results.verdict import judge
 
 if TYPE_CHECKING:

@@ -10,12 +10,15 @@ from cython_kernels.density import Density
 from cython_kernels.samplers.angle_trial import AngleTrial
 from cython_kernels.samplers.chain import Chain
 from cython_kernels.samplers.fisher import FisherFit
+from cython_kernels.samplers.history import History
 from cython_kernels.samplers.laplace import Laplace
 from cython_kernels.samplers.low_rank import LowRankFit
 from cython_kernels.samplers.metric import Metric
 from cython_kernels.samplers.split import Split
 from cython_kernels.samplers.split_adaptation import SplitAdaptation
 from cython_kernels.samplers.transition import Adaptation, Transition
+from cython_kernels.samplers.warp import Warp, Warped
+from cython_kernels.samplers.warp_fit import WarpFit
 from workbench.compiler.densities import Posterior
 from workbench.language.folding import Array
 from workbench.samplers import hamiltonian
@@ -26,8 +29,9 @@ from workbench.samplers.runner import Request
 
 WARMUP = 440
 MOST_RANK = 12
-LOW_RANK_SIZES = range(2 * MOST_RANK, 20_001)
-LOW_RANK_DRAWS = 200
+HISTORY = 200
+MOST_WITH_HISTORY = 20_000
+MOST_WARPED_JOINTLY = 40
 MOST_DENSE_IF_CHEAP = 1000
 
 
@@ -54,7 +58,11 @@ def auto(request: Request, options: NutsOptions, care: Care | None = None) -> Re
     posterior = request.model.reduced
     if not posterior.size:
         return Recipe(
-            "direct", "independent draws", 0, lambda density, *_: (Transition(density, ()), Adaptation()), posterior=posterior
+            "direct",
+            "independent draws",
+            0,
+            lambda density, *_: (Transition(density, ()), Adaptation()),
+            posterior=posterior,
         )
 
     def stage(first: Stage, generator: np.random.Generator) -> Stage:
@@ -84,20 +92,23 @@ def _make(
     # A dense fit costs about 3 size^3. It is cheap if that is less than a few hundred steps.
     is_fit_cheap = 3 * size**3 < 500 * step_cost and size <= MOST_DENSE_IF_CHEAP
     may_be_dense = 1 < size <= hamiltonian.MOST_DENSE_BY_CHOICE or (size > 1 and is_fit_cheap)
-    rank = MOST_RANK if is_free and size in LOW_RANK_SIZES else 0
+    rank = MOST_RANK if is_free and 2 * MOST_RANK <= size <= MOST_WITH_HISTORY else 0
     metric = Metric(size, may_be_dense if is_free else options.metric == "dense", rank)
     fisher = FisherFit(metric, hamiltonian.dense_cost(options, posterior, size), is_split=True)
-    split = Split(density, metric, 1, options.max_tree_depth, care.tolerance)
+    warp = Warp(density)
+    history = History(size, HISTORY) if size <= MOST_WITH_HISTORY else None
+    split = Split(warp, metric, 1, options.max_tree_depth, care.tolerance)
     # The climb to the mode cannot be interrupted, so it must be brief.
     measures_hessian = (is_fit_cheap or size <= 40) and size * step_cost < 2e9
     draw_cost = 400 + 10 * size + 2 * sum(value.node.size for value in request.kept.values())
     # In few dimensions rejections fall mostly on the tails. In many they fall evenly, and do less harm.
     rejections = (care.rejection * min(max(sqrt(size / 16), 1), 2.2), care.least_rejection)
-    return split, SplitAdaptation(
+    return Warped(split), SplitAdaptation(
         split,
         fisher,
         Laplace(density, fisher, measures_hessian) if care.starts_warm else None,
-        LowRankFit(metric, LOW_RANK_DRAWS, 0.4 * size / step_cost) if rank else None,
+        history and WarpFit(warp, history, may_be_dense and size <= MOST_WARPED_JOINTLY),
+        LowRankFit(metric, history, 0.4 * size / step_cost) if history and rank else None,
         AngleTrial(split, draw_cost / step_cost),
         *(rejections if options.target_accept is None else (1 - options.target_accept,) * 2),
         request.warmup(WARMUP),
@@ -106,7 +117,8 @@ def _make(
 
 
 def _outcome(chains: Sequence[Chain]) -> tuple[str, str]:
-    splits = [chain.transition for chain in chains if isinstance(chain.transition, Split)]
+    warped = [chain.transition for chain in chains if isinstance(chain.transition, Warped)]
+    splits = [each.inner for each in warped if isinstance(each.inner, Split)]
     starts = [
         "warm start" if chain.adaptation.started_warm else "cold start"
         for chain in chains
@@ -114,8 +126,16 @@ def _outcome(chains: Sequence[Chain]) -> tuple[str, str]:
     ]
     angles = sorted({round(split.angle * 180 / pi) for split in splits if split.nuts_share < 1})
     reach = " to ".join(f"{angle}°" for angle in dict.fromkeys([*angles[:1], *angles[-1:]]))
-    kernels = [f"split HMC through {reach} with NUTS mixed in" if s.nuts_share < 1 else "NUTS" for s in splits]
-    parts = [hamiltonian.in_chains(kernels), hamiltonian.describe_metrics(chains), hamiltonian.in_chains(starts)]
+    kernels = [
+        f"split HMC through {reach} with NUTS mixed in" if s.nuts_share < 1 else "NUTS" for s in splits
+    ]
+    parts = [
+        hamiltonian.in_chains(kernels),
+        hamiltonian.describe_metrics(splits),
+        hamiltonian.in_chains(starts),
+    ]
+    if bent := max(each.warp.count for each in warped):
+        parts.append(f"skew taken out of up to {bent:,} of the coordinates")
     if subdivided := sum(split.subdivisions for split in splits):
         parts.append(f"steps subdivided in {subdivided:,} of the transitions")
     return "split_hmc" if angles else "nuts", "; ".join(parts)

@@ -71,7 +71,9 @@ class Driver:
         self._recipe = recipe
         self._generator = np.random.Generator(request.bit_generator(0))
         posterior = recipe.posterior or request.model.posterior
-        self._stage = Stage(posterior, find_starts(request.model, request.settings.chains, self._generator, posterior))
+        self._stage = Stage(
+            posterior, find_starts(request.model, request.settings.chains, self._generator, posterior)
+        )
         self._chains: list[Chain] = []
         self._drawn = 0
 
@@ -86,7 +88,15 @@ class Driver:
         for number, start in enumerate(self._stage.starts):
             bits = request.bit_generator(number + 1)
             transition, adaptation = recipe.make(Tape(posterior.program), np.random.Generator(bits), start)
-            chain = Chain(transition, adaptation, Tape(recorder), bits, recipe.warmup, request.settings.thin, bool(posterior.integrated))
+            chain = Chain(
+                transition,
+                adaptation,
+                Tape(recorder),
+                bits,
+                recipe.warmup,
+                request.settings.thin,
+                bool(posterior.integrated),
+            )
             chain.position = start
             self._chains.append(chain)
 

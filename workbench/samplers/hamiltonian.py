@@ -60,8 +60,8 @@ def in_chains(choices: Sequence[str]) -> str:
     return ", ".join(f"{choice} in {count} of {len(choices)} chains" for choice, count in counts)
 
 
-def describe_metrics(chains: Sequence[Chain]) -> str:
-    metrics = [chain.transition.metric for chain in chains if isinstance(chain.transition, Hamiltonian)]
+def describe_metrics(transitions: Sequence[Transition]) -> str:
+    metrics = [each.metric for each in transitions if isinstance(each, Hamiltonian)]
     kinds = ["dense" if each.is_dense else "low-rank" if each.rank else "diagonal" for each in metrics]
     return in_chains([f"{kind} metric" for kind in kinds])
 
@@ -87,7 +87,10 @@ def _recipe(request: Request, options: HamiltonianOptions, method: str, title: s
     description = f"{title}, step size {options.step_size:g}" if options.step_size else title
 
     def outcome(chains: Sequence[Chain]) -> tuple[str, str]:
-        return method, f"{description}; {describe_metrics(chains) if is_adaptive else 'identity metric'}"
+        metrics = (
+            describe_metrics([chain.transition for chain in chains]) if is_adaptive else "identity metric"
+        )
+        return method, f"{description}; {metrics}"
 
     def stage(first: Stage, generator: np.random.Generator) -> Stage:
         return recentre(first, generator) if is_tuned(request, options) else first
@@ -106,9 +109,13 @@ def nuts(request: Request, options: NutsOptions) -> Recipe:
     def make(density: Density, generator: np.random.Generator, start: Array) -> tuple[Transition, Adaptation]:
         metric, fisher = _metric(request, options)
         transition = Nuts(density, metric, options.step_size or 1, options.max_tree_depth)
-        return transition, HamiltonianAdaptation(transition, fisher, *_targets(options), request.warmup(WARMUP))
+        return transition, HamiltonianAdaptation(
+            transition, fisher, *_targets(options), request.warmup(WARMUP)
+        )
 
-    return _recipe(request, options, "nuts", "NUTS")(make, attributes={"max_tree_depth": options.max_tree_depth})
+    return _recipe(request, options, "nuts", "NUTS")(
+        make, attributes={"max_tree_depth": options.max_tree_depth}
+    )
 
 
 def hmc(request: Request, options: HmcOptions) -> Recipe:

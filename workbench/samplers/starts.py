@@ -99,9 +99,7 @@ def _search(posterior: Posterior, priors: PriorDraws, tape: Tape, generator: np.
 
 def _near(anchor: Array, priors: PriorDraws, tape: Tape, generator: np.random.Generator) -> Array:
     for radius in 0.25 ** np.arange(20):
-        points = priors.rounded(
-            anchor + generator.uniform(-radius, radius, (CANDIDATES, len(anchor)))
-        )
+        points = priors.rounded(anchor + generator.uniform(-radius, radius, (CANDIDATES, len(anchor))))
         scores = _scores(tape, points)
         if scores.max() > -np.inf:
             return np.asarray(points[scores.argmax()])
