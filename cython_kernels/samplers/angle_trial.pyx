@@ -64,7 +64,7 @@ cdef class AngleTrial(Workspace):
             self.probe(stream)
 
     cdef void probe(self, Stream* stream) noexcept nogil:
-        """One trajectory passes each rung in turn, up to the length of NUTS's. The chain stays where it is."""
+        """One trajectory passes each rung in turn, up to the length of NUTS's. The chain stays put."""
         cdef Point* start = self.transition.current
         cdef Point* end = start
         cdef double longest = self.nuts.steps / self.nuts.count * 2 * atan(self.transition.nuts_step() / 2)

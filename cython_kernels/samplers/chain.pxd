@@ -12,7 +12,7 @@ cdef class Chain(Workspace):
     cdef Stream* stream
     cdef double* recorded
     cdef bint is_recorded
-    cdef bint draws
+    cdef object recorder_bits
     cdef readonly Py_ssize_t warmup
     cdef readonly Py_ssize_t thin
     cdef readonly Py_ssize_t iteration

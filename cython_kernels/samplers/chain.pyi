@@ -14,7 +14,7 @@ class Chain:
         bit_generator: np.random.BitGenerator,
         warmup: int,
         thin: int,
-        draws: bool = False,
+        recorder_bits: np.random.BitGenerator | None = None,
     ) -> None: ...
     @property
     def transition(self) -> Transition: ...

@@ -10,22 +10,26 @@ cnp.import_array()
 
 
 cdef class Chain(Workspace):
-    """`recorder` turns a position into the values that are stored. If it `draws`, it runs for every one."""
+    """`recorder` turns a position into the values that are stored.
+
+    One that draws random numbers needs `recorder_bits` of its own, and runs afresh for every stored draw.
+    """
 
     def __init__(
         self, Transition transition, Adaptation adaptation, Tape recorder, bit_generator,
-        Py_ssize_t warmup, Py_ssize_t thin, bint draws=False,
+        Py_ssize_t warmup, Py_ssize_t thin, recorder_bits=None,
     ):
         self.transition = transition
         self.adaptation = adaptation
         self.recorder = recorder
         self.bit_generator = bit_generator
         self.stream = stream_of(bit_generator)
-        recorder.stream = self.stream
+        self.recorder_bits = recorder_bits
+        if recorder_bits is not None:
+            recorder.stream = stream_of(recorder_bits)
         self.recorded = self.take(recorder.output_size)
         self.warmup = warmup
         self.thin = thin
-        self.draws = draws
 
     @property
     def position(self):
@@ -73,7 +77,7 @@ cdef class Chain(Workspace):
                     continue
                 if not self.is_recorded:
                     self.recorder.record(self.transition.position, self.recorded)
-                    self.is_recorded = not self.draws
+                    self.is_recorded = self.recorder_bits is None
                 for i in range(width):
                     draw[row * width + i] = self.recorded[i]
                 statistic[row] = self.transition.log_density

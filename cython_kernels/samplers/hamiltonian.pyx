@@ -88,6 +88,7 @@ cdef class Hamiltonian(Transition):
         It is `most` + 1 if `most` are too few, and 0 at a jump or a wall, which no halving can smooth.
         """
         cdef int halvings, stalls = 0
+        cdef bint is_stalled
         cdef Py_ssize_t taken
         cdef double lowest, highest, before, jump, last_jump = 0
         for halvings in range(1, most + 1):
@@ -101,7 +102,8 @@ cdef class Hamiltonian(Transition):
             else:
                 return halvings
             jump = fabs(end.energy - before)
-            stalls = stalls + 1 if jump > self.tolerance and 0.8 * last_jump <= jump <= 1.25 * last_jump else 0
+            is_stalled = jump > self.tolerance and 0.8 * last_jump <= jump <= 1.25 * last_jump
+            stalls = stalls + 1 if is_stalled else 0
             if stalls == 2:
                 return 0
             last_jump = jump

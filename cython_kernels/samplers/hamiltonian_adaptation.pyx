@@ -57,7 +57,7 @@ cdef class HamiltonianAdaptation(Adaptation):
                 break
             was_safe = is_safe
             step_size *= 2 if is_safe else 0.5
-        self.transition.step_size = step_size if is_safe else step_size / 2
+        self.transition.step_size = fmin(step_size if is_safe else step_size / 2, exp(self.highest_log_step))
         self.averaging = DualAveraging(0, log(self.transition.step_size), 0, log(self.transition.step_size))
 
     cdef void begin(self, Stream* stream) noexcept nogil:
@@ -68,13 +68,15 @@ cdef class HamiltonianAdaptation(Adaptation):
         self.restart_step_size(stream)
 
     cdef bint was_wild(self) noexcept nogil:
-        return self.transition.highest_energy - self.transition.current.energy > 20 and self.averaging.count > 40
+        cdef double error = self.transition.highest_energy - self.transition.current.energy
+        return error > 20 and self.averaging.count > 40
 
     cdef void tune_step_size(self) noexcept nogil:
         cdef double rate = self.transition.statistics[<int>ACCEPTANCE_RATE]
         if self.was_wild():
             self.target = fmin(1 - 0.6 * (1 - self.target), self.highest_target)
-        self.transition.step_size = exp(average_in(&self.averaging, self.target - rate, self.highest_log_step))
+        cdef double log_step = average_in(&self.averaging, self.target - rate, self.highest_log_step)
+        self.transition.step_size = exp(log_step)
 
     cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil:
         if self.target:

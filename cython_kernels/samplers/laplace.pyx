@@ -43,8 +43,8 @@ cdef class Laplace(Workspace):
         On points so close that the gradient is linear, Fisher's fit is the inverse of |Hessian|.
         """
         cdef double dense_cost = self.fisher.dense_cost, mass = self.ascent.height
-        cdef Py_ssize_t i, size = self.metric.size
-        for i in range(size + 4 if is_dense else min(size + 2, <Py_ssize_t>DIAGONAL_PROBES)):
+        cdef Py_ssize_t i, _probe, size = self.metric.size
+        for _probe in range(size + 4 if is_dense else min(size + 2, <Py_ssize_t>DIAGONAL_PROBES)):
             if self.draw(1e-4, stream) > -INFINITY:
                 self.fisher.add(self.point, self.gradient)
         self.fisher.dense_cost = 0 if is_dense else 1
@@ -64,7 +64,7 @@ cdef class Laplace(Workspace):
             self.ascent.climb(ASCENT_STEPS if turn else 0, turn > 1)
             mass = self.probe(self.is_dense and turn > 0, stream)
             most = fmax(most, mass)
-            if not mass > most - 3 - sqrt(<double>size):
+            if not mass >= most - 3 - sqrt(<double>size):
                 return False
             if turn > 1 and self.ascent.slope() < 0.2:
                 return True

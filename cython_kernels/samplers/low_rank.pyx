@@ -37,6 +37,7 @@ cdef class LowRankFit(Workspace):
         cdef Py_ssize_t count = self.history.count
         cdef double* scales = self.metric.scales
         cdef double* vector
+        cdef double* earlier
         cdef double length
         memset(self.row, 0, stride * sizeof(double))
         for j in range(count):
@@ -57,10 +58,8 @@ cdef class LowRankFit(Workspace):
                 combine_rows(vector, self.shares, self.residuals, count, stride, stride)
                 # Twice, since rounding undoes the first pass when one component dwarfs the rest.
                 for j in range(2 * k):
-                    add_scaled(
-                        vector, -dot(vector, self.basis + j % k * stride, stride), self.basis + j % k * stride,
-                        stride,
-                    )
+                    earlier = self.basis + j % k * stride
+                    add_scaled(vector, -dot(vector, earlier, stride), earlier, stride)
                 length = sqrt(dot(vector, vector, stride))
                 for i in range(stride):
                     vector[i] /= length
@@ -115,7 +114,8 @@ cdef class LowRankFit(Workspace):
                 for i in range(most):
                     self.slopes[i] = axes[k * inner_stride + i] / factors[k]
                 combine_rows(
-                    self.metric.directions + self.metric.rank * stride, self.slopes, self.basis, most, stride, stride
+                    self.metric.directions + self.metric.rank * stride, self.slopes, self.basis, most, stride,
+                    stride,
                 )
                 self.metric.gains[self.metric.rank] = factors[k] - 1
                 self.metric.rank += 1

@@ -13,4 +13,4 @@ cdef class Split(Nuts):
 
     cdef inline double nuts_step(self) noexcept nogil:
         """With fewer than about eight points on an orbit, NUTS would miss its U-turns."""
-        return fmin(self.step_size, 0.9)
+        return fmin(self.step_size, 0.9) if self.is_split else self.step_size

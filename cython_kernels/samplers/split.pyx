@@ -23,9 +23,6 @@ cdef class Split(Nuts):
         self.tolerance = tolerance
         self.angle, self.jitter, self.nuts_share = M_PI / 2, 0.2, 1
 
-    def debug_step(self, double h):
-        self.step_size = h
-
     cdef bint step(self, Stream* stream) noexcept nogil:
         cdef bint is_nuts = uniform(stream) < self.nuts_share
         cdef bint moved = self.explore(self.nuts_step(), stream) if is_nuts else self.rotate(stream)

@@ -31,6 +31,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
     cdef readonly double misfit
     cdef double earlier_misfit
     cdef double straighten(self) noexcept nogil
+    cdef void arrive(self) noexcept nogil
     cdef void watch(self) noexcept nogil
     cdef void measure_misfit(self) noexcept nogil
     cdef void choose_kernel(self, Py_ssize_t iteration, double earlier) noexcept nogil

@@ -14,30 +14,35 @@ from cython_kernels.samplers.laplace cimport CLOSE, UNLIKE, Likeness
 from cython_kernels.samplers.moments cimport Windows
 
 cdef enum:
+    # Iterations:
     WARM_WINDOW = 40
     ROUGH_WARMUP = 200
     FEWEST_JUDGED = 25
-    FEWEST_ON_TRIAL = 16  # dimensions
+    # In fewer dimensions than this a U-turn adapts to where the chain is, which no set angle can.
+    FEW = 16
 
 cdef double NEARLY_NORMAL = 0.25
 cdef double ROUGHLY_NORMAL = 0.9
-cdef double NUTS_SHARE_IF_NORMAL = 1.0 / 20
-cdef double NUTS_SHARE_OTHERWISE = 1.0 / 5
+cdef double ROUGHLY_NORMAL_IF_FEW = 0.7
+cdef double LEAST_NUTS_SHARE = 0.05
+cdef double NUTS_SHARE_AFTER_TRIAL = 0.2
+cdef double LONGEST_TURN = 0.65 * M_PI
 
 
 cdef class SplitAdaptation(HamiltonianAdaptation):
-    """A nearly normal posterior gets quarter turns and, if warm-up `may_end_early`, a short one. Any other
-    gets the whole of it, which ends with `trial`.
+    """A posterior near a normal gets about a quarter turn and, if warm-up `may_end_early`, a short one.
 
-    The step aims at a share `rejection` of rejections, or fewer where steps are a small part of a draw's cost,
-    or after wild energy errors, down to `least_rejection`. `laplace` and `low_rank` may be None.
+    Any other gets NUTS or, in many dimensions, the winner of `trial`. The step aims at a share `rejection`
+    of rejections: fewer where steps are a small part of a draw's cost, or after wild energy errors, down to
+    `least_rejection`. If the two are equal it aims at just that. The three fits may be None.
     """
 
     def __init__(
         self, Split transition, FisherFit fisher, Laplace laplace, WarpFit warp_fit, LowRankFit low_rank,
         AngleTrial trial, double rejection, double least_rejection, Py_ssize_t warmup, bint may_end_early,
     ):
-        super().__init__(transition, fisher, 1 - rejection, 1, warmup)
+        cdef double target = 1 - rejection if rejection == least_rejection else 0.8
+        super().__init__(transition, fisher, target, target, warmup)
         self.split = transition
         self.laplace = laplace
         self.warp_fit = warp_fit
@@ -52,7 +57,6 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         self.residual = self.take(transition.size)
         self.force = self.take(transition.size)
         self.tolerance = transition.tolerance
-        self.highest_log_step = log(0.65 * M_PI)
         self.mean_steps, self.caution = 2, 1
         self.misfit = self.earlier_misfit = INFINITY
 
@@ -61,25 +65,33 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         if self.laplace is not None and self.windows.is_open():
             likeness = self.laplace.start(self.split.position, stream)
         if likeness == UNLIKE:
-            # On the way to the posterior every step has a large error, and none needs subdividing.
-            self.split.tolerance = INFINITY
+            # The way to the posterior takes plain NUTS: its steps can be of any length, and all err widely.
+            self.split.is_split, self.split.tolerance = False, INFINITY
             HamiltonianAdaptation.begin(self, stream)
             return
         self.started_warm = True
+        self.arrive()
         self.split.refresh()
         self.height = self.split.log_density
         self.split.step_limit = 15
         self.windows.shortest = min(<Py_ssize_t>WARM_WINDOW, self.windows.end)
         self.windows.restart(0)
         if likeness == CLOSE:
-            self.split.nuts_share, self.split.step_size = NUTS_SHARE_IF_NORMAL, 1
+            self.split.nuts_share, self.split.step_size = LEAST_NUTS_SHARE, 1
             self.averaging = DualAveraging(0, 0, 0, 0)
         else:
             self.restart_step_size(stream)
 
+    cdef void arrive(self) noexcept nogil:
+        self.split.is_split, self.split.tolerance = True, self.tolerance
+        self.split.step_size = fmin(self.split.step_size, LONGEST_TURN)
+        self.highest_log_step = log(LONGEST_TURN)
+
     cdef void tune_step_size(self) noexcept nogil:
-        """Rejections go as the square of the step, and the steps of a draw as its inverse."""
-        cdef double rate = self.split.statistics[<int>ACCEPTANCE_RATE], step_size = self.split.step_size
+        cdef double rate = self.split.statistics[<int>ACCEPTANCE_RATE], step_size = self.split.step_size, aim
+        if not self.split.is_split:
+            HamiltonianAdaptation.tune_step_size(self)
+            return
         if self.split.met_edge:
             return
         # A step that had to be subdivided was too long.
@@ -87,10 +99,11 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         if self.was_wild():
             self.caution *= 0.6
         self.mean_steps += 0.1 * (self.split.steps - self.mean_steps)
-        cdef double aim = self.rejection * self.caution * self.mean_steps / (self.mean_steps + self.trial.draw_cost)
-        # Small jumps in the density cause rejections that no step is short enough to prevent.
-        aim = fmin(fmax(aim, self.least_rejection) * (1 + 0.005 / (step_size * step_size)), 0.45)
-        self.target = 1 - (self.rejection if self.rejection == self.least_rejection else aim)
+        if self.rejection != self.least_rejection:
+            aim = self.rejection * self.caution * self.mean_steps / (self.mean_steps + self.trial.draw_cost)
+            # Small jumps in the density cause rejections that no step is short enough to prevent.
+            aim = fmax(aim, self.least_rejection) * (1 + 0.005 / (step_size * step_size))
+            self.target = 1 - fmin(aim, 0.45)
         self.split.step_size = exp(average_in(&self.averaging, self.target - rate, self.highest_log_step))
 
     cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil:
@@ -100,8 +113,6 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         HamiltonianAdaptation.learn(self, iteration, moved, stream)
         if was_on_trial:
             self.trial.observe(stream)
-        if 6 * (iteration - self.windows.start) > self.warmup:
-            self.split.tolerance = self.tolerance
         if self.chosen_at and self.may_end_early:
             self.is_settled = iteration >= self.chosen_at + self.chosen_at // 4
 
@@ -116,64 +127,66 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
     cdef void measure_misfit(self) noexcept nogil:
         """On draws that the metric was not fitted to."""
         cdef Py_ssize_t i
+        cdef double misfit, counts = <double>self.fisher.draws.count / self.residuals.count
         self.misfit = 0 if self.residuals.count >= FEWEST_JUDGED else INFINITY
         for i in range(self.split.size):
-            self.misfit = fmax(self.misfit, self.residuals.squares[i] / self.fisher.draws.squares[i])
-        self.misfit *= <double>self.fisher.draws.count / self.residuals.count
+            misfit = counts * self.residuals.squares[i] / self.fisher.draws.squares[i]
+            self.misfit = fmax(self.misfit, misfit) if misfit < INFINITY else INFINITY
         self.residuals.clear()
 
     cdef double straighten(self) noexcept nogil:
-        """Refits the warp, and carries the chain and the window's draws over to it. Returns the gain."""
+        """Refits the warp, and carries the chain and its draws over to it. Returns the size of the change."""
         cdef Py_ssize_t j, stride = self.history.stride
         self.warp_fit.warp.to_model(self.residual, self.split.position)
-        cdef double gain = self.warp_fit.fit()
-        if gain:
+        cdef double change = self.warp_fit.fit()
+        if change:
             self.warp_fit.warp.from_model(self.split.position, self.residual)
             self.split.refresh()
             self.fisher.clear()
             for j in range(self.history.count):
                 self.fisher.add(self.history.positions + j * stride, self.history.gradients + j * stride)
-        return gain
+        return change
 
     cdef void choose_kernel(self, Py_ssize_t iteration, double earlier) noexcept nogil:
         """By the misfits of this window and the one before."""
-        cdef double misfit = fmax(self.misfit, 0.6 * earlier)
+        cdef bint is_last = not self.windows.is_open(), is_few = self.split.size < FEW
+        cdef double misfit = fmax(self.misfit, 0.6 * earlier), limit = NEARLY_NORMAL
         if misfit >= NEARLY_NORMAL and self.misfit < 4 and earlier < INFINITY:
             # One visit to a stiff corner can treble a window's misfit.
             misfit = fmax(sqrt(self.misfit * earlier), NEARLY_NORMAL)
-        cdef bint is_last = not self.windows.is_open()
-        if self.split.size < FEWEST_ON_TRIAL and (misfit > 0.7 or exp(self.averaging.average) < 0.3):
-            # In few dimensions that means a heavy tail, or curvature that changes fast.
-            misfit = INFINITY
-        if misfit < (ROUGHLY_NORMAL if is_last or iteration >= ROUGH_WARMUP else NEARLY_NORMAL):
+        if is_last or iteration >= ROUGH_WARMUP:
+            limit = ROUGHLY_NORMAL_IF_FEW if is_few else ROUGHLY_NORMAL
+        # In few dimensions, short steps mean curvature that changes fast, whatever the window saw.
+        if misfit < limit and not (is_few and exp(self.averaging.average) < 0.3):
             self.chosen_at, self.windows.next_end = iteration, 0
             # The further from a normal, the slower the tails, and the more their periods differ.
             self.split.angle = M_PI / 2 * (1 + 0.45 * sqrt(misfit))
             self.split.jitter = 0.2 + 0.15 * misfit
-            self.split.nuts_share = NUTS_SHARE_IF_NORMAL + 0.1 * misfit
+            self.split.nuts_share = LEAST_NUTS_SHARE + 0.1 * misfit
         elif is_last:
             self.split.jitter, self.split.nuts_share = 0.3, 1
-            # In few dimensions a U-turn adapts to where the chain is, which no set angle can.
-            self.is_on_trial = self.split.size >= FEWEST_ON_TRIAL
+            self.is_on_trial = not is_few
             self.trial.begin(self.fisher.draws.mean)
 
     cdef void refit(self, Py_ssize_t iteration, Stream* stream) noexcept nogil:
-        cdef bint was_dense = self.split.metric.is_dense
-        cdef Py_ssize_t rank = self.split.metric.rank
-        cdef double earlier = self.earlier_misfit, gain = 0
+        cdef bint was_dense = self.split.metric.is_dense, was_low_rank = self.split.metric.rank > 0
+        cdef bint is_early = iteration - self.windows.start < 30 and not self.started_warm
+        cdef double earlier = self.earlier_misfit, change = 0
         self.measure_misfit()
         self.earlier_misfit = self.misfit
-        self.split.nuts_share = NUTS_SHARE_IF_NORMAL if self.misfit < ROUGHLY_NORMAL else 1
         if self.history is not None:
-            if not self.started_warm and iteration - self.windows.start < 30:
-                self.history.count = 0
+            self.history.forget(self.history.count if is_early else 0)
             self.history.forget_approach()
-            gain = self.straighten() if self.misfit > 0.02 else 0
-        if gain > 0.5 * NEARLY_NORMAL and self.windows.is_open():
-            # What was measured under the last warp no longer holds.
-            self.earlier_misfit = 0.5 * fmin(self.misfit, NEARLY_NORMAL)
-        else:
-            self.choose_kernel(iteration, earlier)
+            change = self.straighten() if self.misfit > 0.02 else 0
+        if not self.split.is_split and iteration - self.windows.start > 50:
+            self.arrive()
+        if self.split.is_split:
+            self.split.nuts_share = LEAST_NUTS_SHARE if self.misfit < ROUGHLY_NORMAL else 1
+            if change > NEARLY_NORMAL / 2 and self.windows.is_open():
+                # What was measured under the last warp no longer holds.
+                self.earlier_misfit = fmin(self.misfit, NEARLY_NORMAL) / 2
+            else:
+                self.choose_kernel(iteration, earlier)
         # A dense metric that fits is not given up for one from barely enough draws.
         if was_dense and self.misfit < ROUGHLY_NORMAL and self.fisher.draws.count < 2 * self.split.size:
             return
@@ -183,7 +196,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         if self.misfit >= ROUGHLY_NORMAL and (
             iteration - self.windows.start < 100
             or was_dense != self.split.metric.is_dense
-            or (rank == 0) != (self.split.metric.rank == 0)
+            or was_low_rank != (self.split.metric.rank > 0)
         ):
             self.restart_step_size(stream)
 
@@ -192,4 +205,4 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         self.split.tolerance, self.split.subdivisions = self.tolerance, 0
         cdef double angle = self.trial.best_angle() if self.is_on_trial else 0
         if angle:
-            self.split.angle, self.split.nuts_share = angle, NUTS_SHARE_OTHERWISE
+            self.split.angle, self.split.nuts_share = angle, NUTS_SHARE_AFTER_TRIAL

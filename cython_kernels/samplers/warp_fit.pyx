@@ -54,7 +54,7 @@ cdef class WarpFit(Workspace):
             self.bent_slopes[j] = (self.slopes[j] - bent.curl) / bent.slope
 
     cdef double excess(self, Py_ssize_t i, double centre, double skew) noexcept nogil:
-        """The terms that involve coordinate i, under this skew. Leaves its share of the trace in `own_excess`."""
+        """The terms that involve coordinate i, under this skew. `own_excess` is its share of the trace."""
         cdef Py_ssize_t k, count = self.history.count, n = self.history.stride
         cdef double* x = self.bent_values
         cdef double* g = self.bent_slopes
@@ -76,11 +76,12 @@ cdef class WarpFit(Workspace):
         return self.own_excess + others
 
     cdef double best_skew(self, Py_ssize_t i, double centre) noexcept nogil:
-        """0 unless one removes much of the coordinate's excess. A lesser gain is seldom borne out in the tails."""
+        """0 unless one removes much of the coordinate's excess: a lesser gain seldom holds in the tails."""
         cdef double straight = self.excess(i, centre, 0), needed = 0.01 + LEAST_SHARE * fabs(self.own_excess)
         if not fabs(self.own_excess) > (0.02 if self.is_joint else 0.1):
             return 0
-        cdef double unit = sqrt(self.history.count / dot(self.bent_values, self.bent_values, self.history.count))
+        cdef Py_ssize_t count = self.history.count
+        cdef double unit = sqrt(count / dot(self.bent_values, self.bent_values, count))
         cdef double skew = 0, step = SKEW_STEP * unit, least = straight, trial
         cdef int _direction
         for _direction in range(2):
@@ -101,7 +102,8 @@ cdef class WarpFit(Workspace):
         cdef double centre = add_up(self.values, count) / count, skew = self.best_skew(i, centre)
         if not (skew or self.warp.skews[i]):
             return 0
-        cdef double change = self.excess(i, self.warp.centres[i], self.warp.skews[i]) - self.excess(i, centre, skew)
+        cdef double change = self.excess(i, self.warp.centres[i], self.warp.skews[i])
+        change -= self.excess(i, centre, skew)
         self.apply(centre, skew)
         for j in range(count):
             self.history.positions[j * self.history.stride + i] = self.bent_values[j]

@@ -50,7 +50,7 @@ def integrator(request):
 
 def test_a_split_step_is_an_exact_rotation_under_a_normal_wherever_its_centre():
     centre, rng = np.array([5.0, -300, 0]), np.random.default_rng(2)
-    tape = Tape(wb.Model("x[3] ~ Normal(centre, 1)", {"centre": centre}).posterior.program)
+    tape = Tape(wb.Model("x[3] ~ Normal([5, -300, 0], 1)").posterior.program)
     offset, momentum = rng.normal(size=(2, 3))
     position, final_momentum, _ = Split(tape, Metric(3), 1.5, 10, np.inf).integrate(
         centre + offset, momentum, 3

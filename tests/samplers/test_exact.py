@@ -102,10 +102,10 @@ def test_updates_follow_the_flips_in_order():
         ("a ~ Gamma(1, 1); p ~ Beta(a, 1); y ~ Bernoulli(p)", "depends on other parameters"),
     ],
 )
-def test_exact_says_why_it_cannot_and_auto_turns_to_nuts(text, reason):
+def test_exact_says_why_it_cannot_and_auto_turns_to_a_chain(text, reason):
     model = wb.Model(text, {"y": [1, 1]})
     with pytest.raises(wb.SamplingError, match=reason.replace("+", r"\+")):
         wb.sample(model, sampler="exact")
     tree = wb.sample(model, draws=10, seed=1, diagnose=False)
-    assert tree.attrs["method"] == "nuts"
+    assert tree.attrs["method"] in ("split_hmc", "nuts")
     assert all(np.isfinite(values).all() for values in tree.posterior.values())

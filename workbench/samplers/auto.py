@@ -100,14 +100,14 @@ def _make(
     split = Split(warp, metric, 1, options.max_tree_depth, care.tolerance)
     # The climb to the mode cannot be interrupted, so it must be brief.
     measures_hessian = (is_fit_cheap or size <= 40) and size * step_cost < 2e9
-    draw_cost = 400 + 10 * size + 2 * sum(value.node.size for value in request.kept.values())
+    draw_cost = 400 + 12 * size + 6 * (request.model.posterior.size - size)
     # In few dimensions rejections fall mostly on the tails. In many they fall evenly, and do less harm.
     rejections = (care.rejection * min(max(sqrt(size / 16), 1), 2.2), care.least_rejection)
     return Warped(split), SplitAdaptation(
         split,
         fisher,
         Laplace(density, fisher, measures_hessian) if care.starts_warm else None,
-        history and WarpFit(warp, history, may_be_dense and size <= MOST_WARPED_JOINTLY),
+        WarpFit(warp, history, may_be_dense and size <= MOST_WARPED_JOINTLY) if history else None,
         LowRankFit(metric, history, 0.4 * size / step_cost) if history and rank else None,
         AngleTrial(split, draw_cost / step_cost),
         *(rejections if options.target_accept is None else (1 - options.target_accept,) * 2),

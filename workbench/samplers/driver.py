@@ -83,20 +83,13 @@ class Driver:
     def _begin(self) -> None:
         request, recipe = self._request, self._recipe
         self._stage = recipe.stage(self._stage, self._generator)
-        posterior = self._stage.posterior
-        recorder = posterior.function([value.node for value in request.kept.values()]).program
-        for number, start in enumerate(self._stage.starts):
+        posterior, starts, thin = self._stage.posterior, self._stage.starts, request.settings.thin
+        recorder = posterior.recorder(tuple(value.node for value in request.kept.values()))
+        for number, start in enumerate(starts):
             bits = request.bit_generator(number + 1)
             transition, adaptation = recipe.make(Tape(posterior.program), np.random.Generator(bits), start)
-            chain = Chain(
-                transition,
-                adaptation,
-                Tape(recorder),
-                bits,
-                recipe.warmup,
-                request.settings.thin,
-                bool(posterior.integrated),
-            )
+            more_bits = request.bit_generator(len(starts) + 2 + number) if posterior.integrated else None
+            chain = Chain(transition, adaptation, Tape(recorder), bits, recipe.warmup, thin, more_bits)
             chain.position = start
             self._chains.append(chain)
 

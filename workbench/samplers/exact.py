@@ -1,6 +1,7 @@
 """Independent draws from a posterior that has a closed form."""
 
 import json
+from functools import cached_property
 from collections.abc import Callable
 from typing import Any
 
@@ -69,9 +70,6 @@ def _record(form: ClosedForm) -> dict[str, Any]:
 class Exact:
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._generators = [
-            np.random.Generator(request.bit_generator(c + 1)) for c in range(request.settings.chains)
-        ]
         self.forms: list[ClosedForm] = []
         try:
             self.forms = closed_forms(request.model.graph)
@@ -79,6 +77,11 @@ class Exact:
             self.description = ", ".join(names[:MOST_NAMED] + ["..."] * (len(names) > MOST_NAMED))
         except NotConjugateError as reason:
             self.description = f"There is no closed form to draw from: {reason}. Use `nuts` or `auto`."
+
+    @cached_property
+    def _generators(self) -> list[np.random.Generator]:
+        chains = range(self._request.settings.chains)
+        return [np.random.Generator(self._request.bit_generator(chain + 1)) for chain in chains]
 
     def compile(self) -> None:
         if not self.forms:

@@ -35,7 +35,9 @@ class Request:
         return next(n for n in (self.sampler.options.warmup, self.settings.warmup, default) if n is not None)
 
     def bit_generator(self, stream: int) -> np.random.BitGenerator:
-        """Stream 0 is for set-up, and stream c + 1 for chain c. They are `SeedSequence.spawn`'s children."""
+        """`SeedSequence.spawn`'s children: 0 for set-up, c + 1 for chain c, and later ones for what is drawn
+        given the chains' draws.
+        """
         return np.random.SFC64(np.random.SeedSequence(self.seed, spawn_key=(stream,)))
 
 
