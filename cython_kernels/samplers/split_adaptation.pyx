@@ -156,8 +156,10 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             misfit = fmax(sqrt(self.misfit * earlier), NEARLY_NORMAL)
         if is_last or iteration >= ROUGH_WARMUP:
             limit = ROUGHLY_NORMAL_IF_FEW if is_few else ROUGHLY_NORMAL
-        # In few dimensions, short steps mean curvature that changes fast, whatever the window saw.
-        if misfit < limit and not (is_few and exp(self.averaging.average) < 0.3):
+        # Many subdivisions or, in few dimensions, short steps mean that curvature changes fast, whatever
+        # these windows saw.
+        cdef bint is_uneven = self.split.subdivisions > 3 + 0.05 * iteration
+        if misfit < limit and not (is_few and (is_uneven or exp(self.averaging.average) < 0.3)):
             self.chosen_at, self.windows.next_end = iteration, 0
             # The further from a normal, the slower the tails, and the more their periods differ.
             self.split.angle = M_PI / 2 * (1 + 0.45 * sqrt(misfit))

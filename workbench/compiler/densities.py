@@ -56,6 +56,7 @@ class Posterior:
         self.position = Node("variable", (), (ends[-1],), detail="position")
         self.blocks = {v.name: slice(*ends[number : number + 2]) for number, v in enumerate(self.variables)}
         self.at_position = Substitution()
+        self._recorders: dict[tuple[Node, ...], Program] = {}
         self.jacobian: list[Node] = []
         for variable, shape, start in zip(self.variables, shapes, ends, strict=False):
             transform = self._transform(variable, variable.law.map(self.at_position))
@@ -143,6 +144,12 @@ class Posterior:
     def function(self, nodes: Sequence[Node]) -> Function:
         """Nodes of the graph, as a function of the position."""
         return Function([self.position], share(list(map(self.at_position, nodes)), self.rewrites))
+
+    def recorder(self, nodes: tuple[Node, ...]) -> Program:
+        """The program of `function`, which is kept for later runs."""
+        if nodes not in self._recorders:
+            self._recorders[nodes] = self.function(nodes).program
+        return self._recorders[nodes]
 
     @cached_property
     def unconstrain(self) -> Function:

@@ -111,7 +111,7 @@ class Driver:
                 started = perf_counter()
                 is_done = chain.advance(values[number], statistics[number], self._drawn, budget)
                 budget = 1 + int(budget * min(10, CHUNK_SECONDS / (perf_counter() - started + 1e-6)))
-                if is_done or chain.iteration < chain.warmup:
+                if chain.iteration < chain.warmup:
                     check_propriety(chain.position)
                 progress(sum(each.iteration for each in chains), sum(c.warmup for c in chains) + sampled)
 
@@ -121,6 +121,9 @@ class Driver:
         else:
             for number in range(len(chains)):
                 advance(number)
+        check_propriety(
+            max((chain.position for chain in chains), key=lambda point: abs(point).max(initial=0))
+        )
         self._drawn += count
         return Draws(
             dict(zip(kept, split(values, [value.shape for value in kept.values()]), strict=True)),
