@@ -1,8 +1,8 @@
 """Independent draws from a posterior that has a closed form."""
 
 import json
-from functools import cached_property
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
