@@ -35,7 +35,7 @@ cdef struct Row:
 
 
 cdef inline bint has_normal_rows(Instruction* instruction) noexcept nogil:
-    return instruction.rest_count > 2 * instruction.shape[0]
+    return instruction.rest_count == 4 * instruction.shape[0]
 
 
 cdef inline Operand* normal_of(Instruction* instruction, Py_ssize_t state) noexcept nogil:
