@@ -1,6 +1,7 @@
 """Integrated models against SciPy, and against the model as written, which is quadratic in its effects."""
 
 import re
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -49,6 +50,8 @@ KERNEL = "K = t ** 2 * exp(-D / r) + 0.01 * eye(G); "
 MODELS = {
     "known errors": (CENTRED + "effect ~ Normal(a, error)", "a"),
     "non-centred": ("z[G] ~ Normal(0, 1); a = m + t * z; effect ~ Normal(a, sqrt(error ** 2 + s))", "z"),
+    "few groups": ("v ~ Normal(0, 50); a[4] ~ Normal(v, t); y ~ Normal(a[h] + b[0] * x, s)", "v a"),
+    "few groups, narrow prior": ("v ~ Normal(0, 0.01); a[4] ~ Normal(v, t); y ~ Normal(a[h], s)", "a"),
     "intercepts": (CENTRED + "y ~ Normal(a[g], s)", "a"),
     "fixed effects": (CENTRED + "y ~ Normal(a[g] + X @ b - 2 * x, s / sqrt(w))", "a"),
     "group predictor": ("a[G] ~ Normal(m + b[0] * level, t * error); y ~ Normal(a[g] + b[1] * d, s)", "a"),
@@ -70,7 +73,7 @@ MODELS = {
                                 "y ~ Normal(m + A[g, 0] + (b[0] + A[g, 1]) * x, s)", "z"),
     "nested": ("c[5] ~ Normal(m, r); a[G] ~ Normal(c[outer], t); y ~ Normal(a[g] + b[0] * x, s)", "c a"),
     "nested, additive": (CENTRED + "c[5] ~ Normal(0, r); y ~ Normal(a[g] + c[outer][g] * x, s)", "a c"),
-    "crossed": (CENTRED + "c[4] ~ Normal(0, r); y ~ Normal(a[g] + c[h], s)", "a"),
+    "crossed": (CENTRED + "c[4] ~ Normal(0, r); y ~ Normal(a[g] + c[h], s)", "m a c"),
     "basis": ("a[G] ~ Normal(0, t); y ~ Normal(m + B @ a + X @ b, s * w)", "a"),
     "more effects than rows": ("a[len(y)] ~ Normal(0, t); effect ~ Normal(m + a @ B, s)", "a"),
     "random walk": ("z[G] ~ Normal(0, 1); a = m + t * cumsum(z); y ~ Normal(a[g], s)", "z"),
@@ -106,7 +109,8 @@ def conditional_of(written, reduced, point):
 @pytest.fixture(scope="module", params=MODELS)
 def case(request):
     (text, names), seed = MODELS[request.param], list(MODELS).index(request.param)
-    reduced = integrate_out(build(text, made_up(seed)).posterior)
+    with patch("workbench.compiler.integration.posterior.DEARER", np.inf):
+        reduced = integrate_out(build(text, made_up(seed)).posterior)
     assert reduced is not None
     assert [variable.name for variable in reduced.integrated] == names.split()
     point = np.random.default_rng(seed).normal(size=reduced.size) / 2
@@ -211,8 +215,9 @@ def test_named_values_follow_the_drawn_effects():
     assert (z[0] != z[1]).all()
 
 
-def test_remaining_effects_can_be_non_centred():
-    reduced = integrate_out(build(MODELS["crossed"][0], made_up(0)).posterior)
+def test_a_crossed_factor_that_is_too_dear_remains_and_can_be_non_centred():
+    reduced = integrate_out(build(MODELS["crossed"][0], made_up(0, 900, 80)).posterior)
+    assert [variable.name for variable in reduced.integrated] == ["a"]
     recentred = reduced.recentred({"c": Centring(np.zeros(4), np.zeros(4))})
     assert recentred.integrated == reduced.integrated
     point = np.random.default_rng(0).normal(size=(1, reduced.size))

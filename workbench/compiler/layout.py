@@ -29,7 +29,15 @@ from workbench.language.traversal import varies, walk
 
 _ON_STATES = ("mixture", "draw_state", "best_state")
 _ON_CHAINS = ("markov", "draw_path", "best_path", "particle_path")
-_WITHOUT_SLOPE = (*COMPARISONS, "floor", *_ON_STATES[1:], *_ON_CHAINS[1:], "draw_normal", "draw_gamma")
+_WITHOUT_SLOPE = (
+    *COMPARISONS,
+    "floor",
+    "held",
+    *_ON_STATES[1:],
+    *_ON_CHAINS[1:],
+    "draw_normal",
+    "draw_gamma",
+)
 # Their reverse steps do not read their own results, so a later step may add to those in place.
 _OVERWRITABLE = (
     "take",
@@ -173,6 +181,9 @@ class Layout:
             has_adjoint = any(self.operand(arg).has_adjoint for arg in node.args[1:])
             self._places[node] = self._aligned(node.args[0], node)._replace(has_adjoint=has_adjoint)
             self._code[node] = []
+            return
+        if node.op == "held":
+            self._places[node] = self.operand(node.args[0])._replace(has_adjoint=False)
             return
         if is_view(node):
             source = self.operand(node.args[0])

@@ -27,6 +27,7 @@ class Node:
     | `constant` | |
     | `data` | its name and its `Column` |
     | `variable` | its name |
+    | `held` | none. Its argument, with no derivative |
     | `lookup` | how many last axes of the table it takes whole. Like `take`, at computed positions |
     | `scatter` | none. The sum of its first argument at each position that its second gives |
     | `take` | for each element, its flat position in the one argument |

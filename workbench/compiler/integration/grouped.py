@@ -153,7 +153,8 @@ def by_totals(system: System, grouping: Grouping) -> Integral:
         for scale, column in zip(scales, columns, strict=True)
     ]
     precision = factorise(cells, constant(1.0))
-    means = precision.solve(shift)
+    # The joint density is level at its mode, so the gradient need not follow the mode as it moves.
+    means = [Node("held", (mean,), mean.shape) for mean in precision.solve(shift)]
     fitted = (arrays.take(mean * scale, groups.labels) for mean, scale in zip(means, scales, strict=True))
     rows = [Rows(offset + dot(columns, fitted), system.flat(system.variance))]
     return Integral(

@@ -12,10 +12,10 @@ from workbench.language.graph import Term
 from workbench.language.nodes import Node
 from workbench.language.traversal import Substitution
 
-DEARER = 5
-"""How many times dearer a step may make the gradient. It spares some ten to thirty times as many."""
-STEP_COST = 100
-"""Nanoseconds that a sampler spends around a gradient, besides one for each dimension."""
+DEARER = 3
+"""How many times dearer a step may make the gradient. It spares from half to nearly all of them."""
+STEP_COST = 400
+"""Nanoseconds that a sampler spends for each gradient on all else, besides one for each dimension."""
 
 
 class IntegratedPosterior(Posterior):

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from workbench.compiler.integration.dense import by_covariance, by_rotation
 from workbench.compiler.integration.grouped import by_projection, by_totals
 from workbench.compiler.integration.grouping import Grouping, find_grouping
@@ -17,6 +19,8 @@ from workbench.language.traversal import Substitution, varies, walk
 
 FEWEST_FIXED = 16
 """Effects whose scale is known make no funnel, and fewer than this are as quick to sample."""
+FEW_GROUPS = 10
+"""So few leave their scale vague, and then their mean has a funnel of its own."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,15 @@ def _is_scaled(effect: Variable, nodes: Sequence[Node]) -> bool:
     reached = descendants(nodes, effect.node)
     products = (node.args for node in reached if node.op in ("multiply", "divide", "matmul"))
     return varies(effect.law.arguments[-1]) or any(varies(a) and varies(b) for a, b in products)
+
+
+def _has_wide_prior(system: System) -> bool:
+    """Whether a mean's prior is wider than the spread of the groups. If not, it caps the funnel."""
+    prior, data = (
+        sum((product.weights.sum(axis=1) for product in products), np.zeros(system.rows))
+        for products in ([s.product for s in system.slopes], [p for p in system.offset if not p.factors])
+    )
+    return bool((prior @ prior) ** 2 >= (data @ data) * (prior @ prior) - (data @ prior) ** 2)
 
 
 def _as_rows(term: Term) -> tuple[Rows, Node]:
@@ -112,11 +125,15 @@ class Step:
         candidates = [
             variable
             for variable in variables
-            if variable.node in used and variable.node in self._priors and variable.node.size > 1
+            if variable.node in used and variable.node in self._priors
             if _is_plain(variable.law, "Normal", "MvNormal")
         ]
         self._candidates = sorted(candidates, key=lambda variable: -variable.node.size)
-        self._leaders = [v for v in self._candidates if v.node.size >= FEWEST_FIXED or _is_scaled(v, written)]
+        self._leaders = [
+            v
+            for v in self._candidates
+            if v.node.size >= FEWEST_FIXED or (v.node.size > 1 and _is_scaled(v, written))
+        ]
 
     def _reached(self, effects: Sequence[Variable]) -> tuple[list[Term], list[Rows]]:
         nodes = {effect.node for effect in effects}
@@ -162,6 +179,15 @@ class Step:
                 effects, integral = [*effects, other], found
         return effects, integral
 
+    def _is_vague_mean(self, variable: Variable) -> bool:
+        """Whether only the means of a few integrated groups tell of it."""
+        terms, earlier = self._reached([variable])
+        is_between = all(rows.variance.op != "square" and varies(rows.variance) for rows in earlier)
+        is_few = any(
+            effect.node.shape[:1] <= (FEW_GROUPS,) for effect in self._marginal.effects if effect.node.shape
+        )
+        return not terms and is_between and is_few
+
     def _after(self, effects: Sequence[Variable], integral: Integral) -> Marginal:
         before, (terms, earlier) = self._marginal, self._reached(effects)
         return replace(
@@ -186,3 +212,7 @@ class Step:
                 yield self._after(*self._with_processes(first, integral))
             elif (integral := by_rotation(system)) is not None:
                 yield self._after([first], integral)
+        for mean in filter(self._is_vague_mean, self._candidates):
+            system = self._system([mean])
+            if system and _has_wide_prior(system) and (grouping := find_grouping(system)):
+                yield self._after([mean], by_totals(system, grouping))
