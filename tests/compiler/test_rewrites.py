@@ -32,6 +32,7 @@ PRIORS = (
         ("y ~ Normal((a + b[0] * x) / w + a * s * x * d, w)", "least squares"),
         ("y ~ Normal(a + b[0] * d + b[1] * (1 - d) + b[2] * 0 * x, s)", "least squares"),
         ("y ~ Normal(u[g] + a * d, s)", "least squares"),
+        ("y ~ Normal(x / exp(u[g]) + a * w, s)", "least squares"),
         ("y ~ Normal(u[g] * x + b[d] + w, s / sqrt(w))", "least squares"),
         ("y ~ Normal(v[many] + X @ b, s * w)", "least squares"),
         ("y ~ Normal(v[many] + exp(v)[many] * x + u[g] * d, s)", "least squares"),

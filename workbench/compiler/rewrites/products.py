@@ -139,7 +139,7 @@ class _Expansion:
             return [_Branch(arg, self._within(arg, node, places), each) for arg, each in pairs]
         if node.op in ("multiply", "divide"):
             left, right = node.args
-            if node.op == "divide" and right in self._followed:
+            if node.op == "divide" and (right in self._followed or (left.equals(1) and not left.shape)):
                 return None
             right = 1 / right if node.op == "divide" else right
             sides = [(arg, self._within(arg, node, places)) for arg in (left, right)]
