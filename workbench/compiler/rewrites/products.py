@@ -141,7 +141,7 @@ class _Expansion:
             left, right = node.args
             if node.op == "divide" and (right in self._followed or (left.equals(1) and not left.shape)):
                 return None
-            right = 1 / right if node.op == "divide" else right
+            right = _reciprocal(right) if node.op == "divide" else right
             sides = [(arg, self._within(arg, node, places)) for arg in (left, right)]
             return self._product(sides, product, is_followed, node.size >= len(self.every))
         if node.op == "matmul" and (is_followed or _holds_data(node.args[0])):
@@ -203,6 +203,11 @@ class _Expansion:
             responses = arrays.scan(node.args[0], constant(np.eye(node.size))).numbers.T
             return self._matmul(arrays.matmul(constant(responses), node.args[1]), places, product, True)
         return None
+
+
+def _reciprocal(x: Node) -> Node:
+    is_indexed = x.op == "take" and x.args[0].size < x.size and x.args[0].op != "variable"
+    return arrays.take(1 / x.args[0], x.detail) if is_indexed else 1 / x
 
 
 def _holds_data(matrix: Node) -> bool:
