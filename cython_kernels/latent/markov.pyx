@@ -226,8 +226,9 @@ cdef inline void smooth_scaled(
     cdef Py_ssize_t t, i, j, stride = FEW if states <= FEW else padded(states)
     cdef double[(2 + FEW) * FEW] registers
     cdef double* ratios = &registers[0] if states <= FEW else chain.work
-    cdef double* posterior = ratios + stride
-    cdef double* transposed = posterior + stride
+    cdef double* ahead = ratios + stride
+    cdef double* transposed = ahead + stride
+    cdef double* after
     cdef double* adjoints = chain.instruction.a.adjoint
     cdef double* adjoint
     cdef double* before = chain.filtered + last * states
@@ -239,15 +240,17 @@ cdef inline void smooth_scaled(
         for i in range(states * states):
             moves[i] = 0
     for j in range(states):
-        posterior[j] = before[j]
+        ahead[j] = 1
     transpose(transposed, matrix_into(chain, last), states)
     for t in range(last, first, -1):
-        before -= states
+        after, before = before, before - states
         if varies:
             transpose(transposed, matrix_into(chain, t), states)
+        # The posterior is `after` times `ahead`. Only one product waits for the step before.
         for j in range(states):
-            ratios[j] = posterior[j] * (1 / (predicted[j] + 1e-306))
-        times_matrix(posterior, ratios, transposed, states)
+            ratios[j] = ahead[j] * (after[j] / (predicted[j] + 1e-306))
+            after[j] *= ahead[j]
+        times_matrix(ahead, ratios, transposed, states)
         if sums_here:
             for i in range(states):
                 for j in range(states):
@@ -260,10 +263,9 @@ cdef inline void smooth_scaled(
                 else:
                     for j in range(states):
                         adjoint[i * states + j] += before[i] * ratios[j]
-        for i in range(states):
-            posterior[i] *= before[i]
-            before[i] = posterior[i]
         predicted -= states
+    for j in range(states):
+        before[j] *= ahead[j]
     if sums_here and adjoints != NULL:
         for i in range(states * states):
             adjoints[i] += moves[i]

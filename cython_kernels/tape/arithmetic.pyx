@@ -1,5 +1,7 @@
 """Elementwise arithmetic and comparisons, with their derivatives."""
 
+from libc.math cimport INFINITY
+
 from cython_kernels.maths.elementary cimport absolute, square_root
 from cython_kernels.maths.lanes cimport at_most, below, bits, differs, keep, same, select, splat
 from cython_kernels.tape.instruction cimport Instruction
@@ -168,6 +170,16 @@ cdef double equal_kernel(Instruction* instruction) noexcept nogil:
     return sweep(instruction, equal_rule, 2, False)
 
 
+cdef inline void barrier_rule(Element* e) noexcept nogil:
+    """0 if b <= a <= c, and otherwise minus infinity."""
+    e.value = keep(~(at_most(e.b, e.a) & at_most(e.a, e.c)), splat(-INFINITY))
+    e.da = e.db = e.dc = splat(0)
+
+
+cdef double barrier_kernel(Instruction* instruction) noexcept nogil:
+    return sweep(instruction, barrier_rule, 3, False)
+
+
 KERNELS = {
     "identity": <size_t>identity_kernel,
     "add": <size_t>add_kernel,
@@ -185,4 +197,5 @@ KERNELS = {
     "less": <size_t>less_kernel,
     "less_equal": <size_t>less_equal_kernel,
     "equal": <size_t>equal_kernel,
+    "barrier": <size_t>barrier_kernel,
 }

@@ -24,6 +24,7 @@ def made_up(rows):
         "run": np.arange(rows) * 3 // rows,
         "t": np.arange(13.0),
         "f": rng.normal(size=13),
+        "Y": rng.integers(0, 2, (rows, 3)),
     }
 
 
@@ -131,6 +132,32 @@ CASES = {
         "take identity",
         "add",
     ),
+    "guessing": (
+        "hit ~ Bernoulli(0.2 + u[0] ** 2 / 10 + 0.7 * sigmoid(eta))",
+        lambda hit, u, eta, **_: stats.bernoulli.logpmf(hit, 0.2 + u[0] ** 2 / 10 + 0.7 * special.expit(eta)),
+        "barrier log",
+        "less_equal log1p take",
+    ),
+    "short rows": (
+        "Y ~ Bernoulli(Phi(b * (eta[:, None] - u[:3])))",
+        lambda Y, b, u, eta, **_: special.log_ndtr((2 * Y - 1) * b * (eta[:, None] - u[:3])),
+        "log_Phi scaled_difference",
+        "take",
+    ),
+    "mixture of Normals": (
+        "z[len(y)] ~ Categorical(softmax(b))\ny ~ Normal(u[z], exp(u[3 + z]))",
+        lambda y, b, u, **_: np.log(stats.norm.pdf(y[:, None], u[:3], np.exp(u[3:6])) @ special.softmax(b)),
+        "mixture",
+        "normal",
+    ),
+    "mixture of two Normals": (
+        "z[len(y)] ~ Categorical(softmax(b[:2]))\ny ~ Normal(u[z], exp(u[3 + z]))",
+        lambda y, b, u, **_: np.log(
+            stats.norm.pdf(y[:, None], u[:2], np.exp(u[3:5])) @ special.softmax(b[:2])
+        ),
+        "mixture",
+        "normal",
+    ),
     "Gaussian process": (
         f"f ~ MvNormal(b[0], {KERNEL})",
         lambda f, t, b, u, **_: stats.multivariate_normal.logpdf(f - b[0], cov=kernel_matrix(t, u)),
@@ -171,6 +198,22 @@ def test_a_matrix_that_is_not_symmetric_is_still_rejected():
     model = wb.Model(text, made_up(20))
     assert model.logp({"b": 0, "u": 1}) == -np.inf
     assert model.logp({"b": 0, "u": 0}) > -np.inf
+
+
+@pytest.mark.parametrize(
+    ("statement", "inside", "outside"),
+    [
+        ("hit ~ Bernoulli(a * x / 2)", [1e-300, 0.99], [-1e-300, 1.01, np.nan]),
+        ("y ~ Laplace(0, a * x)", [1e-300, 1e300], [0, -1, np.inf]),
+        ("none ~ Poisson(a * x)", [0, 1e300], [-1e-300, np.inf]),
+    ],
+)
+def test_a_long_argument_is_still_held_to_its_domain(statement, inside, outside):
+    data = made_up(70) | {"x": np.linspace(0.5, 2, 70), "none": np.zeros(70)}
+    program = wb.Model(f"a ~ Flat()\n{statement}", data).posterior.program
+    assert "barrier" in kernels(program)
+    values = Tape(program).evaluate(np.array([*inside, *outside])[:, None])[0]
+    assert (values > -np.inf).tolist() == [True] * len(inside) + [False] * len(outside)
 
 
 def test_a_quotient_under_a_comparison_keeps_its_rounding():

@@ -308,6 +308,7 @@ def test_elementwise_operations_keep_their_meaning_in_double_precision(op):
         "binomial_logit",
         "log_beta_below",
         "multiply_add",
+        "barrier",
         "scaled_difference",
         "where",
     }

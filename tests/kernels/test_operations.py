@@ -29,6 +29,7 @@ OPERATIONS = {
     "less": (np.less, REAL, REAL),
     "less_equal": (np.less_equal, WHOLE, WHOLE),
     "equal": (np.equal, WHOLE, WHOLE),
+    "barrier": (lambda x, low, high: np.where((low <= x) & (x <= high), 0, -np.inf), UNIT, (-2, -1), (1, 2)),
     "where": (np.where, WHOLE, REAL, REAL),
     **{
         name: (getattr(np, name), REAL)

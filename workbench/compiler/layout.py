@@ -33,6 +33,7 @@ _WITHOUT_SLOPE = (
     *COMPARISONS,
     "floor",
     "held",
+    "barrier",
     *_ON_STATES[1:],
     *_ON_CHAINS[1:],
     "draw_normal",
@@ -86,6 +87,8 @@ def _sources(node: Node) -> Sequence[Node]:
         return ()
     if node.op in ("lookup", "scatter"):
         return node.args[:1]
+    if node.op == "total" and node.detail[0] == "barrier":
+        return ()
     return node.args[1:] if node.op == "where" else node.args
 
 

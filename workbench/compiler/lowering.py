@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cython_kernels.tape.code import Program
 from workbench.compiler.fusion.algebra import simplified
+from workbench.compiler.fusion.axes import along_long_axes
 from workbench.compiler.fusion.kernels import fused_summands, with_fused_sums
 from workbench.compiler.fusion.rows import counted_rows, tabulated
 from workbench.compiler.layout import Layout
@@ -54,7 +55,8 @@ def _on_fewer_rows(density: Sum, position: Node) -> Sum:
     """The same sum, in cheaper terms."""
     summands = fused_summands(density.summands)
     factors = [summand.factor for summand in summands if summand.factor is not None]
-    roots = tabulated(simplified([*(counted_rows(summand.node) for summand in summands), *factors]))
+    sums = along_long_axes([counted_rows(summand.node) for summand in summands])
+    roots = tabulated(simplified([*sums, *factors]))
     if roots == [*(summand.node for summand in summands), *factors]:
         return replace(density, summands=summands)
     scalars = iter(roots[len(summands) :])

@@ -80,8 +80,8 @@ def _shares(node: Node, weight: Weight) -> Iterator[tuple[Node, Weight]]:
         source = node.args[0]
         counts = np.bincount(node.detail.ravel(), np.broadcast_to(weight, node.shape).ravel(), source.size)
         yield source, _plain(counts.reshape(source.shape))
-    elif node.op == "matmul" and node.args[0].is_constant and node.args[1].ndim == 1:
-        totals = np.broadcast_to(weight, node.shape) @ node.args[0].numbers
+    elif node.op == "matmul" and node.args[0].is_constant and node.args[0].ndim == 2:
+        totals = node.args[0].numbers.T @ np.broadcast_to(weight, node.shape)
         if np.isfinite(totals).all():
             yield node.args[1], _plain(totals)
     elif node.op == "concat":

@@ -85,7 +85,7 @@ SCALAR_KERNELS = frozenset(("arccot", "floor", "log_gamma_below", "log_gamma_abo
 
 _VECTOR_KERNELS = (
     "sin cos Phi log_Phi sigmoid softplus log_gamma log_rising "
-    "normal normal_variance student bernoulli_logit binomial_logit poisson_log times"
+    "normal normal_variance student bernoulli_logit binomial_logit poisson_log times barrier"
 )
 
 ELEMENTWISE: dict[str, Callable[..., Array]] = {

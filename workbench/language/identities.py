@@ -10,6 +10,8 @@ from workbench.language.traversal import with_args
 
 type Interval = tuple[float, float]
 
+MANY_TRIALS = 64
+
 _REARRANGEMENTS = ("take", "lookup")
 
 
@@ -106,6 +108,16 @@ def log_trials(successes: Operand, failures: Operand, p: Node) -> Node:
     if (log_odds := inside(p, "sigmoid")) is not None:
         return apply("binomial_logit", successes, failures, log_odds)
     return times(successes, log(p)) + times(failures, log_one_minus(p))
+
+
+def log_trial(outcome: Node, p: Node) -> Node:
+    """For outcomes that are 0 or 1. On a long array of data, it takes one log for each, and not two."""
+    if outcome.is_constant and not p.is_constant and outcome.size == p.size >= MANY_TRIALS:
+        if p.op == "Phi" and p.ndim > 1:
+            return apply("log_Phi", (2 * outcome - 1) * p.args[0])
+        if p.op in ("add", "multiply", "divide") and not is_scaled_exp(p):
+            return log((2 * outcome - 1) * p + (1 - outcome))
+    return log_trials(outcome, 1 - outcome, p)
 
 
 def log_gamma(x: Operand) -> Node:

@@ -9,7 +9,7 @@ from workbench.compiler.fusion.selection import narrowed
 from workbench.language import arrays
 from workbench.language.folding import ELEMENTWISE
 from workbench.language.nodes import Node, apply, constant, exp, make
-from workbench.language.traversal import varies, walk
+from workbench.language.traversal import select, varies, walk
 
 SHORTEST = 16
 """On shorter arrays a pass costs about what a scalar step does."""
@@ -71,6 +71,16 @@ def _square(node: Node, is_single: IsSingle) -> Node | None:
     return -2.0 * apply("normal", *base.args, 1.0) if base.op == "subtract" else None
 
 
+def _take(node: Node, is_single: IsSingle) -> Node | None:
+    """To reorder a function of data and scalars, reorder the data."""
+    (source,) = node.args
+    if source.op not in ELEMENTWISE or source.size != node.size or arrays.is_run(node.detail):
+        return None
+    if not is_single(source) or not all(arg.is_constant or arg.size == 1 for arg in source.args):
+        return None
+    return select(source, source.shape, node.detail)
+
+
 def _logsumexp(node: Node, is_single: IsSingle) -> Node | None:
     """Over many short rows, it is a mixture of the columns."""
     (table,) = node.args
@@ -129,6 +139,7 @@ _RULES: dict[str, Rule] = {
     "multiply": _multiply,
     "divide": _divide,
     "square": _square,
+    "take": _take,
     "logsumexp": _logsumexp,
     "cholesky": _cholesky,
 }

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import inf, nextafter
 
 import numpy as np
 
@@ -14,7 +15,10 @@ SHORTEST = 16
 
 
 def fused_summands(summands: Sequence[Summand]) -> list[Summand]:
-    """A Normal with a scale for each row takes in the log of that scale. A summed softplus shares logs."""
+    """A Normal with a scale for each row takes in the log of that scale. A summed softplus shares logs.
+
+    A test that an array is within bounds takes one pass.
+    """
     logs = {s.node.args[0]: s for s in summands if s.node.op == "log" and s.factor is None}
     fused: list[Summand] = []
     absorbed: list[Summand] = []
@@ -22,6 +26,8 @@ def fused_summands(summands: Sequence[Summand]) -> list[Summand]:
         node = summand.node
         if node.op == "softplus" and node.size >= SHORTEST:
             summand = Summand(apply("bernoulli_logit", 0.0, *node.args), -summand.weight, summand.factor)
+        elif node.op == "where" and node.size >= SHORTEST and (barrier := _barrier(node)):
+            summand = replace(summand, node=barrier)
         elif node.op == "normal" and summand.factor is None and (scale := _own_scale(node)):
             spread, power = (scale.args[0], 0.5) if scale.op == "sqrt" else (scale, 1.0)
             if spread in logs and logs[spread].weight == -power * summand.weight:
@@ -31,6 +37,30 @@ def fused_summands(summands: Sequence[Summand]) -> list[Summand]:
                 summand = replace(summand, node=kernel, weight=-0.5 * summand.weight)
         fused.append(summand)
     return [summand for summand in fused if not any(summand is each for each in absorbed)]
+
+
+def _barrier(node: Node) -> Node | None:
+    holds, inside, outside = node.args
+    if holds.op != "multiply" or holds.shape != node.shape or not (inside.equals(0) and outside.equals(-inf)):
+        return None
+    first, second = map(_bounds, holds.args)
+    if first is None or second is None or first[0] is not second[0] or first[0].shape != node.shape:
+        return None
+    return apply("barrier", first[0], max(first[1], second[1]), min(first[2], second[2]))
+
+
+def _bounds(test: Node) -> tuple[Node, float, float] | None:
+    """What a comparison with a number tests, and the closed interval in which it holds."""
+    if test.op not in ("less", "less_equal") or test.is_constant:
+        return None
+    left, right = test.args
+    number, inwards = (left, inf) if left.is_constant else (right, -inf)
+    if not number.is_constant or number.size > 1 or (end := number.numbers.item()) == inwards:
+        return None
+    end = nextafter(end, inwards) if test.op == "less" else end
+    if left.is_constant:
+        return right, end, inf
+    return (left.args[0], -end, end) if left.op == "abs" else (left, -inf, end)
 
 
 def _own_scale(normal: Node) -> Node | None:

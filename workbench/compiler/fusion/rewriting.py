@@ -17,7 +17,7 @@ def count_uses(roots: Sequence[Node], nodes: Sequence[Node]) -> Counter[Node]:
 
 def steps_among(nodes: Sequence[Node]) -> list[Node]:
     """What feeds a step function must keep its rounding: 49 * (1 / 49) is not 1."""
-    steps = [node for node in nodes if node.op in (*COMPARISONS, "floor")]
+    steps = [node for node in nodes if node.op in (*COMPARISONS, "floor", "barrier")]
     return steps + [node.args[1] for node in nodes if node.op in ("lookup", "scatter")]
 
 

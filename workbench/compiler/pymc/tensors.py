@@ -68,6 +68,7 @@ OPERATIONS: dict[str, Callable[..., Tensor]] = {
     "divide": pt.true_div,
     "normal_variance": lambda a, b, c: pt.square(a - b) / c + pt.log(c),
     "scaled_difference": lambda a, b, c: (a - b) * c,
+    "barrier": lambda a, b, c: pt.where((b <= a) & (a <= c), 0.0, -np.inf),
     "multiply_add": lambda a, b, c: a * b + c,
     "times": _times,
     "less": partial(_comparison, pt.lt),

@@ -29,6 +29,7 @@ from workbench.language.identities import (
     log_one_minus,
     log_one_minus_exp,
     log_rising,
+    log_trial,
     log_trials,
     softplus,
     times,
@@ -93,7 +94,7 @@ DISTRIBUTIONS = [
     _discrete(
         "Bernoulli",
         {"p": PROBABILITY},
-        lambda k, p: log_trials(k, 1 - k, p),
+        log_trial,
         lambda rng, shape, p: np.asarray(rng.random(shape) < p, np.int64),
         bounds=lambda p: (0.0, 1.0),
         spellings=(
