@@ -12,7 +12,7 @@ import numpy as np
 from cython_kernels.density cimport Density
 from cython_kernels.maths.lanes cimport LANES, load, padded, splat, store, total, vec
 from cython_kernels.maths.linear cimport copy_padded, dot
-from cython_kernels.random.stream cimport normal
+from cython_kernels.random.stream cimport fill_normals
 
 STATISTICS = ("acceptance_rate", "step_size", "n_steps", "diverging", "energy", "energy_error")
 
@@ -45,9 +45,7 @@ cdef class Hamiltonian(Transition):
     cdef void launch(self, Stream* stream) noexcept nogil:
         """Gives the current point a fresh momentum."""
         cdef Point* point = self.current
-        cdef Py_ssize_t i
-        for i in range(self.size):
-            point.momentum[i] = normal(stream)
+        fill_normals(stream, point.momentum, self.size)
         self.metric.pull_back(point.force, point.gradient)
         point.log_density = self.log_density
         point.energy = 0.5 * dot(point.momentum, point.momentum, self.size) - self.log_density

@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, fmax, log, sqrt
 
 from cython_kernels.density cimport Density
 from cython_kernels.maths.linear cimport add_scaled, copy_padded, dot
-from cython_kernels.random.stream cimport normal
+from cython_kernels.random.stream cimport fill_normals
 
 cdef enum:
     ROUNDS = 8
@@ -30,8 +30,7 @@ cdef class Laplace(Workspace):
     cdef double draw(self, double scale, Stream* stream) noexcept nogil:
         """Draws `point` around the ascent's position, with `scale` times the metric's spread."""
         cdef Py_ssize_t i
-        for i in range(self.metric.size):
-            self.noise[i] = normal(stream)
+        fill_normals(stream, self.noise, self.metric.size)
         self.metric.stretch(self.point, self.noise)
         for i in range(self.metric.size):
             self.point[i] = self.ascent.position[i] + scale * self.point[i]

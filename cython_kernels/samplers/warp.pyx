@@ -1,7 +1,8 @@
-"""Straightens skewed coordinates, so that a posterior is nearer to a normal.
+"""Straightens coordinates that are skewed or heavy-tailed, so that a posterior is nearer to a normal.
 
-The log of a scale that may be 0, say, has a long exponential tail on one side and a cliff on the other.
-No one step size suits both. The model's coordinate is centre + bend(z - centre, skew), and chains move in z.
+The log of a scale that may be 0, say, has a long exponential tail on one side and a cliff on the other,
+and no one step size suits both. Chains move in z. The model's coordinate is a quadratic bend of z for a
+skew, or sinh(z) for heavy tails, which turns a power law into an exponential one.
 """
 
 from libc.math cimport INFINITY, isfinite, log
@@ -20,23 +21,22 @@ cdef class Warp(Density):
     def __init__(self, Density model):
         self.model = model
         self.size = model.size
-        self.centres = self.take(self.size)
-        self.skews = self.take(self.size)
+        self.shapes = <Shape*>self.take_bytes(self.size * sizeof(Shape))
         self.point = self.take(self.size)
         self.bent = <Py_ssize_t*>self.take_bytes(self.size * sizeof(Py_ssize_t))
         self.bends = <Bent*>self.take_bytes(self.size * sizeof(Bent))
 
-    def set(self, centres, skews):
+    def set(self, centres, skews, tails):
         cdef Py_ssize_t i
         for i in range(self.size):
-            self.centres[i], self.skews[i] = centres[i], skews[i]
+            self.shapes[i] = Shape(centres[i], skews[i], tails[i])
         self.list_bent()
 
     cdef void list_bent(self) noexcept nogil:
         cdef Py_ssize_t i
         self.count = 0
         for i in range(self.size):
-            if self.skews[i]:
+            if is_bent(&self.shapes[i]):
                 self.bent[self.count] = i
                 self.count += 1
 
@@ -47,8 +47,8 @@ cdef class Warp(Density):
         copy_padded(out, position, self.size)
         for k in range(self.count):
             i = self.bent[k]
-            self.bends[k] = bend(position[i] - self.centres[i], self.skews[i])
-            out[i] = self.centres[i] + self.bends[k].value
+            self.bends[k] = bend_to_model(&self.shapes[i], position[i])
+            out[i] = self.bends[k].value
             jacobian *= self.bends[k].slope
             if k % 16 == 15 or k + 1 == self.count:
                 log_jacobian, jacobian = log_jacobian + log(jacobian), 1
@@ -59,7 +59,7 @@ cdef class Warp(Density):
         copy_padded(out, position, self.size)
         for k in range(self.count):
             i = self.bent[k]
-            out[i] = self.centres[i] + bend(position[i] - self.centres[i], -self.skews[i]).value
+            out[i] = bend_from_model(&self.shapes[i], position[i]).value
 
     cdef double logp(self, const double* position) noexcept nogil:
         cdef double log_jacobian = Warp.to_model(self, self.point, position)

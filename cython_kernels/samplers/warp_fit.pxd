@@ -1,5 +1,5 @@
 from cython_kernels.samplers.history cimport History
-from cython_kernels.samplers.warp cimport Warp
+from cython_kernels.samplers.warp cimport Shape, Warp
 from cython_kernels.workspace cimport Workspace
 
 
@@ -7,16 +7,21 @@ cdef class WarpFit(Workspace):
     cdef Warp warp
     cdef History history
     cdef bint is_joint
-    # One coordinate of each draw, and its gradient: as the model has them, and under a skew on trial.
+    # One coordinate of each draw, and its gradient: as the model has them, and under a shape on trial.
     cdef double* values
     cdef double* slopes
     cdef double* bent_values
     cdef double* bent_slopes
     cdef double* products
     cdef double own_excess
+    cdef Shape best
+    cdef double least
     cdef void read(self, Py_ssize_t i) noexcept nogil
-    cdef void apply(self, double centre, double skew) noexcept nogil
-    cdef double excess(self, Py_ssize_t i, double centre, double skew) noexcept nogil
-    cdef double best_skew(self, Py_ssize_t i, double centre) noexcept nogil
+    cdef void apply(self, Shape shape) noexcept nogil
+    cdef double excess(self, Py_ssize_t i, Shape shape) noexcept nogil
+    cdef bint improves(self, Py_ssize_t i, Shape shape) noexcept nogil
+    cdef void try_skews(self, Py_ssize_t i, double mean, double sd) noexcept nogil
+    cdef void try_tails(self, Py_ssize_t i) noexcept nogil
+    cdef Shape best_shape(self, Py_ssize_t i) noexcept nogil
     cdef double fit_coordinate(self, Py_ssize_t i) noexcept nogil
     cdef double fit(self) noexcept nogil

@@ -1,21 +1,29 @@
-"""Chooses each coordinate's skew, to bring the gradient g closest to a linear function of the position x.
+"""Chooses each coordinate's shape, to bring the gradient g closest to a linear function of the position x.
 
 The measure is the excess, trace(cov(x) cov(g)) - trace(cov(x, g)^2). No linear map changes it, and it is 0
 for any draws whatever from a normal, so a few draws are enough to show a skew.
 """
 
-from libc.math cimport fabs, fmax, sqrt
+from libc.math cimport fabs, fmax, pow, sqrt
+from libc.stdlib cimport qsort
+from libc.string cimport memcpy
 
 from cython_kernels.maths.linear cimport add_up, combine_rows, dot
-from cython_kernels.samplers.warp cimport Bent, bend
+from cython_kernels.samplers.warp cimport Bent, bend_from_model, bend_to_model, is_bent
 
 cdef enum:
     FEWEST_DRAWS = 30
+    SKEW_STEPS = 13
+    TAIL_STEPS = 6
 
-# In units of one over the standard deviation. The log of a half-normal needs 0.4.
-cdef double SKEW_STEP = 0.07
-cdef double MOST_SKEW = 0.9
+cdef double SKEW_STEP = 0.07  # over the standard deviation; the log of a half-normal needs 0.4
+cdef double LEAST_TAILS = 0.5  # over the interquartile range; a Cauchy needs 3
+cdef double HEAVY_KURTOSIS = 3.3
 cdef double LEAST_SHARE = 0.5
+
+
+cdef int compare(const void* first, const void* second) noexcept nogil:
+    return ((<double*>first)[0] > (<double*>second)[0]) - ((<double*>first)[0] < (<double*>second)[0])
 
 
 cdef inline void centre_on_mean(double* values, Py_ssize_t count) noexcept nogil:
@@ -41,26 +49,26 @@ cdef class WarpFit(Workspace):
         cdef Bent bent
         for j in range(self.history.count):
             cell = j * self.history.stride + i
-            bent = bend(self.history.positions[cell] - self.warp.centres[i], self.warp.skews[i])
-            self.values[j] = self.warp.centres[i] + bent.value
+            bent = bend_to_model(&self.warp.shapes[i], self.history.positions[cell])
+            self.values[j] = bent.value
             self.slopes[j] = (self.history.gradients[cell] - bent.curl) / bent.slope
 
-    cdef void apply(self, double centre, double skew) noexcept nogil:
+    cdef void apply(self, Shape shape) noexcept nogil:
         cdef Py_ssize_t j
         cdef Bent bent
         for j in range(self.history.count):
-            bent = bend(self.values[j] - centre, -skew)
-            self.bent_values[j] = centre + bent.value
+            bent = bend_from_model(&shape, self.values[j])
+            self.bent_values[j] = bent.value
             self.bent_slopes[j] = (self.slopes[j] - bent.curl) / bent.slope
 
-    cdef double excess(self, Py_ssize_t i, double centre, double skew) noexcept nogil:
-        """The terms that involve coordinate i, under this skew. `own_excess` is its share of the trace."""
+    cdef double excess(self, Py_ssize_t i, Shape shape) noexcept nogil:
+        """The terms that involve coordinate i, under this shape. `own_excess` is its share of the trace."""
         cdef Py_ssize_t k, count = self.history.count, n = self.history.stride
         cdef double* x = self.bent_values
         cdef double* g = self.bent_slopes
         cdef double* sums = self.products
         cdef double others = 0
-        self.apply(centre, skew)
+        self.apply(shape)
         centre_on_mean(x, count)
         centre_on_mean(g, count)
         if self.is_joint:
@@ -75,40 +83,64 @@ cdef class WarpFit(Workspace):
         self.own_excess = own / (count * count) + others
         return self.own_excess + others
 
-    cdef double best_skew(self, Py_ssize_t i, double centre) noexcept nogil:
-        """0 unless one removes much of the coordinate's excess: a lesser gain seldom holds in the tails."""
-        cdef double straight = self.excess(i, centre, 0), needed = 0.01 + LEAST_SHARE * fabs(self.own_excess)
-        if not fabs(self.own_excess) > (0.02 if self.is_joint else 0.1):
-            return 0
-        cdef Py_ssize_t count = self.history.count
-        cdef double unit = sqrt(count / dot(self.bent_values, self.bent_values, count))
-        cdef double skew = 0, step = SKEW_STEP * unit, least = straight, trial
-        cdef int _direction
+    cdef bint improves(self, Py_ssize_t i, Shape shape) noexcept nogil:
+        cdef double excess = self.excess(i, shape)
+        if not excess < self.least:
+            return False
+        self.best, self.least = shape, excess
+        return True
+
+    cdef void try_skews(self, Py_ssize_t i, double mean, double sd) noexcept nogil:
+        cdef double sign = 1
+        cdef int step, _direction
         for _direction in range(2):
-            while fabs(skew + step) < MOST_SKEW * unit:
-                trial = self.excess(i, centre, skew + step)
-                if not trial < least:
+            for step in range(1, SKEW_STEPS):
+                if not self.improves(i, Shape(mean, sign * step * SKEW_STEP / sd, 0)):
                     break
-                skew, least = skew + step, trial
-            if skew:
-                break
-            step = -step
-        return skew if straight - least > needed else 0
+            if is_bent(&self.best):
+                return
+            sign = -1
+
+    cdef void try_tails(self, Py_ssize_t i) noexcept nogil:
+        cdef Py_ssize_t count = self.history.count
+        cdef double* ordered = self.bent_values
+        cdef int step
+        memcpy(ordered, self.values, count * sizeof(double))
+        qsort(ordered, count, sizeof(double), compare)
+        cdef double median = ordered[count // 2], width = ordered[3 * count // 4] - ordered[count // 4]
+        for step in range(TAIL_STEPS):
+            self.improves(i, Shape(median, 0, LEAST_TAILS * pow(1.5, step) / width))
+
+    cdef Shape best_shape(self, Py_ssize_t i) noexcept nogil:
+        """Straight, unless a bend removes much of the excess: a lesser gain seldom holds in the tails."""
+        cdef Py_ssize_t j, count = self.history.count
+        cdef Shape straight = Shape(0, 0, 0)
+        self.best, self.least = straight, self.excess(i, straight)
+        cdef double own = fabs(self.own_excess), needed = self.least - 0.01 - LEAST_SHARE * own
+        if not own > (0.02 if self.is_joint else 0.1):
+            return straight
+        cdef double variance = dot(self.bent_values, self.bent_values, count) / count, fourth = 0
+        for j in range(count):
+            fourth += (self.bent_values[j] * self.bent_values[j] / variance) ** 2 / count
+        self.try_skews(i, add_up(self.values, count) / count, sqrt(variance))
+        # What a skew all but cures needs no search for heavy tails.
+        if fourth > HEAVY_KURTOSIS and own > 0.05 and self.least > needed - 0.35 * own:
+            self.try_tails(i)
+        return self.best if self.least < needed else straight
 
     cdef double fit_coordinate(self, Py_ssize_t i) noexcept nogil:
         """Returns the size of the change in the excess, which is 0 only if the coordinate is as it was."""
-        cdef Py_ssize_t j, count = self.history.count
+        cdef Py_ssize_t j
         self.read(i)
-        cdef double centre = add_up(self.values, count) / count, skew = self.best_skew(i, centre)
-        if not (skew or self.warp.skews[i]):
+        cdef Shape shape = self.best_shape(i)
+        if not (is_bent(&shape) or is_bent(&self.warp.shapes[i])):
             return 0
-        cdef double change = self.excess(i, self.warp.centres[i], self.warp.skews[i])
-        change -= self.excess(i, centre, skew)
-        self.apply(centre, skew)
-        for j in range(count):
+        cdef double change = self.excess(i, self.warp.shapes[i]) - self.excess(i, shape)
+        self.apply(shape)
+        for j in range(self.history.count):
             self.history.positions[j * self.history.stride + i] = self.bent_values[j]
             self.history.gradients[j * self.history.stride + i] = self.bent_slopes[j]
-        self.warp.centres[i], self.warp.skews[i] = centre, skew
+        self.warp.shapes[i] = shape
         return fmax(fabs(change), 1e-9)
 
     cdef double fit(self) noexcept nogil:

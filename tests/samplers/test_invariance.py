@@ -125,13 +125,13 @@ def test_a_jump_that_no_subdivision_smooths_is_still_crossed_and_left_invariant(
 
 
 def test_a_fitted_warp_leaves_its_target_invariant():
-    model, rng = wb.Model("a ~ HalfNormal(1); b ~ Beta(0.7, 9)"), np.random.default_rng(11)
+    model, rng = wb.Model("a ~ HalfNormal(1); b ~ Cauchy(2, 1)"), np.random.default_rng(11)
     stepper = Stepper(model, "auto", 12, 300)
     assert stepper.chain.transition.warp.count == 2
-    before = np.column_stack([abs(rng.normal(size=30_000)), rng.beta(0.7, 9, 30_000)])
+    before = np.column_stack([abs(rng.normal(size=30_000)), 2 + rng.standard_cauchy(30_000)])
     after = np.array([stepper.step(position, 3) for position in model.posterior.unconstrain.flat(before)])
     assert abs(np.corrcoef(before[:, 0], after[:, 0])[0, 1]) < 0.1
-    assert_standard(np.column_stack([stats.halfnorm.cdf(after[:, 0]), stats.beta.cdf(after[:, 1], 0.7, 9)]))
+    assert_standard(np.column_stack([stats.halfnorm.cdf(after[:, 0]), stats.cauchy.cdf(after[:, 1], 2)]))
 
 
 def test_a_low_rank_metric_leaves_its_target_invariant():

@@ -135,7 +135,7 @@ def _outcome(chains: Sequence[Chain]) -> tuple[str, str]:
         hamiltonian.in_chains(starts),
     ]
     if bent := max(each.warp.count for each in warped):
-        parts.append(f"skew taken out of up to {bent:,} of the coordinates")
+        parts.append(f"up to {bent:,} of the coordinates straightened")
     if subdivided := sum(split.subdivisions for split in splits):
         parts.append(f"steps subdivided in {subdivided:,} of the transitions")
     return "split_hmc" if angles else "nuts", "; ".join(parts)
