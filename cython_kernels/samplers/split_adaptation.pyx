@@ -148,12 +148,12 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         return change
 
     cdef void choose_kernel(self, Py_ssize_t iteration, double earlier) noexcept nogil:
-        """By the misfits of this window and the one before."""
+        """By the misfits of this window and the one before, which is 0 if it no longer holds."""
         cdef bint is_last = not self.windows.is_open(), is_few = self.split.size < FEW
         cdef double misfit = fmax(self.misfit, 0.6 * earlier), limit = NEARLY_NORMAL
-        if misfit >= NEARLY_NORMAL and self.misfit < 4 and earlier < INFINITY:
+        if misfit >= NEARLY_NORMAL and self.misfit < 4 and 0 < earlier < INFINITY:
             # One visit to a stiff corner can treble a window's misfit.
-            misfit = fmax(sqrt(self.misfit * earlier), NEARLY_NORMAL)
+            misfit = fmax(sqrt(self.misfit * earlier), fmax(self.misfit / 2.5, NEARLY_NORMAL))
         if is_last or iteration >= ROUGH_WARMUP:
             limit = ROUGHLY_NORMAL_IF_FEW if is_few else ROUGHLY_NORMAL
         # Many subdivisions or, in few dimensions, short steps mean that curvature changes fast, whatever
@@ -168,6 +168,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         elif is_last:
             self.split.jitter, self.split.nuts_share = 0.3, 1
             self.is_on_trial = not is_few
+            self.caution *= 0.4 if is_few else 1
             self.trial.begin(self.fisher.draws.mean)
 
     cdef void refit(self, Py_ssize_t iteration, Stream* stream) noexcept nogil:
@@ -186,12 +187,13 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             self.split.nuts_share = LEAST_NUTS_SHARE if self.misfit < ROUGHLY_NORMAL else 1
             if change > NEARLY_NORMAL / 2 and self.windows.is_open():
                 # What was measured under the last warp no longer holds.
-                self.earlier_misfit = fmin(self.misfit, NEARLY_NORMAL) / 2
+                self.earlier_misfit = 0
             else:
                 self.choose_kernel(iteration, earlier)
         # A dense metric that fits is not given up for one from barely enough draws.
         if was_dense and self.misfit < ROUGHLY_NORMAL and self.fisher.draws.count < 2 * self.split.size:
             return
+        self.fisher.is_split = self.misfit < ROUGHLY_NORMAL
         self.fisher.fit()
         if self.low_rank is not None and not (self.split.metric.is_dense or self.split.metric.rank):
             self.low_rank.fit()

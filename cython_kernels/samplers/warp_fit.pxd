@@ -6,6 +6,7 @@ from cython_kernels.workspace cimport Workspace
 cdef class WarpFit(Workspace):
     cdef Warp warp
     cdef History history
+    cdef bint may_be_joint
     cdef bint is_joint
     # One coordinate of each draw, and its gradient: as the model has them, and under a shape on trial.
     cdef double* values
@@ -16,6 +17,7 @@ cdef class WarpFit(Workspace):
     cdef double own_excess
     cdef Shape best
     cdef double least
+    cdef double left
     cdef void read(self, Py_ssize_t i) noexcept nogil
     cdef void apply(self, Shape shape) noexcept nogil
     cdef double excess(self, Py_ssize_t i, Shape shape) noexcept nogil

@@ -4,9 +4,7 @@ The measure is the excess, trace(cov(x) cov(g)) - trace(cov(x, g)^2). No linear 
 for any draws whatever from a normal, so a few draws are enough to show a skew.
 """
 
-from libc.math cimport fabs, fmax, pow, sqrt
-from libc.stdlib cimport qsort
-from libc.string cimport memcpy
+from libc.math cimport fabs, fmax, fmin, pow, sqrt
 
 from cython_kernels.maths.linear cimport add_up, combine_rows, dot
 from cython_kernels.samplers.warp cimport Bent, bend_from_model, bend_to_model, is_bent
@@ -17,13 +15,10 @@ cdef enum:
     TAIL_STEPS = 6
 
 cdef double SKEW_STEP = 0.07  # over the standard deviation; the log of a half-normal needs 0.4
-cdef double LEAST_TAILS = 0.5  # over the interquartile range; a Cauchy needs 3
+cdef double LEAST_TAILS = 0.35  # over the width of the core; a Cauchy needs 1.8
 cdef double HEAVY_KURTOSIS = 3.3
 cdef double LEAST_SHARE = 0.5
-
-
-cdef int compare(const void* first, const void* second) noexcept nogil:
-    return ((<double*>first)[0] > (<double*>second)[0]) - ((<double*>first)[0] < (<double*>second)[0])
+cdef double MOST_LEFT = 0.7
 
 
 cdef inline void centre_on_mean(double* values, Py_ssize_t count) noexcept nogil:
@@ -34,12 +29,12 @@ cdef inline void centre_on_mean(double* values, Py_ssize_t count) noexcept nogil
 
 
 cdef class WarpFit(Workspace):
-    """Unless it `is_joint`, it leaves out the covariances between coordinates, as a diagonal metric does."""
+    """Each coordinate is tried by itself and then, if it `may_be_joint`, with its covariances."""
 
-    def __init__(self, Warp warp, History history, bint is_joint):
+    def __init__(self, Warp warp, History history, bint may_be_joint):
         self.warp = warp
         self.history = history
-        self.is_joint = is_joint
+        self.may_be_joint = may_be_joint
         self.values, self.slopes = self.take(history.capacity), self.take(history.capacity)
         self.bent_values, self.bent_slopes = self.take(history.capacity), self.take(history.capacity)
         self.products = self.take(4 * history.stride)
@@ -87,7 +82,7 @@ cdef class WarpFit(Workspace):
         cdef double excess = self.excess(i, shape)
         if not excess < self.least:
             return False
-        self.best, self.least = shape, excess
+        self.best, self.least, self.left = shape, excess, self.own_excess
         return True
 
     cdef void try_skews(self, Py_ssize_t i, double mean, double sd) noexcept nogil:
@@ -102,21 +97,27 @@ cdef class WarpFit(Workspace):
             sign = -1
 
     cdef void try_tails(self, Py_ssize_t i) noexcept nogil:
-        cdef Py_ssize_t count = self.history.count
-        cdef double* ordered = self.bent_values
+        """Weighting by the squared gradient finds the core, however long the chain was out in a tail."""
+        cdef Py_ssize_t j, count = self.history.count
+        cdef double centre = 0, width = 0, total = dot(self.slopes, self.slopes, count)
         cdef int step
-        memcpy(ordered, self.values, count * sizeof(double))
-        qsort(ordered, count, sizeof(double), compare)
-        cdef double median = ordered[count // 2], width = ordered[3 * count // 4] - ordered[count // 4]
+        for j in range(count):
+            centre += self.slopes[j] * self.slopes[j] / total * self.values[j]
+        for j in range(count):
+            width += self.slopes[j] * self.slopes[j] / total * fabs(self.values[j] - centre)
         for step in range(TAIL_STEPS):
-            self.improves(i, Shape(median, 0, LEAST_TAILS * pow(1.5, step) / width))
+            self.improves(i, Shape(centre, 0, LEAST_TAILS * pow(1.5, step) / width))
 
     cdef Shape best_shape(self, Py_ssize_t i) noexcept nogil:
-        """Straight, unless a bend removes much of the excess: a lesser gain seldom holds in the tails."""
+        """Straight, unless a bend removes most of the excess and leaves little.
+
+        One that does less is seldom right beyond the draws, as when they all lie on one arm of a banana.
+        """
         cdef Py_ssize_t j, count = self.history.count
         cdef Shape straight = Shape(0, 0, 0)
         self.best, self.least = straight, self.excess(i, straight)
         cdef double own = fabs(self.own_excess), needed = self.least - 0.01 - LEAST_SHARE * own
+        self.left = own
         if not own > (0.02 if self.is_joint else 0.1):
             return straight
         cdef double variance = dot(self.bent_values, self.bent_values, count) / count, fourth = 0
@@ -124,15 +125,19 @@ cdef class WarpFit(Workspace):
             fourth += (self.bent_values[j] * self.bent_values[j] / variance) ** 2 / count
         self.try_skews(i, add_up(self.values, count) / count, sqrt(variance))
         # What a skew all but cures needs no search for heavy tails.
-        if fourth > HEAVY_KURTOSIS and own > 0.05 and self.least > needed - 0.35 * own:
+        if (fourth > HEAVY_KURTOSIS or own > 1) and own > 0.05 and not (self.left < 0.15 * fmin(own, 1)):
             self.try_tails(i)
-        return self.best if self.least < needed else straight
+        return self.best if self.least < needed and self.left < MOST_LEFT + 0.01 * own else straight
 
     cdef double fit_coordinate(self, Py_ssize_t i) noexcept nogil:
         """Returns the size of the change in the excess, which is 0 only if the coordinate is as it was."""
         cdef Py_ssize_t j
         self.read(i)
+        self.is_joint = False
         cdef Shape shape = self.best_shape(i)
+        if self.may_be_joint and not is_bent(&shape):
+            self.is_joint = True
+            shape = self.best_shape(i)
         if not (is_bent(&shape) or is_bent(&self.warp.shapes[i])):
             return 0
         cdef double change = self.excess(i, self.warp.shapes[i]) - self.excess(i, shape)
