@@ -4,8 +4,6 @@ from scipy import stats
 
 import workbench as wb
 from cython_kernels.tape.tape import Tape
-from workbench.compiler.densities import Posterior
-from workbench.compiler.rewrites.noncentre import Centring
 
 rng = np.random.default_rng(1)
 N = 600
@@ -81,40 +79,12 @@ def test_sufficient_statistics_do_not_cancel_far_from_zero(mean):
     assert model.logp({"m": 1e9}) == pytest.approx(stats.norm.logpdf(y - 1e9).sum(), abs=1e-3)
 
 
-@pytest.mark.parametrize(
-    "family", ["Normal(", "LogNormal(", "StudentT(2 + s, ", "Cauchy(", "Laplace(", "Logistic("]
-)
-@pytest.mark.parametrize("weights", [[0, 0, 0], [0, 0.4, 1]])
-def test_non_centring_is_a_change_of_variables(family, weights):
-    model = wb.Model(
-        f"m ~ Normal(0, 1); s ~ HalfNormal(1); e[3] ~ {family}m, s); y ~ Normal(e, 1)", {"y": [1, 2, 3]}
-    )
-    posterior = Posterior(
-        model.graph, centrings={"e": Centring(np.array(weights, float), np.log([0.5, 1, 2]))}
-    )
-    constrain = posterior.function([variable.node for variable in model.graph.parameters])
-    point, steps = np.random.default_rng(3).normal(size=(1, 5)), 1e-6 * np.eye(5)
-    log_jacobian = np.linalg.slogdet((constrain.flat(point + steps) - constrain.flat(point - steps)) / 2e-6)[
-        1
-    ]
-    expected = model.logp({name: value[0] for name, value in zip("mse", constrain(point), strict=True)})
-    assert Tape(posterior.program).evaluate(point)[0][0] == pytest.approx(expected + log_jacobian, abs=1e-6)
-    np.testing.assert_allclose(posterior.unconstrain.flat(constrain.flat(point)), point, atol=1e-10)
-
-
 def test_memory_for_each_chain_does_not_grow_with_the_rows():
     def arena(rows):
         data = {"x": np.linspace(0, 1, rows), "y": np.arange(rows) % 2}
         return wb.Model("a ~ Flat(); y ~ Bernoulli(sigmoid(tanh(a * x)))", data).posterior.program.arena_size
 
     assert arena(100_000) == arena(1000)
-
-
-def test_non_centring_still_rejects_a_scale_that_is_not_positive():
-    model = wb.Model("s ~ Normal(1, 1); e[3] ~ Normal(0, s); y ~ Cauchy(e, 1)", {"y": [1, 2, 3]})
-    posterior = model.posterior.recentred({"e": Centring(np.zeros(3), np.zeros(3))})
-    densities = Tape(posterior.program).evaluate(np.array([[1.0, 1, 1, 1], [-1, 1, 1, 1]]))[0]
-    assert np.isfinite(densities).tolist() == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 """A graph's log density, on unconstrained values for samplers or on the user's own."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from graphlib import TopologicalSorter
 from math import prod
 
 import numpy as np
@@ -12,6 +13,7 @@ from workbench.compiler.functions import Function
 from workbench.compiler.latents.elimination import Elimination
 from workbench.compiler.latents.planning import Plan
 from workbench.compiler.lowering import lower_density
+from workbench.compiler.rewrites.hierarchies import Hierarchy, find_hierarchies
 from workbench.compiler.rewrites.noncentre import Centring, partly_centred
 from workbench.compiler.rewrites.pipeline import rewrite
 from workbench.compiler.rewrites.share import share
@@ -24,7 +26,7 @@ from workbench.language.folding import Shape
 from workbench.language.graph import Graph, Role, Term, Variable
 from workbench.language.laws import Law, total
 from workbench.language.nodes import Node, constant
-from workbench.language.traversal import Substitution
+from workbench.language.traversal import Substitution, varies, walk
 
 _BATCHED = ("matmul", "solve")
 
@@ -58,9 +60,10 @@ class Posterior:
         self.at_position = Substitution()
         self._recorders: dict[tuple[Node, ...], Program] = {}
         self.jacobian: list[Node] = []
-        for variable, shape, start in zip(self.variables, shapes, ends, strict=False):
-            transform = self._transform(variable, variable.law.map(self.at_position))
-            value, jacobian = transform.constrain(arrays.take(self.position, arrays.positions(shape) + start))
+        for variable in self._in_order():
+            transform = self._chart(variable, self.at_position)
+            places = arrays.positions(transform.shape) + self.blocks[variable.name].start
+            value, jacobian = transform.constrain(arrays.take(self.position, places))
             self.at_position.done[variable.node] = value
             self.jacobian += jacobian
         self.fired: list[str] = []
@@ -99,12 +102,32 @@ class Posterior:
         """The same posterior, with these effects partly centred in place of any that are now."""
         return Posterior(self.graph, self.rewrites, centrings, self.is_unconstrained, self.plan)
 
+    @cached_property
+    def hierarchies(self) -> dict[str, Hierarchy]:
+        """The variables that may be given a centring."""
+        return find_hierarchies(self.variables, self.graph.terms)
+
+    def _in_order(self) -> list[Variable]:
+        """Each after those that its transform reads. The scale of a standard effect may be declared later."""
+        if not self.centrings:
+            return self.variables
+        by_node, needs = {variable.node: variable for variable in self.variables}, {}
+        for variable in self.variables:
+            hierarchy = self.hierarchies[variable.name] if variable.name in self.centrings else None
+            read = [*variable.law.nodes, *((hierarchy.location, hierarchy.factor) if hierarchy else ())]
+            needs[variable] = [by_node[node] for node in walk(read, varies) if node in by_node]
+        return list(TopologicalSorter(needs).static_order())
+
+    def _chart(self, variable: Variable, locate: Callable[[Node], Node]) -> Transform:
+        law = variable.law.map(locate)
+        if (centring := self.centrings.get(variable.name)) is None:
+            return self._transform(variable, law)
+        return partly_centred(law, variable.node.shape, self.hierarchies[variable.name].map(locate), centring)
+
     def _transform(self, variable: Variable, law: Law) -> Transform:
         shape: Shape = variable.node.shape
         if variable.is_latent or not self.is_unconstrained:
             return Transform(shape, lambda x: (x, []), lambda x: x)
-        if variable.name in self.centrings:
-            return partly_centred(law, shape, self.centrings[variable.name])
         return transform_for(law, shape)
 
     def parts(self, term: Term) -> list[Node]:
@@ -156,7 +179,7 @@ class Posterior:
         """From the parameters' values, in order, to the position."""
         parameters = self.variables
         outputs = [
-            self._transform(variable, variable.law).unconstrain(variable.node) for variable in parameters
+            self._chart(variable, lambda node: node).unconstrain(variable.node) for variable in parameters
         ]
         return Function([variable.node for variable in parameters], outputs)
 

@@ -30,6 +30,19 @@ def varies(node: Node) -> bool:
     return node.value is None
 
 
+def variables_in(nodes: Sequence[Node]) -> set[Node]:
+    return {node for node in walk(nodes, varies) if node.op == "variable"}
+
+
+def descendants(roots: Sequence[Node], variable: Node) -> set[Node]:
+    """It, and the nodes that depend on it."""
+    found = {variable}
+    for node in walk(roots, varies):
+        if varies(node) and any(arg in found for arg in node.args):
+            found.add(node)
+    return found
+
+
 def is_discrete(node: Node) -> bool:
     """Whether it depends on nothing but data and discrete variables."""
     return all(part.span is not None for part in walk([node], varies) if part.op == "variable")

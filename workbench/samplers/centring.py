@@ -13,8 +13,8 @@ from cython_kernels.samplers.nuts import Nuts
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import Function
-from workbench.compiler.rewrites.noncentre import Centring, is_hierarchical
-from workbench.language.arrays import broadcast_to
+from workbench.compiler.rewrites.hierarchies import LONGEST_VECTOR
+from workbench.compiler.rewrites.noncentre import Centring
 from workbench.language.folding import Array
 from workbench.language.graph import Variable
 from workbench.samplers.driver import Stage
@@ -33,7 +33,7 @@ PROBE = 1e-4
 
 
 def hierarchical_effects(posterior: Posterior) -> list[Variable]:
-    return [v for v in posterior.variables if posterior.rewrites and is_hierarchical(v.law)]
+    return [v for v in posterior.variables if posterior.rewrites and v.name in posterior.hierarchies]
 
 
 def recentre(stage: Stage, generator: np.random.Generator) -> Stage:
@@ -43,18 +43,25 @@ def recentre(stage: Stage, generator: np.random.Generator) -> Stage:
     tape = Tape(posterior.program)
     points = _pilot(posterior, tape, stage.starts[0], generator)
     gradients = tape.evaluate(points)[1]
-    scales = posterior.function([broadcast_to(v.law.arguments[-1], v.node.shape) for v in effects])(points)
+    hierarchies = [posterior.hierarchies[effect.name] for effect in effects]
+    factors = posterior.function([hierarchy.factor for hierarchy in hierarchies])(points)
     centrings = {}
-    for effect, scale in zip(effects, scales, strict=True):
-        block, sigma = posterior.blocks[effect.name], scale.reshape(PILOT_DRAWS, -1)
-        # Random signs average out the other elements' part in each one's curvature.
-        steps = PROBE * sigma * generator.choice([-1.0, 1.0], sigma.shape)
+    for effect, hierarchy, factor in zip(effects, hierarchies, factors, strict=True):
+        block, sigma = posterior.blocks[effect.name], abs(np.diagonal(factor, axis1=-2, axis2=-1))
+        # Steps are in standard units. Random signs average out the others' part in each one's curvature.
+        signs = generator.choice([-1.0, 1.0], sigma.shape)
+        axes = np.eye(hierarchy.length) if hierarchy.is_standard else factor
         moved = points.copy()
-        moved[:, block] += steps
+        moved[:, block] += PROBE * hierarchy.flat(np.matvec(axes, signs))
         with np.errstate(all="ignore"):
-            curvature = (gradients - tape.evaluate(moved)[1])[:, block] / steps
-            weights, log_scale = _centring(curvature - sigma**-2, sigma)
-        if weights.min() < 1:
+            change = (gradients - tape.evaluate(moved)[1])[:, block][:, hierarchy.cells]
+            curvature = np.vecmat(change, axes) * signs / PROBE
+            precision = (curvature - 1) / sigma**2
+            slots = [_centring(precision[..., slot], sigma[..., slot]) for slot in range(hierarchy.length)]
+        weights, log_scale = hierarchy.flat(np.moveaxis(np.array(slots), 0, -1))
+        if hierarchy.length > LONGEST_VECTOR:
+            weights = np.full_like(weights, weights.min() == 1)
+        if weights.any() if hierarchy.is_standard else weights.min() < 1:
             centrings[effect.name] = Centring(
                 weights.reshape(effect.node.shape), log_scale.reshape(effect.node.shape)
             )
@@ -63,7 +70,12 @@ def recentre(stage: Stage, generator: np.random.Generator) -> Stage:
 
 def noncentre(stage: Stage) -> Stage:
     """With every hierarchical effect wholly non-centred, whatever its data."""
-    zeros = {effect.name: np.zeros(effect.node.shape) for effect in hierarchical_effects(stage.posterior)}
+    centred = [
+        v
+        for v in hierarchical_effects(stage.posterior)
+        if not stage.posterior.hierarchies[v.name].is_standard
+    ]
+    zeros = {effect.name: np.zeros(effect.node.shape) for effect in centred}
     return _moved(stage, {name: Centring(each, each) for name, each in zeros.items()})
 
 
@@ -91,7 +103,12 @@ def _moved(stage: Stage, centrings: Mapping[str, Centring]) -> Stage:
     starts = recentred.unconstrain.flat(values)
     if not np.isfinite(Tape(recentred.program).evaluate(starts)[0]).all():
         return stage
-    done = [f"`{name}` {'partly ' * bool(c.weights.any())}non-centred" for name, c in centrings.items()]
+    forms = {
+        name: "centred" if each.is_standard else "non-centred" for name, each in posterior.hierarchies.items()
+    }
+    done = [
+        f"`{name}` {'partly ' * bool(0 < c.weights.mean() < 1)}{forms[name]}" for name, c in centrings.items()
+    ]
     return Stage(recentred, starts, stage.evaluations, [*stage.rewrites, *done])
 
 

@@ -8,14 +8,15 @@ import numpy as np
 from workbench.compiler.integration.dense import by_covariance, by_rotation
 from workbench.compiler.integration.grouped import by_projection, by_totals
 from workbench.compiler.integration.grouping import Grouping, find_grouping
-from workbench.compiler.integration.system import Integral, Rows, System, descendants, linear_system
+from workbench.compiler.integration.system import Integral, Rows, System, linear_system
+from workbench.compiler.rewrites.noncentre import from_standard
 from workbench.language import arrays
 from workbench.language.distributions.real import LOG_ROOT_TWO_PI
 from workbench.language.graph import Role, Term, Variable
 from workbench.language.identities import log
 from workbench.language.laws import Law
 from workbench.language.nodes import Node, apply
-from workbench.language.traversal import Substitution, varies, walk
+from workbench.language.traversal import Substitution, descendants, variables_in, varies
 
 FEWEST_FIXED = 16
 """Effects whose scale is known make no funnel, and fewer than this are as quick to sample."""
@@ -42,10 +43,6 @@ class Marginal:
 
 def _is_plain(law: Law | None, *names: str) -> bool:
     return law is not None and law.distribution.name in names and not (law.is_truncated or law.is_ordered)
-
-
-def _variables_in(nodes: Sequence[Node]) -> set[Node]:
-    return {node for node in walk(nodes, varies) if node.op == "variable"}
 
 
 def _is_scaled(effect: Variable, nodes: Sequence[Node]) -> bool:
@@ -79,16 +76,8 @@ def _from_standard(effects: Sequence[Variable], standard: Node) -> dict[Variable
     """Each effect as a function of its part of a standard Normal vector."""
     values, start = {}, 0
     for effect in effects:
-        mu, scale = effect.law.arguments
         z = arrays.take(standard, start + arrays.positions(effect.node.shape))
-        if effect.law.distribution.name == "Normal":
-            values[effect] = mu + scale * z
-        elif scale.ndim == 2:
-            values[effect] = mu + (
-                arrays.matmul(scale, z) if z.ndim == 1 else arrays.matmul(z, arrays.transpose(scale))
-            )
-        else:
-            values[effect] = mu + arrays.reshape(arrays.matmul(scale, arrays.unsqueeze(z)), z.shape)
+        values[effect] = from_standard(effect.law, z)
         start += effect.node.size
     return values
 
@@ -108,20 +97,20 @@ class Step:
         terms = [term for term in terms if term not in marginal.absorbed]
         self._priors = {term.value: term for term in terms if term.role is Role.PRIOR and term in open_terms}
         self._likelihoods = {
-            term: _variables_in(term.nodes)
+            term: variables_in(term.nodes)
             for term in terms
             if term.role is Role.LIKELIHOOD
             and term in open_terms
             and _is_plain(term.law, "Normal", "LogNormal")
         }
-        self._rows = {rows: _variables_in([rows.residual, rows.variance]) for rows in marginal.rows}
+        self._rows = {rows: variables_in([rows.residual, rows.variance]) for rows in marginal.rows}
         elsewhere = [*marginal.normalisers, *(node for variable in variables for node in variable.law.nodes)]
         for term in terms:
             if term not in self._likelihoods:
                 elsewhere += term.nodes[term.value in self._priors :]
         # The checks of an absorbed term's scale remain, so nothing that they read may be integrated.
         elsewhere += [term.law.arguments[-1] for term in marginal.absorbed if term.law]
-        used = set().union(*self._likelihoods.values(), *self._rows.values()) - _variables_in(elsewhere)
+        used = set().union(*self._likelihoods.values(), *self._rows.values()) - variables_in(elsewhere)
         candidates = [
             variable
             for variable in variables

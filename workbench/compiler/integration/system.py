@@ -12,7 +12,7 @@ from workbench.language import arrays
 from workbench.language.folding import Array, Shape
 from workbench.language.identities import log
 from workbench.language.nodes import Node, apply, constant, opaque, sqrt
-from workbench.language.traversal import varies, walk
+from workbench.language.traversal import descendants
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,15 +77,6 @@ class Integral:
     rows: list[Rows]
     normalisers: list[Node]
     draw: Node
-
-
-def descendants(roots: Sequence[Node], variable: Node) -> set[Node]:
-    """It, and the nodes that depend on it."""
-    found = {variable}
-    for node in walk(roots, varies):
-        if varies(node) and any(arg in found for arg in node.args):
-            found.add(node)
-    return found
 
 
 def linear_system(all_rows: Sequence[Rows], effects: Node) -> System | None:

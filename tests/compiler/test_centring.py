@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import workbench as wb
+from cython_kernels.tape.tape import Tape
+from workbench.compiler.rewrites.noncentre import Centring
+
+rng = np.random.default_rng(0)
+DATA = {"g": np.arange(12) % 3, "x": rng.normal(size=12), "y": rng.normal(size=12)}
+SCALES = "m ~ Normal(0, 1); s ~ HalfNormal(1); v[2] ~ HalfNormal(1); L ~ LKJCholesky(2, 2); "
+FAMILIES = ["Normal(", "LogNormal(", "StudentT(2 + s, ", "Cauchy(", "Laplace(", "Logistic("]
+
+# Each with the mean of the outcome. The scales are declared where the `@` stands.
+EFFECTS = [
+    *((f"@ e[3] ~ {family}m, s)", "e[g]") for family in FAMILIES),
+    ("@ e ~ Normal(m, s)", "e"),
+    ("@ e[3, 2] ~ Normal(m, v)", "e[g, 0] + e[g, 1] * x"),
+    ("@ e[3] ~ MvNormal(m, chol=L, sigma=v)", "e[g, 0] + e[g, 1] * x"),
+    ("@ e ~ MvNormal(x, s * eye(12) + 1)", "e"),
+    ("e[3] ~ Normal(0, 1); @ a = m + s * e", "a[g]"),
+    ("e[3] ~ StudentT(4, 0, 1); @ a = (e[::-1] - s) * m", "a[g]"),
+    ("e[3] ~ Normal(0, 1); @ a = m", "a + s * e[g]"),
+    ("e[3, 2] ~ Normal(0, 1); @ a = m + (e @ L.T) * v", "a[g, 0] + a[g, 1] * x"),
+    ("e[2, 3] ~ Normal(0, 1); @ a = (diag(v) @ L @ e).T", "a[g, 0] + a[g, 1] * x"),
+    ("e[3] ~ Normal(0, 1); @ a = s * e; c[3] ~ Normal(a, v[0])", "c[g]"),
+]
+
+
+def posterior_of(effect, mean):
+    text = f"{effect.replace('@', SCALES, 1)}; y ~ Cauchy({mean}, 1)"
+    return wb.Model(text, DATA, observed=["y"]).posterior
+
+
+@pytest.mark.parametrize(("effect", "mean"), EFFECTS)
+@pytest.mark.parametrize("weights", [[0.0], [0, 0.4, 1, 0.7]])
+def test_centring_is_a_change_of_variables(effect, mean, weights):
+    written = posterior_of(effect, mean)
+    shapes = {v.name: v.node.shape for v in written.variables if v.name in written.hierarchies}
+    assert "e" in shapes
+    moved = written.recentred(
+        {
+            name: Centring(np.resize(weights, shape), np.resize([-1.0, 0.5], shape))
+            for name, shape in shapes.items()
+        }
+    )
+    values = moved.function([variable.node for variable in moved.variables])
+
+    def as_written(points):
+        return written.unconstrain.flat(values.flat(points))
+
+    point, steps = np.random.default_rng(3).normal(size=(1, moved.size)), 1e-6 * np.eye(moved.size)
+    log_jacobian = np.linalg.slogdet((as_written(point + steps) - as_written(point - steps)) / 2e-6)[1]
+    expected = Tape(written.program).evaluate(as_written(point))[0] + log_jacobian
+    assert_allclose(Tape(moved.program).evaluate(point)[0], expected, atol=1e-6)
+    assert_allclose(moved.unconstrain.flat(values.flat(point)), point, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "effect",
+    ["@ e[3] ~ MvNormal(m, chol=L, sigma=v); a = e", "e[3, 2] ~ Normal(0, 1); @ a = m + (e @ L.T) * v"],
+)
+def test_wholly_centred_coordinates_are_the_effects_themselves(effect):
+    written = posterior_of(effect, "a[g, 0] + a[g, 1] * x")
+    moved = written.recentred({"e": Centring(np.ones((3, 2)), np.zeros((3, 2)))})
+    point = np.random.default_rng(4).normal(size=(1, moved.size))
+    assert_allclose(moved.function([written.graph.named["a"].node]).flat(point), point[:, moved.blocks["e"]])
+
+
+@pytest.mark.parametrize(
+    ("effect", "mean"),
+    [
+        ("@ e[3] ~ Normal(m, 1)", "e[g]"),
+        ("@ e[3] ~ Normal(m, s, lower=0)", "e[g]"),
+        ("@ e[12] ~ Normal(0, 1)", "cumsum(s * e)"),
+        ("@ e[3] ~ Normal(0, 1); own[3] ~ HalfCauchy(1)", "(e * own)[g]"),
+        ("@ e[3] ~ Normal(0, 1)", "(s * e)[g] + tanh(e)[g]"),
+    ],
+)
+def test_other_variables_are_left_as_written(effect, mean):
+    assert "e" not in posterior_of(effect, mean).hierarchies
+
+
+def test_non_centring_still_rejects_a_scale_that_is_not_positive():
+    model = wb.Model("s ~ Normal(1, 1); e[3] ~ Normal(0, s); y ~ Cauchy(e, 1)", {"y": [1, 2, 3]})
+    posterior = model.posterior.recentred({"e": Centring(np.zeros(3), np.zeros(3))})
+    densities = Tape(posterior.program).evaluate(np.array([[1.0, 1, 1, 1], [-1, 1, 1, 1]]))[0]
+    assert np.isfinite(densities).tolist() == [True, False]
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+def test_effects_written_non_centred_are_centred_only_if_their_data_is_strong(spread):
+    random, g = np.random.default_rng(5), np.arange(400) % 20
+    counts = random.poisson(np.exp(2 + spread * random.normal(size=20))[g])
+    text = "m ~ Normal(0, 5); t ~ HalfNormal(1); z[20] ~ Normal(0, 1); y ~ Poisson(exp(m + t * z[g]))"
+    rewrites = wb.sample(text, {"g": g, "y": counts}, draws=20, seed=1, diagnose=False).attrs["rewrites"]
+    assert ("centred" in rewrites) == bool(spread)

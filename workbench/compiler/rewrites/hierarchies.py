@@ -1,0 +1,157 @@
+"""Finds the effects whose scale is a parameter, be they written centred or as `mu + sigma * z`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import prod
+
+import numpy as np
+
+from workbench.compiler.rewrites.products import Product, as_node, compact, expand
+from workbench.compiler.rewrites.share import share
+from workbench.language import arrays
+from workbench.language.folding import ELEMENTWISE, Array, Shape
+from workbench.language.graph import Term, Variable
+from workbench.language.laws import Law
+from workbench.language.nodes import Node, constant
+from workbench.language.traversal import descendants, variables_in, varies, walk
+
+LOCATION_SCALE = ("Normal", "LogNormal", "StudentT", "Cauchy", "Laplace", "Logistic")
+"""Each has the location and the scale as its last two parameters."""
+LONGEST_VECTOR = 8
+"""The elements of a longer one are centred all or none."""
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    """Vectors of effects, each `location` + `factor` @ z for independent, standard z. Most have length 1.
+
+    `cells` (vectors, length) are places in the variable, which holds z if it `is_standard`, and otherwise the
+    effects. `location` is (vectors, length), and `factor` (vectors, length, length) is a lower triangle.
+    """
+
+    cells: Array
+    location: Node
+    factor: Node
+    is_standard: bool = False
+
+    @property
+    def length(self) -> int:
+        return int(self.cells.shape[1])
+
+    def map(self, change: Callable[[Node], Node]) -> "Hierarchy":
+        return replace(self, location=change(self.location), factor=change(self.factor))
+
+    def flat(self, values: Array) -> Array:
+        """From last axes shaped as `cells` to one in the variable's order."""
+        return values.reshape(*values.shape[:-2], -1)[..., np.argsort(self.cells, axis=None)]
+
+
+def _spread(x: Node, shape: Shape, rows: Shape) -> Node:
+    return arrays.reshape(arrays.broadcast_to(x, shape), rows)
+
+
+def _centred(law: Law, shape: Shape) -> Hierarchy:
+    location, scale = law.arguments[-2:]
+    own = shape[-1:] if law.distribution.event_ndim else ()
+    cells = np.arange(prod(shape)).reshape(-1, prod(own))
+    factor = _spread(scale, shape + own, (*cells.shape, prod(own)))
+    return Hierarchy(cells, _spread(location, shape, cells.shape), factor)
+
+
+def _effect_of(z: Node, roots: Sequence[Node]) -> Node | None:
+    """The last node of its size through which alone `z` acts, if smaller variables scale and shift it.
+
+    None if a row then sees many effects, as in a random walk: the data says less of each than it seems to.
+    """
+    reached, effect = descendants(roots, z), z
+    while effect not in roots:
+        users = [node for node in reached if effect in node.args]
+        if len(users) != 1 or users[0].size != z.size:
+            break
+        others = variables_in([arg for arg in users[0].args if arg is not effect])
+        is_linear = users[0].op in ("add", "subtract", "multiply", "divide", "take", "matmul")
+        if not is_linear or any(other.size >= z.size for other in others):
+            break
+        effect = users[0]
+    is_rowwise = all(n.op in (*ELEMENTWISE, "take", "sum") for n in descendants(roots, effect) - {effect})
+    return effect if is_rowwise and effect is not z else None
+
+
+def _standard(z: Node, roots: Sequence[Node]) -> Hierarchy | None:
+    if (effect := _effect_of(z, roots)) is None or not (products := expand(effect, descendants([effect], z))):
+        return None
+    offset: list[Product] = []
+    slopes: list[tuple[Product, Array]] = []
+    for product in products:
+        others = Product(product.weights, tuple(f for f in product.factors if f.source is not z))
+        if not (elements := [places for source, places in product.factors if source is z]):
+            offset.append(product)
+            continue
+        if product.width > LONGEST_VECTOR:
+            return None
+        slopes += zip(others.split(), np.broadcast_to(elements[0], (z.size, product.width)).T, strict=True)
+    if not any(slope.factors for slope, _ in slopes):
+        return None
+    everything = arrays.positions(z.shape)
+    for cells in (
+        everything.reshape(-1, 1),
+        everything.reshape(-1, z.shape[-1]),
+        everything.reshape(len(everything), -1).T,
+    ):
+        vectors, slots = np.divmod(np.argsort(cells, axis=None), cells.shape[1])
+        homes = vectors[slopes[0][1]]
+        is_within = all((vectors[elements] == homes).all() for _, elements in slopes)
+        if is_within and cells.shape[1] <= LONGEST_VECTOR and (np.bincount(homes) == cells.shape[1]).all():
+            rows = np.argsort(homes, kind="stable").reshape(cells.shape)
+            columns = [
+                [slope.times((slots[each] == j)[:, None] * 1.0) for slope, each in slopes]
+                for j in range(cells.shape[1])
+            ]
+            return _assembled(cells, rows, offset, columns)
+    return None
+
+
+def _assembled(
+    cells: Array, rows: Array, offset: list[Product], columns: list[list[Product]]
+) -> Hierarchy | None:
+    """From sums with the `rows` of the effects: their location, and each column of their factor."""
+    count, length = cells.shape
+
+    def at(products: list[Product], slot: int) -> Node:
+        chosen = (product.rows(rows[:, slot]) for product in products)
+        return as_node(replace(product, weights=compact(product.weights)) for product in chosen)
+
+    def stacked(nodes: list[Node]) -> Node:
+        starts = np.cumsum([0, *(node.size for node in nodes)])
+        places = [start + np.arange(count) % node.size for node, start in zip(nodes, starts, strict=False)]
+        return arrays.take(arrays.join(nodes), np.transpose(places))
+
+    factor = [at(columns[j], i) if j <= i else constant(0.0) for i in range(length) for j in range(length)]
+    if any(cell.is_constant and not cell.numbers.all() for cell in factor[:: length + 1]):
+        return None
+    location = stacked([at(offset, slot) for slot in range(length)])
+    return Hierarchy(cells, location, arrays.reshape(stacked(factor), (count, length, length)), True)
+
+
+def find_hierarchies(variables: Sequence[Variable], terms: Sequence[Term]) -> dict[str, Hierarchy]:
+    """Each depends only on continuous ones among `variables`."""
+    found, known = {}, {variable.node for variable in variables if not variable.is_latent}
+    for variable in variables:
+        law, node, hierarchy = variable.law, variable.node, None
+        name = law.distribution.name
+        if name not in (*LOCATION_SCALE, "MvNormal") or law.is_truncated or law.is_ordered or not node.size:
+            continue
+        if varies(law.arguments[-1]):
+            hierarchy = _centred(law, node.shape)
+        elif (
+            name != "LogNormal"
+            and node.size > 1
+            and law.arguments[-2].equals(0)
+            and law.arguments[-1].equals(1)
+        ):
+            uses = [each for term in terms if term.value is not node for each in term.nodes]
+            # Sharing turns sigma * z[group] into (sigma * z)[group].
+            hierarchy = _standard(node, share([use for use in uses if node in walk([use], varies)]))
+        if hierarchy and variables_in([hierarchy.location, hierarchy.factor, *law.nodes]) <= known:
+            found[variable.name] = hierarchy
+    return found
