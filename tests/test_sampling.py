@@ -65,7 +65,7 @@ def test_no_variable_vanishes_behind_a_dimension():
 
 def test_thinning_keeps_every_third_draw_of_the_same_chain():
     np.testing.assert_array_equal(
-        sample(thin=3, draws=20).posterior["m"], sample(draws=60).posterior["m"][:, 2::3]
+        sample(thin=3, draws=20).posterior["s"], sample(draws=60).posterior["s"][:, 2::3]
     )
 
 

@@ -188,6 +188,12 @@ def test_what_is_not_a_normal_effect_under_normal_noise_is_left(text):
     assert integrate_out(build(text, made_up(0)).posterior) is None
 
 
+@pytest.mark.parametrize(("rows", "is_integrated"), [(200, True), (20_000, False)])
+def test_coefficients_of_known_scale_are_integrated_unless_the_rows_are_many(rows, is_integrated):
+    posterior = build("c[G] ~ Normal(0, 3); y ~ Normal(B @ c, s)", made_up(0, rows, 20)).posterior
+    assert (integrate_out(posterior) is not None) == is_integrated
+
+
 def test_nothing_is_integrated_without_rewrites():
     assert integrate_out(build(MODELS["intercepts"][0], made_up(0), rewrites=False).posterior) is None
 

@@ -20,6 +20,8 @@ from workbench.language.traversal import Substitution, descendants, variables_in
 
 FEWEST_FIXED = 16
 """Effects whose scale is known make no funnel, and fewer than this are as quick to sample."""
+MOST_ROWS_FOR_FIXED = 500
+"""For each of them. Another pass over more rows takes longer than the sampling that it saves."""
 FEW_GROUPS = 10
 """So few leave their scale vague, and then their mean has a funnel of its own."""
 
@@ -69,7 +71,7 @@ def _as_rows(term: Term) -> tuple[Rows, Node]:
     if term.law.distribution.name == "LogNormal":
         outcome = log(outcome)
         normaliser = normaliser - outcome
-    return Rows(outcome - mu, apply("square", sigma)), arrays.broadcast_to(normaliser, outcome.shape)
+    return Rows(mu - outcome, apply("square", sigma)), arrays.broadcast_to(normaliser, outcome.shape)
 
 
 def _from_standard(effects: Sequence[Variable], standard: Node) -> dict[Variable, Node]:
@@ -119,10 +121,14 @@ class Step:
         ]
         self._candidates = sorted(candidates, key=lambda variable: -variable.node.size)
         self._leaders = [
-            v
-            for v in self._candidates
-            if v.node.size >= FEWEST_FIXED or (v.node.size > 1 and _is_scaled(v, written))
+            variable
+            for variable in self._candidates
+            if variable.node.size > 1 and (_is_scaled(variable, written) or self._repays_set_up(variable))
         ]
+
+    def _repays_set_up(self, fixed: Variable) -> bool:
+        rows = sum(term.value.size for term in self._reached([fixed])[0])
+        return fixed.node.size >= FEWEST_FIXED and rows <= MOST_ROWS_FOR_FIXED * fixed.node.size
 
     def _reached(self, effects: Sequence[Variable]) -> tuple[list[Term], list[Rows]]:
         nodes = {effect.node for effect in effects}

@@ -50,7 +50,7 @@ def _pools(node: Node) -> Classes | None:
 
 
 def _by_coefficients(node: Node, pools: Classes, most_indicators: int) -> tuple[str, list[Node]] | None:
-    residuals = expand(arrays.broadcast_to(node.args[0], node.shape) - node.args[1], opens_indexing=False)
+    residuals = expand(node.args[1] - arrays.broadcast_to(node.args[0], node.shape), opens_indexing=False)
     if not residuals:
         return None
     terms, groups = [product for product in residuals if product.factors], pools

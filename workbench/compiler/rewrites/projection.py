@@ -34,7 +34,7 @@ def triangle_of(table: Array) -> Array:
     """The R of a QR decomposition. That of a tall table is the R of the triangles of its blocks."""
     width = table.shape[1]
     height = BLOCK_CELLS // width
-    while len(table) > 2 * height > 4 * width:
+    while len(table) > height > 2 * width:
         whole = len(table) // height * height
         blocks = np.linalg.qr(table[:whole].reshape(-1, height, width), mode="r")
         table = np.vstack([blocks.reshape(-1, width), table[whole:]])
