@@ -8,13 +8,23 @@ from typing import Any, Self
 
 from benchmarks.checks import disagreement, pooled
 from benchmarks.posteriordb import Moments
-from benchmarks.trials import PLAIN, Problem, Request, Trial, Variant, rehearse, run_trial, variant_name
+from benchmarks.trials import (
+    PLAIN,
+    Problem,
+    Request,
+    Trial,
+    Variant,
+    rehearse,
+    run_trial,
+    variant_name,
+)
 
 NEAR = 0.5  # of the best ESS per second in screening, which one seed gives only roughly
 SCREENING_SEED = 1000
 REFERENCE_SEED = 2000
 MOST_ESS = 1.5  # for each draw: tail ESS hardly ever exceeds 1
 SLOW = 1  # seconds. A longer screening is not slowed by counting gradients, so it serves as the first seed.
+QUICK = 0.3  # seconds. A shorter chain is surveyed on all chains, lest the cost of a call decide.
 ALSO_RAN_SECONDS = 4
 
 
@@ -100,7 +110,7 @@ def run_field(
     entrants: list[Variant] = []
     results: list[Result] = []
     for variant in variants:
-        request = Request(SCREENING_SEED, problem.draws, count=True)
+        request = Request(SCREENING_SEED, problem.draws, count=True, chains=problem.chains)
         limit = min(cap, ALSO_RAN_SECONDS) if variant.name in also_rans else cap
         results.append(_screen(problem, variant, request, results, limit, least_cap=1))
         entrants.append(variant)
@@ -138,7 +148,12 @@ def survey(problem: Problem, variants: Iterable[Variant], cap: float) -> dict[st
     request = Request(SCREENING_SEED, problem.draws, chains=1)
     results: list[Result] = []
     for variant in variants:
-        results.append(_screen(problem, variant, request, results, cap, least_cap=0.3))
+        result = _screen(problem, variant, request, results, cap, least_cap=QUICK)
+        if result.screening and result.screening.seconds * result.screening.cpu_share < QUICK:
+            result = _screen(
+                problem, variant, replace(request, chains=problem.chains), [], cap, least_cap=cap
+            )
+        results.append(result)
     reference = problem.reference or max(map(_screened, results), key=lambda trial: trial.ess).moments
     shares = {}
     for result in results:
@@ -156,9 +171,10 @@ def _trials(problem: Problem, variant: Variant, seeds: int, result: Result) -> I
     if result.screening and result.screening.seconds > SLOW:
         first = 2
         yield result.screening
-    rehearse(variant)
-    runs = (run_trial(problem, variant, Request(seed, problem.draws)) for seed in range(first, seeds + 1))
-    yield from filter(None, runs)
+    else:
+        rehearse(variant)
+    requests = (Request(seed, problem.draws, chains=problem.chains) for seed in range(first, seeds + 1))
+    yield from filter(None, (run_trial(problem, variant, request) for request in requests))
 
 
 def _checked(problem: Problem, result: Result, trials: Sequence[Trial], reference: Moments) -> Result:

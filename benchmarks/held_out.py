@@ -32,7 +32,8 @@ def load(name: str) -> Problem:
     parameters = parameter_names(model, set(data))
     problem = Problem(name, model, data, parameters, parameters, 1000, {})
     if name == LONG:
-        return replace(problem, draws=LONG_STEPS, warmup=LONG_STEPS, most_seeds=1, reference=laplace(data))
+        problem = replace(problem, draws=LONG_STEPS, warmup=LONG_STEPS, chains=1, most_seeds=1)
+        return replace(problem, reference=laplace(data))
     return problem
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import machine
 
-CAP, LONG_CAP = 10, 60  # seconds for one chain
+CAP, LONG_CAP = 10, 90  # seconds for one chain
 
 
 def main() -> None:

@@ -25,6 +25,15 @@ crossed:
   stanli, noncentred, diag_e: 0.16
   stanli, recentred, dense_e: 0.0
   stanli, recentred, diag_e: 0.49
+dose_response:
+  NumPyro, direct, dense: 1.0
+  NumPyro, direct, diag: 0.24
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  nutpie, direct, diag: 0.29
+  nutpie, direct, low_rank: 0.87
+  stanli, direct, dense_e: 0.63
+  stanli, direct, diag_e: 0.19
 gaussian_process:
   NumPyro, direct, dense: 0.71
   NumPyro, direct, diag: 0.41
@@ -34,3 +43,78 @@ gaussian_process:
   nutpie, direct, low_rank: 1.0
   stanli, direct, dense_e: 0.59
   stanli, direct, diag_e: 0.5
+irt_2pl:
+  NumPyro, direct, dense: 0.0
+  NumPyro, direct, diag: 0.8
+  NumPyro, mixed, dense: 0.0
+  NumPyro, mixed, diag: 0.75
+  NumPyro, standardised, dense: 0.0
+  NumPyro, standardised, diag: 0.66
+  PyMC, direct, adapt_diag: 0.16
+  PyMC, direct, adapt_full: 0.0
+  PyMC, mixed, adapt_diag: 0.19
+  PyMC, mixed, adapt_full: 0.0
+  PyMC, standardised, adapt_diag: 0.16
+  PyMC, standardised, adapt_full: 0.0
+  nutpie, direct, diag: 0.92
+  nutpie, direct, low_rank: 0.0
+  nutpie, mixed, diag: 1.0
+  nutpie, mixed, low_rank: 0.0
+  nutpie, standardised, diag: 1.0
+  nutpie, standardised, low_rank: 0.0
+  stanli, direct, dense_e: 0.0
+  stanli, direct, diag_e: 0.11
+  stanli, mixed, dense_e: 0.0
+  stanli, mixed, diag_e: 0.41
+  stanli, standardised, dense_e: 0.0
+  stanli, standardised, diag_e: 0.79
+probit:
+  NumPyro, direct, dense: 0.67
+  NumPyro, direct, diag: 0.62
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  nutpie, direct, diag: 0.91
+  nutpie, direct, low_rank: 0.95
+  stanli, direct, dense_e: 1.0
+  stanli, direct, diag_e: 0.9
+student_t:
+  NumPyro, direct, dense: 0.0
+  NumPyro, direct, diag: 0.0
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  nutpie, direct, diag: 0.39
+  nutpie, direct, low_rank: 1.0
+  stanli, direct, dense_e: 0.22
+  stanli, direct, diag_e: 0.16
+thousand_groups:
+  NumPyro, direct, dense: 0.0
+  NumPyro, direct, diag: 0.35
+  NumPyro, noncentred, dense: 0.0
+  NumPyro, noncentred, diag: 0.21
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  PyMC, noncentred, adapt_diag: 0.0
+  PyMC, noncentred, adapt_full: 0.0
+  nutpie, direct, diag: 0.57
+  nutpie, direct, low_rank: 0.0
+  nutpie, noncentred, diag: 1.0
+  nutpie, noncentred, low_rank: 0.0
+  stanli, direct, dense_e: 0.0
+  stanli, direct, diag_e: 0.3
+  stanli, noncentred, dense_e: 0.0
+  stanli, noncentred, diag_e: 0.19
+volatility:
+  NumPyro, direct, dense: 0.0
+  NumPyro, direct, diag: 1.0
+  NumPyro, doubling, dense: 0.0
+  NumPyro, doubling, diag: 0.19
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  PyMC, doubling, adapt_diag: 0.18
+  PyMC, doubling, adapt_full: 0.0
+  nutpie, direct, diag: 0.0
+  nutpie, direct, low_rank: 0.0
+  nutpie, doubling, diag: 0.15
+  nutpie, doubling, low_rank: 0.0
+  stanli, direct, dense_e: 0.0
+  stanli, direct, diag_e: 0.74

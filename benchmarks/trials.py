@@ -32,7 +32,7 @@ PLAIN = {
 class Problem:
     """A posterior to sample. ESS is taken over `parameters`; every sampler stores `stored`.
 
-    `warmup` and `most_seeds` are set only where a full run would take too long.
+    `warmup`, `most_seeds` and `chains` are set only where a full run would take too long.
     """
 
     name: str
@@ -44,6 +44,7 @@ class Problem:
     reference: Moments
     warmup: int | None = None
     most_seeds: int | None = None
+    chains: int = CHAINS
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,9 @@ ORDER = -1
 
 METHOD = f"""\
 The models of held_out.yaml, on made-up data, measured as the suite is. All of the peers' forms are plain. \
-On `{held_out.LONG}` every sampler, ours too, makes only {held_out.LONG_STEPS} warm-up steps and \
-{held_out.LONG_STEPS} draws a chain, on one seed, and is checked against the Laplace approximation."""
+On `{held_out.LONG}` every sampler, ours too, makes only one chain of {held_out.LONG_STEPS} warm-up steps \
+and {held_out.LONG_STEPS} draws, on one seed, and is checked against the Laplace approximation. So few draws \
+give an ESS, and so that ratio, only roughly."""
 
 
 def run(plan: Plan) -> Section:
