@@ -19,7 +19,7 @@ from benchmarks.trials import (
     variant_name,
 )
 
-NEAR = 0.5  # of the best ESS per second in screening, which one seed gives only roughly
+NEAR, NEAR_IF_SLOW = 0.5, 0.75  # of the best median so far: one seed gives ESS per second only roughly
 SCREENING_SEED = 1000
 REFERENCE_SEED = 2000
 MOST_ESS = 1.5  # for each draw: tail ESS hardly ever exceeds 1
@@ -124,9 +124,10 @@ def run_field(
         results[place] = _checked(problem, results[place], trials[:seeds], reference)
     for place in places:
         result = results[place]
-        bar = NEAR * _leading_rate(results, result.form, reference)
-        if result.screening and result.screening.busy_rate >= bar and not result.trials:
-            best = max(rival.rate for rival in _rivals(results, result.form in PLAIN))
+        best = max(rival.rate for rival in _rivals(results, result.form in PLAIN))
+        trial = _screened(result)
+        near = NEAR_IF_SLOW if trial.seconds > SLOW else NEAR
+        if result.screening and not result.trials and trial.busy_rate >= near * best:
             results[place] = run_seeds(problem, entrants[place], reference, seeds, result, best)
     return Field(tuple(results), reference, source)
 
@@ -150,9 +151,7 @@ def survey(problem: Problem, variants: Iterable[Variant], cap: float) -> dict[st
     for variant in variants:
         result = _screen(problem, variant, request, results, cap, least_cap=QUICK)
         if result.screening and result.screening.seconds * result.screening.cpu_share < QUICK:
-            result = _screen(
-                problem, variant, replace(request, chains=problem.chains), [], cap, least_cap=cap
-            )
+            result = _screen(problem, variant, replace(request, chains=problem.chains), [], cap, QUICK)
         results.append(result)
     reference = problem.reference or max(map(_screened, results), key=lambda trial: trial.ess).moments
     shares = {}

@@ -77,6 +77,47 @@ probit:
   nutpie, direct, low_rank: 0.95
   stanli, direct, dense_e: 1.0
   stanli, direct, diag_e: 0.9
+radon:
+  NumPyro, direct, dense: 0.0
+  NumPyro, direct, diag: 0.0
+  NumPyro, mixed, dense: 0.0
+  NumPyro, mixed, diag: 0.19
+  NumPyro, noncentred, dense: 0.0
+  NumPyro, noncentred, diag: 0.2
+  NumPyro, sufficient_mixed, dense: 0.0
+  NumPyro, sufficient_mixed, diag: 0.51
+  NumPyro, sufficient_noncentred, dense: 0.0
+  NumPyro, sufficient_noncentred, diag: 0.51
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  PyMC, mixed, adapt_diag: 0.0
+  PyMC, mixed, adapt_full: 0.0
+  PyMC, noncentred, adapt_diag: 0.0
+  PyMC, noncentred, adapt_full: 0.0
+  PyMC, sufficient_mixed, adapt_diag: 0.0
+  PyMC, sufficient_mixed, adapt_full: 0.0
+  PyMC, sufficient_noncentred, adapt_diag: 0.0
+  PyMC, sufficient_noncentred, adapt_full: 0.0
+  nutpie, direct, diag: 0.09
+  nutpie, direct, low_rank: 0.0
+  nutpie, mixed, diag: 0.99
+  nutpie, mixed, low_rank: 0.0
+  nutpie, noncentred, diag: 1.0
+  nutpie, noncentred, low_rank: 0.0
+  nutpie, sufficient_mixed, diag: 0.64
+  nutpie, sufficient_mixed, low_rank: 0.0
+  nutpie, sufficient_noncentred, diag: 1.0
+  nutpie, sufficient_noncentred, low_rank: 0.0
+  stanli, direct, dense_e: 0.0
+  stanli, direct, diag_e: 0.02
+  stanli, mixed, dense_e: 0.0
+  stanli, mixed, diag_e: 0.26
+  stanli, noncentred, dense_e: 0.0
+  stanli, noncentred, diag_e: 0.37
+  stanli, sufficient_mixed, dense_e: 0.0
+  stanli, sufficient_mixed, diag_e: 0.24
+  stanli, sufficient_noncentred, dense_e: 0.0
+  stanli, sufficient_noncentred, diag_e: 0.22
 student_t:
   NumPyro, direct, dense: 0.0
   NumPyro, direct, diag: 0.0
