@@ -150,13 +150,13 @@ class Step:
         self, first: Variable, system: System, grouping: Grouping
     ) -> tuple[list[Variable], System, Grouping]:
         """Adds the effects that vary by the same groups."""
-        effects = [first]
-        for other in self._candidates:
-            if other is first or other.node.size < grouping.groups.count - 1:
-                continue
-            wider = self._system([*effects, other])
-            if wider and (found := find_grouping(wider)) and found.groups.count >= grouping.groups.count - 1:
-                effects, system, grouping = [*effects, other], wider, found
+        effects, fewest = [first], grouping.groups.count - 1
+        others = [other for other in self._candidates if other is not first and other.node.size >= fewest]
+        # Usually they all fit. If not, each is tried in turn.
+        for added in [others] * (len(others) > 1) + [[other] for other in others]:
+            wider = None if added[0] in effects else self._system(effects + added)
+            if wider and (found := find_grouping(wider)) and found.groups.count >= fewest:
+                effects, system, grouping = effects + added, wider, found
         return effects, system, grouping
 
     def _by_totals(self, effects: Sequence[Variable], system: System, grouping: Grouping) -> Integral:

@@ -12,6 +12,7 @@ from workbench.language.nodes import Node, apply, constant
 from workbench.language.traversal import Substitution, varies, walk
 
 LARGEST = 32
+MOST_ROUNDS = 10
 
 
 def _source(x: Node) -> Node | None:
@@ -86,7 +87,9 @@ def _first_batches(roots: Sequence[Node]) -> dict[Node, Node]:
 
 
 def batch_operations(roots: Sequence[Node]) -> list[Node]:
-    while replacements := _first_batches(roots):
+    for _ in range(MOST_ROUNDS):
+        if not (replacements := _first_batches(roots)):
+            break
         roots = list(map(Substitution(replacements), roots))
     return list(roots)
 

@@ -11,8 +11,10 @@ import numpy as np
 from workbench.language import arrays
 from workbench.language.folding import Array
 from workbench.language.nodes import Node, apply, constant
+from workbench.language.traversal import varies, walk
 
-MOST_STEPS = 5000
+MOST_VISITS = 10
+"""For each node. An expression that reuses its parts can have exponentially many terms."""
 MOST_CELLS = 20_000_000
 FEWEST_INDICATORS = 12
 MOST_COPIED = 1_000_000
@@ -263,7 +265,7 @@ def expand(root: Node, followed: Container[Node] = (), opens_indexing: bool = Tr
     pending = [_Branch(root, expansion.every, Product(ONE))]
     products: list[Product] = []
     with np.errstate(all="ignore"):
-        for _ in range(MOST_STEPS):
+        for _ in range(MOST_VISITS * len(walk([root], varies))):
             if not pending:
                 return merged(products) if all(np.isfinite(p.weights).all() for p in products) else None
             node, places, product = pending.pop()
