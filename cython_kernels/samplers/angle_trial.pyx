@@ -13,11 +13,11 @@ from cython_kernels.samplers.hamiltonian cimport Point
 from cython_kernels.samplers.transition cimport acceptance
 
 cdef double NUTS_ALLOWANCE = 1.25  # for fitting its length to the tails, which a short trial seldom visits
-cdef double RUNG_ALLOWANCE = 1.15  # by which a rung must beat the one below, since chance favours the noisier
+cdef double RUNG_ALLOWANCE = 1.1  # by which a rung must beat the one below, since chance favours the noisier
 
 
 cdef inline double rung_angle(int rung) noexcept nogil:
-    return 0.6 * M_PI * pow(1.4, rung)
+    return 0.72 * M_PI * pow(1.35, rung)
 
 
 cdef inline void count_move(Tally* tally, Py_ssize_t i, double start, double end, double rate) noexcept nogil:

@@ -168,7 +168,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         elif is_last:
             self.split.jitter, self.split.nuts_share = 0.3, 1
             self.is_on_trial = not is_few
-            self.caution *= 0.4 if is_few else 1
+            self.caution *= 0.4 if is_few else 0.55
             self.trial.begin(self.fisher.draws.mean)
 
     cdef void refit(self, Py_ssize_t iteration, Stream* stream) noexcept nogil:
