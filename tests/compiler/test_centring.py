@@ -33,14 +33,14 @@ def posterior_of(effect, mean):
 
 
 @pytest.mark.parametrize(("effect", "mean"), EFFECTS)
-@pytest.mark.parametrize("weights", [[0.0], [0, 0.4, 1, 0.7]])
-def test_centring_is_a_change_of_variables(effect, mean, weights):
+@pytest.mark.parametrize("precisions", [[0.0], [0, 0.4, 9, 2], [np.inf]])
+def test_centring_is_a_change_of_variables(effect, mean, precisions):
     written = posterior_of(effect, mean)
     shapes = {v.name: v.node.shape for v in written.variables if v.name in written.hierarchies}
     assert "e" in shapes
     moved = written.recentred(
         {
-            name: Centring(np.resize(weights, shape), np.resize([-1.0, 0.5], shape))
+            name: Centring(np.resize(precisions, shape), np.resize([-1.0, 0.5], shape))
             for name, shape in shapes.items()
         }
     )
@@ -62,7 +62,7 @@ def test_centring_is_a_change_of_variables(effect, mean, weights):
 )
 def test_wholly_centred_coordinates_are_the_effects_themselves(effect):
     written = posterior_of(effect, "a[g, 0] + a[g, 1] * x")
-    moved = written.recentred({"e": Centring(np.ones((3, 2)), np.zeros((3, 2)))})
+    moved = written.recentred({"e": Centring(np.full((3, 2), np.inf), np.zeros((3, 2)))})
     point = np.random.default_rng(4).normal(size=(1, moved.size))
     assert_allclose(moved.function([written.graph.named["a"].node]).flat(point), point[:, moved.blocks["e"]])
 
@@ -88,10 +88,19 @@ def test_non_centring_still_rejects_a_scale_that_is_not_positive():
     assert np.isfinite(densities).tolist() == [True, False]
 
 
-@pytest.mark.parametrize("spread", [0, 1])
+@pytest.mark.parametrize("spread", [0.01, 1])
 def test_effects_written_non_centred_are_centred_only_if_their_data_is_strong(spread):
     random, g = np.random.default_rng(5), np.arange(400) % 20
     counts = random.poisson(np.exp(2 + spread * random.normal(size=20))[g])
-    text = "m ~ Normal(0, 5); t ~ HalfNormal(1); z[20] ~ Normal(0, 1); y ~ Poisson(exp(m + t * z[g]))"
+    text = f"m ~ Normal(0, 5); t ~ HalfNormal({spread}); z[20] ~ Normal(0, 1); y ~ Poisson(exp(m + t * z[g]))"
     rewrites = wb.sample(text, {"g": g, "y": counts}, draws=20, seed=1, diagnose=False).attrs["rewrites"]
-    assert ("centred" in rewrites) == bool(spread)
+    assert ("centred" in rewrites) == (spread == 1)
+
+
+def test_an_effect_with_normal_data_is_a_standard_normal_at_every_scale():
+    y, noise = np.array([3.0, -1, 0.5]), np.array([0.2, 1, 5])
+    text = "m ~ Normal(0, 1); s ~ HalfNormal(1); e[3] ~ Normal(m, s); y ~ Normal(e, noise)"
+    written = wb.Model(text, {"y": y, "noise": noise}).posterior
+    moved = written.recentred({"e": Centring(noise**-2, y * noise**-2)})
+    points, block = np.random.default_rng(6).normal(0, 3, (20, moved.size)), moved.blocks["e"]
+    assert_allclose(Tape(moved.program).evaluate(points)[1][:, block], -points[:, block], atol=1e-8)

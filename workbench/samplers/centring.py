@@ -22,12 +22,10 @@ from workbench.samplers.driver import Stage
 PILOT_WARMUP = 80
 PILOT_DRAWS = 16
 PILOT_THIN = 3
-NEARLY_CENTRED = 0.85
-NECK_EVIDENCE = 10
-"""The expected log likelihood ratio against a scale of 0 below which chains will visit the neck.
-
-There any centring at all is a funnel.
-"""
+WEAK_DATA, STRONG_DATA = 0.3, 10
+"""The data's precision over the prior's. Below and above these, the plain forms do as well and cost less."""
+NECK_EVIDENCE = 30
+"""The expected log likelihood ratio against a scale of 0 above which no chain will visit the neck."""
 PROBE = 1e-4
 """The finite difference, in units of the effect's scale."""
 
@@ -43,28 +41,34 @@ def recentre(stage: Stage, generator: np.random.Generator) -> Stage:
     tape = Tape(posterior.program)
     points = _pilot(posterior, tape, stage.starts[0], generator)
     gradients = tape.evaluate(points)[1]
-    hierarchies = [posterior.hierarchies[effect.name] for effect in effects]
-    factors = posterior.function([hierarchy.factor for hierarchy in hierarchies])(points)
     centrings = {}
-    for effect, hierarchy, factor in zip(effects, hierarchies, factors, strict=True):
-        block, sigma = posterior.blocks[effect.name], abs(np.diagonal(factor, axis1=-2, axis2=-1))
+    for effect in effects:
+        block, hierarchy = posterior.blocks[effect.name], posterior.hierarchies[effect.name]
+        location, factor = posterior.function([hierarchy.location, hierarchy.factor])(points)
+        sigma = np.diagonal(factor, axis1=-2, axis2=-1)
         # Steps are in standard units. Random signs average out the others' part in each one's curvature.
         signs = generator.choice([-1.0, 1.0], sigma.shape)
         axes = np.eye(hierarchy.length) if hierarchy.is_standard else factor
         moved = points.copy()
         moved[:, block] += PROBE * hierarchy.flat(np.matvec(axes, signs))
         with np.errstate(all="ignore"):
-            change = (gradients - tape.evaluate(moved)[1])[:, block][:, hierarchy.cells]
-            curvature = np.vecmat(change, axes) * signs / PROBE
-            precision = (curvature - 1) / sigma**2
-            slots = [_centring(precision[..., slot], sigma[..., slot]) for slot in range(hierarchy.length)]
-        weights, log_scale = hierarchy.flat(np.moveaxis(np.array(slots), 0, -1))
-        if hierarchy.length > LONGEST_VECTOR:
-            weights = np.full_like(weights, weights.min() == 1)
-        if weights.any() if hierarchy.is_standard else weights.min() < 1:
-            centrings[effect.name] = Centring(
-                weights.reshape(effect.node.shape), log_scale.reshape(effect.node.shape)
+            slope, later = (
+                np.vecmat(each[:, block][:, hierarchy.cells], axes)
+                for each in (gradients, tape.evaluate(moved)[1])
             )
+            z = points[:, block][:, hierarchy.cells]
+            if not hierarchy.is_standard:
+                z = np.linalg.solve(factor, (z - location)[..., None])[..., 0]
+            measured = np.array(
+                [location + np.matvec(factor, z), sigma, slope + z, (slope - later) * signs / PROBE - 1]
+            )
+            slots = [_centring(*measured[..., slot]) for slot in range(hierarchy.length)]
+        precisions, pulls = hierarchy.flat(np.moveaxis(np.array(slots), 0, -1))
+        if hierarchy.length > LONGEST_VECTOR:
+            precisions = np.full_like(precisions, np.inf if np.isinf(precisions).all() else 0)
+        if precisions.any() if hierarchy.is_standard else not np.isinf(precisions).all():
+            shape = effect.node.shape
+            centrings[effect.name] = Centring(precisions.reshape(shape), pulls.reshape(shape))
     return _moved(replace(stage, evaluations=stage.evaluations + tape.evaluations), centrings)
 
 
@@ -106,19 +110,22 @@ def _moved(stage: Stage, centrings: Mapping[str, Centring]) -> Stage:
     forms = {
         name: "centred" if each.is_standard else "non-centred" for name, each in posterior.hierarchies.items()
     }
-    done = [
-        f"`{name}` {'partly ' * bool(0 < c.weights.mean() < 1)}{forms[name]}" for name, c in centrings.items()
-    ]
+    is_plain = {name: not c.precisions.any() or np.isinf(c.precisions).all() for name, c in centrings.items()}
+    done = [f"`{name}` {'' if is_plain[name] else 'partly '}{forms[name]}" for name in centrings]
     return Stage(recentred, starts, stage.evaluations, [*stage.rewrites, *done])
 
 
-def _centring(data_precision: Array, sigma: Array) -> tuple[Array, Array]:
-    """From (draws, elements). A scale from the low end leans to the form that is safe in a funnel's neck."""
-    low_scale = np.sort(sigma, axis=0)[len(sigma) // 4]
-    ratio = np.nan_to_num(np.maximum(data_precision.mean(axis=0), 0) * low_scale**2, nan=1e9, posinf=1e9)
-    weights = ratio / (1 + ratio)
-    if (ratio - np.log1p(ratio)).sum() / 2 < NECK_EVIDENCE:
-        weights = np.zeros_like(weights)
-    elif weights.min() > NEARLY_CENTRED:
-        weights = np.ones_like(weights)
-    return weights, np.log(low_scale)
+def _centring(x: Array, sigma: Array, slope: Array, curvature: Array) -> tuple[Array, Array]:
+    """P and b of each element, by least squares. Each argument is (draws, elements).
+
+    The slope and curvature are the data's, in standard units: sigma (b - P x) and P sigma^2.
+    """
+    variance = sigma**2
+    precisions = np.maximum((curvature * variance).sum(axis=0) / (variance**2).sum(axis=0), 0)
+    pulls = (sigma * slope + variance * precisions * x).sum(axis=0) / variance.sum(axis=0)
+    low, high = precisions * variance.min(axis=0), precisions * variance.max(axis=0)
+    if not (np.isfinite(pulls).all() and high.mean() > WEAK_DATA):
+        return np.zeros_like(pulls), np.zeros_like(pulls)
+    if low.min() > STRONG_DATA and (low - np.log1p(low)).sum() / 2 > NECK_EVIDENCE:
+        return np.full_like(pulls, np.inf), np.zeros_like(pulls)
+    return precisions, pulls

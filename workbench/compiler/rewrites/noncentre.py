@@ -1,12 +1,12 @@
-"""A hierarchical effect is centred only as far as its data warrants.
+"""A hierarchical effect is centred only as far as its data warrants, at whatever value its scale takes.
 
-An effect x with location mu and scale sigma is sampled as
+Let an effect x have location mu and scale sigma, and let its data's log likelihood be about
+b x - P x^2 / 2. Given sigma, the standard value z = (x - mu) / sigma then has precision 1 + P sigma^2, and
 
-    u = c mu + (x - mu) (sigma0 / sigma)^(1 - c),  or  u = (x - mu) / sigma if every c is 0.
+    z = sigma (b - P mu) / (1 + P sigma^2) + u / sqrt(1 + P sigma^2)
 
-With c = 1 that is x itself, and with c = 0 it is the non-centred form. The best c is the share of
-the effect's precision that comes from the data (Papaspiliopoulos, Roberts and Skold 2003), so each
-element has its own. sigma0 is a typical scale, which makes the form free of units. In a correlated
+makes u a standard normal at every sigma (Kleppe 2019), so that there is no funnel either way. With P and
+b at 0 that is the non-centred form. An infinite P stands for the centred form, u = x. In a correlated
 vector, mu and sigma are an element's given those before it.
 """
 
@@ -28,10 +28,10 @@ from workbench.language.nodes import Node, apply, constant, exp
 
 @dataclass(frozen=True)
 class Centring:
-    """c and log(sigma0) for each element."""
+    """P and b for each element. If one of a vector's slots has an infinite P, it does in all vectors."""
 
-    weights: Array
-    log_scale: Array
+    precisions: Array
+    pulls: Array
 
 
 def from_standard(law: Law, z: Node) -> Node:
@@ -51,12 +51,17 @@ def _column(x: Node, *slots: int) -> Node:
     return arrays.take(source, places[0] if len(places) == 1 else places)
 
 
-def _anchor_and_log_precision(mu: Node, sigma: Node, weights: Array, log_scale: Array) -> tuple[Node, Node]:
-    """For which z = (anchor + u) * exp(log_precision)."""
-    if not weights.any():
-        return constant(0.0), constant(0.0)
-    log_sigma = log(sigma if interval(sigma)[0] >= 0 else apply("abs", sigma))
-    return constant(0.0) if mu.equals(0) else mu * -weights, log_sigma * -weights + (weights - 1) * log_scale
+def _standardisation(mu: Node, sigma: Node, precisions: Array, pulls: Array) -> tuple[Node, Node, Node]:
+    """The anchor and width for which z = (anchor + u) * width, and log |width|."""
+    if not precisions.any():
+        return constant(0.0), constant(1.0), constant(0.0)
+    if np.isinf(precisions).any():
+        log_sigma = log(sigma if interval(sigma)[0] >= 0 else apply("abs", sigma))
+        return constant(0.0) if mu.equals(0) else -mu, constant(1.0) / sigma, log_sigma * -np.ones(len(pulls))
+    precision = sigma * sigma * precisions + 1
+    width = constant(1.0) / apply("sqrt", precision)
+    pull = sigma * pulls if mu.equals(0) else sigma * pulls - sigma * mu * precisions
+    return pull * width, width, log(precision) * -0.5
 
 
 def partly_centred(law: Law, shape: Shape, hierarchy: Hierarchy, centring: Centring) -> Transform:
@@ -64,40 +69,38 @@ def partly_centred(law: Law, shape: Shape, hierarchy: Hierarchy, centring: Centr
     name, cells = law.distribution.name, hierarchy.cells
     family: Distribution = DISTRIBUTIONS["Normal" if name in ("LogNormal", "MvNormal") else name]
     link, inverse_link = (log, exp) if name == "LogNormal" else (lambda x: x, lambda x: x)
-    weights, log_scale = centring.weights.ravel()[cells], centring.log_scale.ravel()[cells]
+    precisions, pulls = centring.precisions.ravel()[cells], centring.pulls.ravel()[cells]
     back = np.argsort(cells.T, axis=None).reshape(shape)
 
     def prior(z: Node) -> Node:
         return family.log_density(z, *law.arguments[:-2], constant(0.0), constant(1.0))
 
-    def conditional(slot: int, earlier: list[Node]) -> tuple[Node, Node, Node, Node]:
+    def conditional(slot: int, earlier: list[Node]) -> tuple[Node, Node, Node, Node, Node]:
         mu, sigma = _column(hierarchy.location, slot), _column(hierarchy.factor, slot, slot)
         for before, z in enumerate(earlier):
             mu = mu + _column(hierarchy.factor, slot, before) * z
-        return mu, sigma, *_anchor_and_log_precision(mu, sigma, weights[:, slot], log_scale[:, slot])
+        return mu, sigma, *_standardisation(mu, sigma, precisions[:, slot], pulls[:, slot])
 
     def constrain(u: Node) -> Constrained:
         standard: list[Node] = []
-        effects, log_precisions = [], []
+        effects, log_widths = [], []
         for slot, places in enumerate(cells.T):
-            mu, sigma, anchor, log_precision = conditional(slot, standard)
-            standard.append((anchor + arrays.take(u, places)) * exp(log_precision))
+            mu, sigma, anchor, width, log_width = conditional(slot, standard)
+            standard.append((anchor + arrays.take(u, places)) * width)
             effects.append(inverse_link(mu + sigma * standard[-1]))
-            log_precisions.append(log_precision)
+            log_widths.append(log_width)
         z = arrays.take(arrays.join(standard), back)
         priors = [prior(z)] if law.arguments[:-2] else list(map(prior, standard))
-        return z if hierarchy.is_standard else arrays.take(
-            arrays.join(effects), back
-        ), priors + log_precisions
+        return z if hierarchy.is_standard else arrays.take(arrays.join(effects), back), priors + log_widths
 
     def unconstrain(x: Node) -> Node:
         standard: list[Node] = []
         pieces = []
         for slot, places in enumerate(cells.T):
-            mu, sigma, anchor, log_precision = conditional(slot, standard)
+            mu, sigma, anchor, width, _ = conditional(slot, standard)
             own = arrays.take(x, places)
             standard.append(own if hierarchy.is_standard else (link(own) - mu) / sigma)
-            pieces.append(standard[-1] / exp(log_precision) - anchor)
+            pieces.append(standard[-1] / width - anchor)
         return arrays.take(arrays.join(pieces), back)
 
     if hierarchy.length > LONGEST_VECTOR:
