@@ -123,3 +123,10 @@ def test_sampling_imports_neither_pymc_nor_plotting_nor_a_compiler():
         "print([name for name in ('pymc', 'numba', 'matplotlib') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_results_cannot_change_a_large_models_data():
+    model = wb.Model("m ~ Normal(0, 1); y ~ Normal(m, 1)", {"y": np.zeros(200_000)})
+    observed = wb.sample(model, draws=5, seed=1, diagnose=False)["observed_data"]["y"].values
+    with pytest.raises(ValueError, match="read-only"):
+        observed[0] = 1

@@ -16,6 +16,8 @@ type Variables = dict[str, tuple[tuple[str, ...], Array]]
 
 
 def _storable(values: Array) -> Array:
+    if values.size > 100_000 and values.dtype != object:
+        return np.broadcast_to(values, values.shape)  # read-only, since a copy would outlast a quick run
     return np.where(np.equal(values, None), "", values) if values.dtype == object else values.copy()  # type: ignore[call-overload]
 
 
@@ -29,7 +31,7 @@ def _dataset(variables: Variables, labels: Mapping[str, Array]) -> "xarray.Datas
     for dimension in dict.fromkeys(dimension for own, _ in variables.values() for dimension in own):
         values = labels[dimension]
         if values.dtype.kind in "if":
-            index = pandas.Index(values, name=dimension)
+            index = pandas.Index(values, name=dimension, copy=False)
             indexes[dimension] = xarray.indexes.PandasIndex(index, dimension, values.dtype, fastpath=True)
             coordinates |= indexes[dimension].create_variables()
         else:
