@@ -92,7 +92,8 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         if not self.split.is_split:
             HamiltonianAdaptation.tune_step_size(self)
             return
-        if self.split.met_edge:
+        # Short steps do not help at a jump, and nor can they be needed where the gradient is a normal's.
+        if self.split.met_edge or (self.misfit < NEARLY_NORMAL / 2 and step_size < 0.3 and rate < self.target):
             return
         # A step that had to be subdivided was too long.
         rate *= 1 - <double>self.split.subdivided / self.split.steps

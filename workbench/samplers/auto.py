@@ -28,7 +28,7 @@ from workbench.samplers.options import NutsOptions
 from workbench.samplers.runner import Request
 
 WARMUP = 440
-MOST_RANK = 12
+MOST_RANK = 10
 HISTORY = 200
 MOST_WITH_HISTORY = 20_000
 MOST_WARPED_JOINTLY = 40
@@ -50,11 +50,14 @@ class Care:
     noncentres_all: bool = False
 
 
+USUAL = Care()
+
+
 def auto(request: Request, options: NutsOptions, care: Care | None = None) -> Recipe:
     if not hamiltonian.is_tuned(request, options):
         return hamiltonian.nuts(request, options)
     hamiltonian.check_metric(request, options)
-    care = care or Care()
+    care = care or USUAL
     posterior = request.model.reduced
     if not posterior.size:
         return Recipe(
