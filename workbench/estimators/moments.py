@@ -8,7 +8,7 @@ import numpy as np
 from cython_kernels.tape.multivariate import weighted_moments
 from workbench.compiler.latents.states import Expectations
 from workbench.compiler.layout import by_columns
-from workbench.compiler.rewrites.products import expand
+from workbench.compiler.rewrites.expansion import expand
 from workbench.estimators.pieces import Piece, Weights, padded
 from workbench.language import arrays
 from workbench.language.folding import Array

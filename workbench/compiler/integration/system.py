@@ -6,8 +6,9 @@ from math import prod
 
 import numpy as np
 
+from workbench.compiler.rewrites.expansion import expand
 from workbench.compiler.rewrites.least_squares import shrink_normal
-from workbench.compiler.rewrites.products import Product, expand
+from workbench.compiler.rewrites.products import Product
 from workbench.language import arrays
 from workbench.language.folding import Array, Shape
 from workbench.language.identities import log

@@ -6,7 +6,8 @@ from math import prod
 
 import numpy as np
 
-from workbench.compiler.rewrites.products import Product, as_node, compact, expand
+from workbench.compiler.rewrites.expansion import expand
+from workbench.compiler.rewrites.products import Product, as_node, compact
 from workbench.compiler.rewrites.share import share
 from workbench.language import arrays
 from workbench.language.folding import ELEMENTWISE, Array, Shape

@@ -7,7 +7,8 @@ holds each group's count, mean and centred sum of squares.
 
 import numpy as np
 
-from workbench.compiler.rewrites.products import ONE, Factor, Product, as_node, compact, expand, separate
+from workbench.compiler.rewrites.expansion import expand
+from workbench.compiler.rewrites.products import ONE, Factor, Product, as_node, compact, separate
 from workbench.compiler.rewrites.projection import CELL_COST, GATHER_COST, project, triangle_of
 from workbench.compiler.rewrites.repeats import Classes, classes_of, equal_rows
 from workbench.language import arrays

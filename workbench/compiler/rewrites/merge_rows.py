@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.compiler.rewrites.products import as_node, expand
+from workbench.compiler.rewrites.expansion import expand
+from workbench.compiler.rewrites.products import as_node
 from workbench.compiler.rewrites.repeats import equal_rows
 from workbench.compiler.summands import Summand
 from workbench.language import arrays

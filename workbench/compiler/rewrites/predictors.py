@@ -1,7 +1,8 @@
 """A sum of coefficients times columns becomes one matrix product, however it was spelled."""
 
 from workbench.compiler.fusion.rewriting import steps_among
-from workbench.compiler.rewrites.products import as_node, expand
+from workbench.compiler.rewrites.expansion import expand
+from workbench.compiler.rewrites.products import as_node
 from workbench.language import arrays
 from workbench.language.nodes import Node
 from workbench.language.traversal import varies, walk
