@@ -37,6 +37,8 @@ PRIORS = (
         ("y ~ Normal(a + sum(X * b, axis=1), exp(u[g]))", "least squares"),
         ("y ~ Normal(a + b[0] * x, exp(v[many]))", "least squares"),
         ("X ~ Normal(b + a * x[:, None], s)", "least squares"),
+        ("target += -0.5 * ((y - a - X @ b) / s) ** 2", "least squares"),
+        ("target += -sum((y - a - X @ b) ** 2) * exp(a) / (2 * s ** 2)", "least squares"),
         ("y ~ Normal(a, s)", "group"),
         ("y ~ Normal(0, s * w)", "group"),
         ("y ~ Normal(u[g], exp(b[d]))", "group"),
@@ -58,7 +60,7 @@ PRIORS = (
     ],
 )
 def test_rewrite_fires_and_keeps_density_and_gradient(likelihood, rewrite):
-    observed = [likelihood.split()[0]]
+    observed = [] if likelihood.startswith("target") else [likelihood.split()[0]]
     on, off = (
         wb.Model(PRIORS + likelihood, DATA, observed=observed, rewrites=r).posterior for r in (True, False)
     )

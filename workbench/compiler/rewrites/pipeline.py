@@ -10,7 +10,7 @@ from workbench.compiler.rewrites.predictors import fuse_predictors
 from workbench.compiler.rewrites.share import share
 from workbench.compiler.rewrites.trials import fuse_trials
 from workbench.compiler.summands import Sum, Summand, collect
-from workbench.language.nodes import Node, apply
+from workbench.language.nodes import Node, apply, constant
 from workbench.language.traversal import Substitution
 
 type Record = dict[str, tuple[int, int]]
@@ -22,11 +22,23 @@ def _note(record: Record, name: str, before: int, after: int) -> None:
     record[name] = taken + before, left + after
 
 
+def _as_normal(summand: Summand, depth: int = 4) -> Summand | None:
+    """A sum of squares that was written out, perhaps times some scalars."""
+    node, factor = summand.node, summand.factor or constant(1.0)
+    if node.op == "square" and node.size > 1:
+        return replace(summand, node=apply("normal", 0.0, node.args[0], 1.0), weight=-2 * summand.weight)
+    if node.size > 1 or not depth or node.op not in ("sum", "multiply", "divide"):
+        return None
+    if node.op == "sum":
+        return _as_normal(replace(summand, node=node.args[0]), depth - 1)
+    for inner, outer in (node.args, node.args[::-1])[: 1 + (node.op == "multiply")]:
+        if found := _as_normal(Summand(inner, summand.weight, apply(node.op, factor, outer)), depth - 1):
+            return found
+    return None
+
+
 def _shrink(summand: Summand, record: Record) -> list[Node] | None:
-    if summand.node.op == "square":
-        summand = Summand(
-            apply("normal", 0.0, summand.node.args[0], 1.0), -2 * summand.weight, summand.factor
-        )
+    summand = _as_normal(summand) or summand
     name, nodes = shrink_normal(summand.node) or ("merge rows", merge_counts(summand.node))
     if nodes is None:
         return None
