@@ -81,8 +81,8 @@ def build_tree(
             if value.node.value is not None
         }
     datasets = _datasets({group: each for group, each in groups.items() if each}, dimensions.coordinates)
-    # The constructor would copy each child.
-    tree = xarray.DataTree()
+    # The constructor would copy each child, and an empty part of a dataset is cheaper than a new one.
+    tree = xarray.DataTree(next(iter(datasets.values()))[[]])
     tree.children = {group: xarray.DataTree(dataset) for group, dataset in datasets.items()}
     tree.attrs.update(attributes)
     return tree
