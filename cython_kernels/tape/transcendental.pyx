@@ -5,7 +5,7 @@ from cython_kernels.maths.elementary cimport (
     logarithm_one_plus_ratio, share, split,
 )
 from cython_kernels.maths.gamma cimport Raised, digamma_remainder, raise_argument, stirling_remainder
-from cython_kernels.maths.lanes cimport below, bits, select, splat, vec
+from cython_kernels.maths.lanes cimport below, bits, keep, same, select, splat, vec
 from cython_kernels.tape.instruction cimport Instruction
 from cython_kernels.tape.sweep cimport Element, no_stage, sweep, sweep_once
 
@@ -88,6 +88,9 @@ cdef inline void log_gamma_rule(Element* e) noexcept nogil:
     e.value = -split(raised.product, &e.factor)
     e.factor = splat(1) / e.factor
     e.value += (x - 0.5) * (log_x - 1.0) + 0.41893853320467274 + stirling_remainder(x)
+    # At its two roots the terms would cancel only up to rounding.
+    cdef bits is_root = same(e.a, splat(1)) | same(e.a, splat(2))
+    e.value, e.factor = keep(~is_root, e.value), select(is_root, splat(1), e.factor)
     e.da = log_x + digamma_remainder(x) - raised.slope
 
 
