@@ -8,5 +8,5 @@ samplers:
   - metropolis: {label: independence, proposal: "Normal(0, 6)"}
   - nuts
 chains: 16
-draws: 2000
+draws: 5000
 seed: 1

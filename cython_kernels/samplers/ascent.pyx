@@ -95,12 +95,14 @@ cdef class Ascent(Workspace):
                 return
 
 
-def ascend(Density density, positions, int iterations):
-    """Each row of `positions` after at most `iterations` steps uphill."""
+def ascend(Density density, positions, int iterations, held=()):
+    """Each row of `positions` after at most `iterations` steps uphill. The coordinates `held` do not move."""
     cdef Py_ssize_t row, size = density.size
     cdef Ascent ascent = Ascent(density, Metric(size))
     cdef cnp.ndarray points = np.array(positions, np.float64, order="C")
     cdef double* first = <double*>cnp.PyArray_DATA(points)
+    for row in held:
+        ascent.metric.scales[row] = 0
     for row in range(len(points)):
         PyErr_CheckSignals()
         with nogil:

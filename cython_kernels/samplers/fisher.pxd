@@ -19,5 +19,6 @@ cdef class FisherFit(Workspace):
     cdef void clear(self) noexcept nogil
     cdef bint has_enough(self, bint for_dense) noexcept nogil
     cdef void fit(self) noexcept nogil
+    cdef double log_determinant(self) noexcept nogil
     cdef void fit_dense(self) noexcept nogil
     cdef double whiten(self, double* out, Moments moments, bint is_gradient, double ridge) noexcept nogil

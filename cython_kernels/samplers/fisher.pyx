@@ -4,7 +4,7 @@ The covariance S solves S cov(g) S = cov(x) (Seyboldt, Carlson and Carpenter, ar
 normal posterior that is exact as soon as the draws span the space, wherever they lie.
 """
 
-from libc.math cimport copysign, fabs, fmax, fmin, isfinite, sqrt
+from libc.math cimport copysign, fabs, fmax, fmin, isfinite, log, sqrt
 from libc.string cimport memset
 
 from cython_kernels.maths.lanes cimport LANES, load, store, vec
@@ -98,6 +98,17 @@ cdef class FisherFit(Workspace):
         if self.metric.rows != NULL:
             self.fit_dense()
         self.clear()
+
+    cdef double log_determinant(self) noexcept nogil:
+        """Of the metric's factor, just after a fit."""
+        cdef Py_ssize_t i, cell
+        cdef double total = 0
+        for i in range(self.metric.size):
+            total += log(self.metric.scales[i])
+            if self.metric.is_dense:
+                cell = i * self.metric.stride + i
+                total += 0.5 * log(self.draw_factor[cell] / self.gradient_factor[cell])
+        return total
 
     cdef double whiten(self, double* out, Moments moments, bint is_gradient, double ridge) noexcept nogil:
         """Writes the lower triangle of a covariance under the diagonal metric. Returns its norm."""

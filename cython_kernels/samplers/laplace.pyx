@@ -1,6 +1,6 @@
 """A warm start: a chain climbs to a mode, takes its metric from the curvature there, and draws near it."""
 
-from libc.math cimport INFINITY, fmax, log, sqrt
+from libc.math cimport INFINITY, fmax, sqrt
 
 from cython_kernels.density cimport Density
 from cython_kernels.maths.linear cimport add_scaled, copy_padded, dot
@@ -41,17 +41,15 @@ cdef class Laplace(Workspace):
 
         On points so close that the gradient is linear, Fisher's fit is the inverse of |Hessian|.
         """
-        cdef double dense_cost = self.fisher.dense_cost, mass = self.ascent.height
-        cdef Py_ssize_t i, _probe, size = self.metric.size
+        cdef double dense_cost = self.fisher.dense_cost
+        cdef Py_ssize_t _probe, size = self.metric.size
         for _probe in range(size + 4 if is_dense else min(size + 2, <Py_ssize_t>DIAGONAL_PROBES)):
             if self.draw(1e-4, stream) > -INFINITY:
                 self.fisher.add(self.point, self.gradient)
         self.fisher.dense_cost = 0 if is_dense else 1
         self.fisher.fit()
         self.fisher.dense_cost = dense_cost
-        for i in range(size):
-            mass += log(self.metric.scales[i])
-        return mass
+        return self.ascent.height + self.fisher.log_determinant()
 
     cdef bint find_mode(self, const double* position, Stream* stream) noexcept nogil:
         """False if there is none, or if the mass dwindles as the density rises, as in a funnel's neck."""

@@ -96,7 +96,8 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         if self.split.met_edge or (self.misfit < NEARLY_NORMAL / 2 and step_size < 0.3 and rate < self.target):
             return
         # A step that had to be subdivided was too long.
-        rate *= 1 - <double>self.split.subdivided / self.split.steps
+        if self.split.subdivided:
+            rate *= fmin(1 - <double>self.split.subdivided / self.split.steps, 0.7)
         if self.was_wild():
             self.caution *= 0.6
         self.mean_steps += 0.1 * (self.split.steps - self.mean_steps)
@@ -104,7 +105,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             aim = self.rejection * self.caution * self.mean_steps / (self.mean_steps + self.trial.draw_cost)
             # Small jumps in the density cause rejections that no step is short enough to prevent.
             aim = fmax(aim, self.least_rejection) * (1 + 0.005 / (step_size * step_size))
-            self.target = 1 - fmin(aim, 0.45)
+            self.target = 1 - fmin(aim, fmax(0.2 * self.caution, self.least_rejection))
         self.split.step_size = exp(average_in(&self.averaging, self.target - rate, self.highest_log_step))
 
     cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil:
@@ -157,10 +158,12 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             misfit = fmax(sqrt(self.misfit * earlier), fmax(self.misfit / 2.5, NEARLY_NORMAL))
         if is_last or iteration >= ROUGH_WARMUP:
             limit = ROUGHLY_NORMAL_IF_FEW if is_few else ROUGHLY_NORMAL
-        # Many subdivisions or, in few dimensions, short steps mean that curvature changes fast, whatever
-        # these windows saw.
-        cdef bint is_uneven = self.split.subdivisions > 3 + 0.05 * iteration
-        if misfit < limit and not (is_few and (is_uneven or exp(self.averaging.average) < 0.3)):
+        # Many subdivisions or short steps mean that curvature changes fast, whatever these windows saw.
+        cdef bint is_uneven = (
+            self.split.subdivisions > 3 + (0.05 if is_few else 0.15) * iteration
+            or exp(self.averaging.average) < (0.3 if is_few else 0.12)
+        )
+        if misfit < limit and not is_uneven:
             self.chosen_at, self.windows.next_end = iteration, 0
             # The further from a normal, the slower the tails, and the more their periods differ.
             self.split.angle = M_PI / 2 * (1 + 0.45 * sqrt(misfit))
@@ -168,7 +171,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             self.split.nuts_share = LEAST_NUTS_SHARE + 0.1 * misfit
         elif is_last:
             self.split.jitter, self.split.nuts_share = 0.3, 1
-            self.is_on_trial = not is_few
+            self.is_on_trial = not (is_few or is_uneven)
             self.caution *= 0.4 if is_few else 0.55
             self.trial.begin(self.fisher.draws.mean)
 
@@ -208,6 +211,6 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
     cdef void finish(self) noexcept nogil:
         HamiltonianAdaptation.finish(self)
         self.split.tolerance, self.split.subdivisions = self.tolerance, 0
-        cdef double angle = self.trial.best_angle() if self.is_on_trial else 0
+        cdef double angle = self.trial.best_angle() if self.is_on_trial and self.split.step_size > 0.12 else 0
         if angle:
             self.split.angle, self.split.nuts_share = angle, NUTS_SHARE_AFTER_TRIAL

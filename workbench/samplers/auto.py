@@ -1,7 +1,7 @@
 """Set-up for `auto` on a model with no closed form: split Hamiltonian steps, with NUTS mixed in."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import pi, sqrt
 
 import numpy as np
@@ -22,7 +22,7 @@ from cython_kernels.samplers.warp_fit import WarpFit
 from workbench.compiler.densities import Posterior
 from workbench.language.folding import Array
 from workbench.samplers import hamiltonian
-from workbench.samplers.centring import noncentre, recentre
+from workbench.samplers.centring import may_have_a_neck, noncentre, recentre
 from workbench.samplers.driver import Recipe, Stage
 from workbench.samplers.options import NutsOptions
 from workbench.samplers.runner import Request
@@ -67,6 +67,9 @@ def auto(request: Request, options: NutsOptions, care: Care | None = None) -> Re
             lambda density, *_: (Transition(density, ()), Adaptation()),
             posterior=posterior,
         )
+
+    if may_have_a_neck(posterior):
+        care = replace(care, starts_warm=False)
 
     def stage(first: Stage, generator: np.random.Generator) -> Stage:
         return noncentre(first) if care.noncentres_all else recentre(first, generator)

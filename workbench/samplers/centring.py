@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cython_kernels.samplers.ascent import ascend
 from cython_kernels.samplers.chain import Chain
 from cython_kernels.samplers.fisher import FisherFit
 from cython_kernels.samplers.hamiltonian_adaptation import HamiltonianAdaptation
@@ -13,12 +14,14 @@ from cython_kernels.samplers.nuts import Nuts
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import Function
-from workbench.compiler.rewrites.hierarchies import LONGEST_VECTOR
+from workbench.compiler.rewrites.hierarchies import LOCATION_SCALE, LONGEST_VECTOR
 from workbench.compiler.rewrites.noncentre import Centring
 from workbench.language.folding import Array
 from workbench.language.graph import Variable
+from workbench.language.traversal import variables_in
 from workbench.samplers.driver import Stage
 
+ASCENT_STEPS = 50
 PILOT_WARMUP = 80
 PILOT_DRAWS = 16
 PILOT_THIN = 3
@@ -34,11 +37,23 @@ def hierarchical_effects(posterior: Posterior) -> list[Variable]:
     return [v for v in posterior.variables if posterior.rewrites and v.name in posterior.hierarchies]
 
 
+def may_have_a_neck(posterior: Posterior) -> bool:
+    """Whether a parameter sets the spread of others that cannot be recentred."""
+    laws = [v.law for v in posterior.variables if v not in hierarchical_effects(posterior)]
+    spreads = [law.arguments[-1:] if law.distribution.name in LOCATION_SCALE else law.arguments for law in laws]
+    return any(not node.is_constant for nodes in spreads for node in nodes)
+
+
 def recentre(stage: Stage, generator: np.random.Generator) -> Stage:
     posterior = stage.posterior
     if not (effects := hierarchical_effects(posterior)):
         return stage
     tape = Tape(posterior.program)
+    # With their scales held, effects have a true mode. A short pilot could not find the way there by itself.
+    scales = variables_in([posterior.hierarchies[effect.name].factor for effect in effects])
+    places = np.arange(posterior.size)
+    held = [i for v in posterior.variables if v.node in scales for i in places[posterior.blocks[v.name]]]
+    stage = replace(stage, starts=ascend(tape, stage.starts, ASCENT_STEPS, held))
     points = _pilot(posterior, tape, stage.starts[0], generator)
     gradients = tape.evaluate(points)[1]
     centrings = {}
