@@ -72,6 +72,10 @@ cdef class Laplace(Workspace):
         if not self.draw(1, stream) > -INFINITY:
             return INFINITY
         self.metric.pull_back(self.force, self.gradient)
+        cdef double pull = -dot(self.force, self.noise, self.metric.size)
+        if not pull > 0.3 * dot(self.noise, self.noise, self.metric.size):
+            # Nothing pulls the draw back: this is a plain or a slope, and no mode.
+            return INFINITY
         add_scaled(self.force, 1, self.noise, self.metric.size)
         return dot(self.force, self.force, self.metric.size)
 

@@ -30,7 +30,8 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
     cdef readonly bint started_warm
     cdef readonly double misfit
     cdef double earlier_misfit
-    cdef double straighten(self) noexcept nogil
+    cdef double straighten(self, bint may_bend) noexcept nogil
+    cdef void approach(self) noexcept nogil
     cdef void arrive(self) noexcept nogil
     cdef void watch(self) noexcept nogil
     cdef void measure_misfit(self) noexcept nogil

@@ -65,8 +65,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         if self.laplace is not None and self.windows.is_open():
             likeness = self.laplace.start(self.split.position, stream)
         if likeness == UNLIKE:
-            # The way to the posterior takes plain NUTS: its steps can be of any length, and all err widely.
-            self.split.is_split, self.split.tolerance = False, INFINITY
+            self.approach()
             HamiltonianAdaptation.begin(self, stream)
             return
         self.started_warm = True
@@ -81,6 +80,13 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             self.averaging = DualAveraging(0, 0, 0, 0)
         else:
             self.restart_step_size(stream)
+
+    cdef void approach(self) noexcept nogil:
+        """The way to the posterior takes plain NUTS: its steps can be of any length, and all err widely."""
+        self.started_warm, self.split.is_split = False, False
+        self.split.tolerance, self.split.nuts_share = INFINITY, 1
+        self.highest_log_step, self.windows.shortest = 200, 5
+        self.target = self.highest_target
 
     cdef void arrive(self) noexcept nogil:
         self.split.is_split, self.split.tolerance = True, self.tolerance
@@ -136,11 +142,11 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             self.misfit = fmax(self.misfit, misfit) if misfit < INFINITY else INFINITY
         self.residuals.clear()
 
-    cdef double straighten(self) noexcept nogil:
+    cdef double straighten(self, bint may_bend) noexcept nogil:
         """Refits the warp, and carries the chain and its draws over to it. Returns the size of the change."""
         cdef Py_ssize_t j, stride = self.history.stride
         self.warp_fit.warp.to_model(self.residual, self.split.position)
-        cdef double change = self.warp_fit.fit()
+        cdef double change = self.warp_fit.fit(may_bend)
         if change:
             self.warp_fit.warp.from_model(self.split.position, self.residual)
             self.split.refresh()
@@ -177,6 +183,10 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
 
     cdef void refit(self, Py_ssize_t iteration, Stream* stream) noexcept nogil:
         cdef bint was_dense = self.split.metric.is_dense, was_low_rank = self.split.metric.rank > 0
+        if iteration == self.windows.start and self.split.is_split:
+            # The chain is climbing again, so it had not arrived.
+            self.approach()
+            self.windows.restart(iteration)
         cdef bint is_early = iteration - self.windows.start < 30 and not self.started_warm
         cdef double earlier = self.earlier_misfit, change = 0
         self.measure_misfit()
@@ -184,7 +194,8 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         if self.history is not None:
             self.history.forget(self.history.count if is_early else 0)
             self.history.forget_approach()
-            change = self.straighten() if self.misfit > 0.02 else 0
+            # A warp that still leaves the posterior far from normal does more harm than good.
+            change = self.straighten(self.windows.is_open() or self.misfit < 4) if self.misfit > 0.02 else 0
         if not self.split.is_split and iteration - self.windows.start > 50:
             self.arrive()
         if self.split.is_split:

@@ -25,5 +25,5 @@ cdef class WarpFit(Workspace):
     cdef void try_skews(self, Py_ssize_t i, double mean, double sd) noexcept nogil
     cdef void try_tails(self, Py_ssize_t i) noexcept nogil
     cdef Shape best_shape(self, Py_ssize_t i) noexcept nogil
-    cdef double fit_coordinate(self, Py_ssize_t i) noexcept nogil
-    cdef double fit(self) noexcept nogil
+    cdef double fit_coordinate(self, Py_ssize_t i, bint may_bend) noexcept nogil
+    cdef double fit(self, bint may_bend) noexcept nogil

@@ -129,13 +129,13 @@ cdef class WarpFit(Workspace):
             self.try_tails(i)
         return self.best if self.least < needed and self.left < MOST_LEFT + 0.01 * own else straight
 
-    cdef double fit_coordinate(self, Py_ssize_t i) noexcept nogil:
+    cdef double fit_coordinate(self, Py_ssize_t i, bint may_bend) noexcept nogil:
         """Returns the size of the change in the excess, which is 0 only if the coordinate is as it was."""
         cdef Py_ssize_t j
         self.read(i)
         self.is_joint = False
-        cdef Shape shape = self.best_shape(i)
-        if self.may_be_joint and not is_bent(&shape):
+        cdef Shape shape = self.best_shape(i) if may_bend else Shape(0, 0, 0)
+        if may_bend and self.may_be_joint and not is_bent(&shape):
             self.is_joint = True
             shape = self.best_shape(i)
         if not (is_bent(&shape) or is_bent(&self.warp.shapes[i])):
@@ -148,12 +148,12 @@ cdef class WarpFit(Workspace):
         self.warp.shapes[i] = shape
         return fmax(fabs(change), 1e-9)
 
-    cdef double fit(self) noexcept nogil:
+    cdef double fit(self, bint may_bend) noexcept nogil:
         """Refits the warp, and rewrites the history under it. Returns the greatest change in the excess."""
         cdef Py_ssize_t i
         cdef double gain = 0
         if self.history.count >= FEWEST_DRAWS:
             for i in range(self.history.size):
-                gain = fmax(gain, self.fit_coordinate(i))
+                gain = fmax(gain, self.fit_coordinate(i, may_bend))
             self.warp.list_bent()
         return gain

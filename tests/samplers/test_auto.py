@@ -109,6 +109,22 @@ def test_a_mode_in_the_neck_of_a_funnel_is_not_taken_for_a_start():
         assert "; cold start" in sample(FUNNEL.format(9), rewrites=False, draws=1, seed=seed).attrs["kernel"]
 
 
+def test_a_long_even_slope_is_not_taken_for_a_mode():
+    y = np.array([1e20, -2e20, 3e20])
+    variance = stats.invgamma(1, scale=y @ y / 2)
+    for seed in range(3):
+        tree = sample("s ~ Flat(lower=0); y ~ Normal(0, s)", {"y": y}, seed=seed)
+        assert_tails(tree.posterior["s"], np.sqrt(variance.ppf(LEVELS)))
+
+
+def test_a_neck_that_cannot_be_recentred_traps_no_chain():
+    y = np.random.default_rng(3).binomial(20, np.random.default_rng(4).beta(3, 12, 25))
+    text = "m ~ Beta(1, 1); k ~ HalfCauchy(20); p[25] ~ Beta(m * k, (1 - m) * k); y ~ Binomial(20, p)"
+    model = wb.Model(text, {"y": y})
+    for seed in range(8):
+        assert (sample(model, seed=seed, draws=100).posterior["k"].median("draw") < 1000).all()
+
+
 def test_a_curved_ridge_falls_back_to_nuts():
     tree = sample("x ~ Normal(0, 2); z ~ Normal(x**2, 0.2)", draws=100)
     assert tree.attrs["method"] == "nuts"

@@ -10,6 +10,8 @@ from workbench.language.folding import Array
 MOST_AXES = 100
 SLACK = 5
 """How far, in log density, a ray may dip and still count as level."""
+LOWEST_RESOLVED = -1e14
+"""Below this log density, rounding would hide a dip."""
 
 
 class ProprietyCheck:
@@ -41,6 +43,8 @@ class ProprietyCheck:
         rays = np.vstack([axes, -axes, *([outward] if outward.any() else [])])
         tape = Tape(self._posterior.program)
         values = tape.evaluate(np.vstack([position, position + rays]), with_gradient=False)[0]
+        if not values[0] > LOWEST_RESOLVED:
+            return
         for ray in rays[values[1:] >= values[0] - SLACK]:
             fractions = np.where(
                 self._is_logged, np.linspace(0, 1, 31)[:, None], np.logspace(-30, 0, 31)[:, None]
