@@ -10,4 +10,5 @@ cdef class Ascent(Workspace):
     cdef double* gradient
     cdef double height
     cdef double slope(self) noexcept nogil
+    cdef double try_step(self, const double* direction, double length) noexcept nogil
     cdef void climb(self, int iterations, bint trusts_metric) noexcept nogil

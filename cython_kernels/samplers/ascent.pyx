@@ -35,6 +35,13 @@ cdef class Ascent(Workspace):
         self.metric.pull_back(whitened, self.gradient)
         return dot(whitened, whitened, self.density.size)
 
+    cdef double try_step(self, const double* direction, double length) noexcept nogil:
+        cdef Py_ssize_t n = padded(self.density.size)
+        cdef double* trial = self.position + 4 * n
+        copy_padded(trial, self.position, n)
+        add_scaled(trial, length, direction, n)
+        return self.density.logp_grad(trial, trial + n)
+
     cdef void climb(self, int iterations, bint trusts_metric) noexcept nogil:
         """Moves `position`, and leaves its `gradient` and `height`."""
         cdef Py_ssize_t i, n = padded(self.density.size)
@@ -47,7 +54,7 @@ cdef class Ascent(Workspace):
         cdef double* moves = x + 6 * n
         cdef double* changes = moves + MEMORY * n
         cdef double[MEMORY] shares, curvatures
-        cdef double height = 0, scale, slope, length, gain
+        cdef double height = 0, before, scale, slope, length, gain
         cdef int _iteration, _halving, age, slot, stored = 0
         self.height = self.density.logp_grad(x, gradient)
         scale = 1 if trusts_metric else 1 / sqrt(1 + self.slope())
@@ -69,12 +76,18 @@ cdef class Ascent(Workspace):
             if not 0 < slope < 1e300:
                 return
             for _halving in range(20):
-                copy_padded(trial, x, n)
-                add_scaled(trial, length, direction, n)
-                height = self.density.logp_grad(trial, trial_gradient)
+                height = self.try_step(direction, length)
                 if height >= self.height + 1e-4 * length * slope:
                     break
                 length *= 0.25
+            if length == 1 and height - self.height > 1e3 and dot(trial_gradient, direction, n) > 0.1 * slope:
+                # At the foot of an exponential cliff, each full step gains only a constant factor.
+                while length < 1e9:
+                    before, height = height, self.try_step(direction, 2 * length)
+                    if not height > before:
+                        break
+                    length *= 2
+                height = self.try_step(direction, length)
             if not (height > self.height and dot(trial_gradient, trial_gradient, n) < 1e300):
                 return
             slope = length * (slope - dot(trial_gradient, direction, n))

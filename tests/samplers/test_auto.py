@@ -177,10 +177,17 @@ def test_a_remedy_that_works_replaces_every_draw(monkeypatch):
     monkeypatch.setattr(auto, "USUAL", reckless)
     tree = sample("v ~ Normal(0, 1.5); x ~ Normal(0, exp(v))", rewrites=False, draws=None)
     run = summarise(tree)
-    assert len(run.remedies) == 1
     assert "None diverged in that run, which was kept" in run.remedies[0]
     assert run.divergences == 0
     assert np.log2(run.draws / 1000) % 1 == 0
+
+
+def test_nuts_takes_over_when_the_chains_mix_slowly():
+    """Warm-up sees one peak, which looks normal, and a quarter turn seldom crosses to the other."""
+    tree = sample("x ~ Flat(); target += logsumexp([-2 * (x - 1.4)**2, -2 * (x + 1.4)**2])", draws=None)
+    assert "had not converged in 2,000 draws" in summarise(tree).remedies[0]
+    assert (tree.sample_stats["tree_depth"][:, 2000:] > 0).mean() > 0.6
+    assert_tails(tree.posterior["x"], [0], [0.5])
 
 
 def test_options_that_fix_the_step_or_the_metric_are_obeyed():

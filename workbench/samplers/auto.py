@@ -29,6 +29,7 @@ from workbench.samplers.runner import Request
 
 WARMUP = 440
 MOST_RANK = 10
+LARGE_NUTS_SHARE = 0.7
 HISTORY = 200
 MOST_WITH_HISTORY = 20_000
 MOST_WARPED_JOINTLY = 40
@@ -122,9 +123,24 @@ def _make(
     )
 
 
+def _warped(chains: Sequence[Chain]) -> list[Warped]:
+    return [chain.transition for chain in chains if isinstance(chain.transition, Warped)]
+
+
+def _splits(chains: Sequence[Chain]) -> list[Split]:
+    return [each.inner for each in _warped(chains) if isinstance(each.inner, Split)]
+
+
+def lean_on_nuts(chains: Sequence[Chain]) -> bool:
+    """Gives NUTS a large share of the transitions to come. False if it had that already."""
+    rare = [split for split in _splits(chains) if split.nuts_share < LARGE_NUTS_SHARE]
+    for split in rare:
+        split.nuts_share = LARGE_NUTS_SHARE
+    return bool(rare)
+
+
 def _outcome(chains: Sequence[Chain]) -> tuple[str, str]:
-    warped = [chain.transition for chain in chains if isinstance(chain.transition, Warped)]
-    splits = [each.inner for each in warped if isinstance(each.inner, Split)]
+    warped, splits = _warped(chains), _splits(chains)
     starts = [
         "warm start" if chain.adaptation.started_warm else "cold start"
         for chain in chains

@@ -40,7 +40,9 @@ def hierarchical_effects(posterior: Posterior) -> list[Variable]:
 def may_have_a_neck(posterior: Posterior) -> bool:
     """Whether a parameter sets the spread of others that cannot be recentred."""
     laws = [v.law for v in posterior.variables if v not in hierarchical_effects(posterior)]
-    spreads = [law.arguments[-1:] if law.distribution.name in LOCATION_SCALE else law.arguments for law in laws]
+    spreads = [
+        law.arguments[-1:] if law.distribution.name in LOCATION_SCALE else law.arguments for law in laws
+    ]
     return any(not node.is_constant for nodes in spreads for node in nodes)
 
 

@@ -74,7 +74,7 @@ class Driver:
         self._stage = Stage(
             posterior, find_starts(request.model, request.settings.chains, self._generator, posterior)
         )
-        self._chains: list[Chain] = []
+        self.chains: list[Chain] = []
         self._drawn = 0
 
     def compile(self) -> None:
@@ -91,12 +91,12 @@ class Driver:
             more_bits = request.bit_generator(len(starts) + 2 + number) if posterior.integrated else None
             chain = Chain(transition, adaptation, Tape(recorder), bits, recipe.warmup, thin, more_bits)
             chain.position = start
-            self._chains.append(chain)
+            self.chains.append(chain)
 
     def draw(self, count: int, cores: int, progress: Progress) -> Draws:
-        if not self._chains:
+        if not self.chains:
             self._begin()
-        chains, kept = self._chains, self._request.kept
+        chains, kept = self.chains, self._request.kept
         names = ("lp", *chains[0].transition.statistic_names)
         values = np.empty((len(chains), count, sum(value.node.size for value in kept.values())))
         statistics = np.empty((len(chains), len(names), count))
@@ -134,7 +134,7 @@ class Driver:
         )
 
     def attributes(self) -> dict[str, str | int | float]:
-        recipe, stage, chains = self._recipe, self._stage, self._chains
+        recipe, stage, chains = self._recipe, self._stage, self.chains
         method, kernel = recipe.outcome(chains) if recipe.outcome else (recipe.method, recipe.description)
         return {
             "method": method,

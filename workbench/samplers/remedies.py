@@ -1,4 +1,4 @@
-"""When a run of `auto` diverges, it is run again with more care."""
+"""When a run of `auto` diverges, it is run again with more care. When it mixes slowly, NUTS does more."""
 
 import json
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from workbench.errors import SamplingError
-from workbench.samplers.auto import Care, auto
+from workbench.samplers.auto import LARGE_NUTS_SHARE, Care, auto, lean_on_nuts
 from workbench.samplers.centring import hierarchical_effects
 from workbench.samplers.driver import Driver
 from workbench.samplers.hamiltonian import is_tuned
@@ -15,6 +15,7 @@ from workbench.samplers.options import NutsOptions
 from workbench.samplers.runner import Draws, Progress, Request
 
 MOST_REHEARSED_COST = 20_000  # nanoseconds for a gradient
+PATIENCE = 2000  # draws in a chain
 CAREFUL = Care(rejection=0.02, least_rejection=0.005, tolerance=0.7, starts_warm=False)
 
 
@@ -61,6 +62,12 @@ class Remedial:
         return str(driver.attributes()["description"])
 
     def draw(self, count: int, cores: int, progress: Progress) -> Draws:
+        # More draws are asked for only if those so far have not converged.
+        if self._drawn >= PATIENCE and lean_on_nuts(self._driver.chains):
+            self._tried.append(
+                f"The chains had not converged in {self._drawn:,} draws each, so from there on NUTS made "
+                f"{LARGE_NUTS_SHARE:.0%} of the transitions."
+            )
         draws = self._driver.draw(count, cores, progress)
         self._drawn += count
         while (before := _divergences(draws)) and (remedy := next(self._remedies, None)):

@@ -64,7 +64,7 @@ def _off_cliffs(starts: Array, tape: Tape) -> Array:
     """Draws a start in towards the origin while that shrinks a vast log density a hundredfold.
 
     Under a link such as exp(b * x), a slope of 1 can mean a log density of -1e100, where rounding
-    swamps any gradient method.
+    swamps any Hamiltonian method. A start that stays as low as that climbs.
     """
     scores = _scores(tape, starts)
     while (scores < -1e6).any():
@@ -73,6 +73,8 @@ def _off_cliffs(starts: Array, tape: Tape) -> Array:
         if not is_better.any():
             break
         starts, scores = np.where(is_better[:, None], starts / 4, starts), np.where(is_better, closer, scores)
+    if (is_low := scores < -1e12).any():
+        starts[is_low] = ascend(tape, starts[is_low], ASCENT_STEPS)
     return starts
 
 
