@@ -174,6 +174,7 @@ class Model:
         count = sum(len(step.body) if isinstance(step, Loop) else 1 for step in steps)
         return [
             f"Rewrites: {', '.join(self.posterior.fired) or 'none'}",
+            *([f"Rewrites under auto: {', '.join(self.reduced.fired)}"] if self.reduced.integrated else []),
             f"Tape: vectorised ({LEVEL}); dimensions: {self.posterior.size:,}; steps in a gradient: {count}",
         ]
 

@@ -99,7 +99,8 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             HamiltonianAdaptation.tune_step_size(self)
             return
         # Short steps do not help at a jump, and nor can they be needed where the gradient is a normal's.
-        if self.split.met_edge or (self.misfit < NEARLY_NORMAL / 2 and step_size < 0.3 and rate < self.target):
+        cdef bint is_short_enough = self.misfit < NEARLY_NORMAL / 2 and step_size < 0.3
+        if self.split.met_edge or (is_short_enough and rate < self.target):
             return
         # A step that had to be subdivided was too long.
         if self.split.subdivided:
