@@ -40,8 +40,10 @@ class Shortlist:
     def of(cls, shares: Mapping[str, float], *, every_peer: bool) -> Self:
         """A variant that was never surveyed is tried. `every_peer` keeps each peer's best plain variant."""
         hopeless = {name: share for name, share in shares.items() if share < HOPEFUL}
-        plain = [name for name in sorted(shares, key=shares.__getitem__) if name.split(", ")[1] in PLAIN]
-        best = {name.split(", ")[0]: name for name in plain if every_peer}
+        plain = [
+            name for name in sorted(shares, key=lambda name: -shares[name]) if name.split(", ")[1] in PLAIN
+        ]
+        best = {name.split(", ")[0]: name for name in reversed(plain) if every_peer}
         also_rans = frozenset(best.values()).intersection(hopeless)
         return cls({name: share for name, share in hopeless.items() if name not in also_rans}, also_rans)
 

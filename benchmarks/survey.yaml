@@ -1,5 +1,22 @@
 # Written by `python -m benchmarks.survey`. Each variant's ESS per second on one chain, as a share of the best
 # that it competes with. It is 0 for one that was stopped because it could no longer win.
+arK:
+  NumPyro, direct, dense: 0.36
+  NumPyro, direct, diag: 0.11
+  NumPyro, sufficient_qr, dense: 0.62
+  NumPyro, sufficient_qr, diag: 0.78
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  PyMC, sufficient_qr, adapt_diag: 0.0
+  PyMC, sufficient_qr, adapt_full: 0.0
+  nutpie, direct, diag: 0.15
+  nutpie, direct, low_rank: 0.39
+  nutpie, sufficient_qr, diag: 0.62
+  nutpie, sufficient_qr, low_rank: 0.44
+  stanli, direct, dense_e: 1.0
+  stanli, direct, diag_e: 0.23
+  stanli, sufficient_qr, dense_e: 0.55
+  stanli, sufficient_qr, diag_e: 0.6
 crossed:
   NumPyro, direct, dense: 0.0
   NumPyro, direct, diag: 0.12
@@ -25,6 +42,23 @@ crossed:
   stanli, noncentred, diag_e: 0.16
   stanli, recentred, dense_e: 0.0
   stanli, recentred, diag_e: 0.49
+diamonds:
+  NumPyro, direct, dense: 0.0
+  NumPyro, direct, diag: 0.0
+  NumPyro, sufficient_qr, dense: 0.35
+  NumPyro, sufficient_qr, diag: 0.78
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  PyMC, sufficient_qr, adapt_diag: 0.0
+  PyMC, sufficient_qr, adapt_full: 0.0
+  nutpie, direct, diag: 0.0
+  nutpie, direct, low_rank: 0.0
+  nutpie, sufficient_qr, diag: 1.0
+  nutpie, sufficient_qr, low_rank: 0.46
+  stanli, direct, dense_e: 1.0
+  stanli, direct, diag_e: 0.02
+  stanli, sufficient_qr, dense_e: 0.25
+  stanli, sufficient_qr, diag_e: 0.39
 dose_response:
   NumPyro, direct, dense: 1.0
   NumPyro, direct, diag: 0.24
@@ -34,6 +68,30 @@ dose_response:
   nutpie, direct, low_rank: 0.87
   stanli, direct, dense_e: 0.63
   stanli, direct, diag_e: 0.19
+eight_schools:
+  NumPyro, direct, dense: 0.33
+  NumPyro, direct, diag: 1.0
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  nutpie, direct, diag: 0.75
+  nutpie, direct, low_rank: 0.55
+  stanli, direct, dense_e: 0.74
+  stanli, direct, diag_e: 0.91
+garch11:
+  NumPyro, direct, dense: 1.0
+  NumPyro, direct, diag: 0.66
+  NumPyro, doubling, dense: 0.31
+  NumPyro, doubling, diag: 0.0
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  PyMC, doubling, adapt_diag: 0.0
+  PyMC, doubling, adapt_full: 0.0
+  nutpie, direct, diag: 0.0
+  nutpie, direct, low_rank: 0.0
+  nutpie, doubling, diag: 0.42
+  nutpie, doubling, low_rank: 0.44
+  stanli, direct, dense_e: 0.42
+  stanli, direct, diag_e: 0.29
 gaussian_process:
   NumPyro, direct, dense: 0.71
   NumPyro, direct, diag: 0.41
@@ -43,6 +101,25 @@ gaussian_process:
   nutpie, direct, low_rank: 1.0
   stanli, direct, dense_e: 0.59
   stanli, direct, diag_e: 0.5
+hmm_example:
+  NumPyro, direct, dense: 1.0
+  NumPyro, direct, diag: 0.52
+  NumPyro, halving, dense: 0.27
+  NumPyro, halving, diag: 0.0
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  PyMC, halving, adapt_diag: 0.0
+  PyMC, halving, adapt_full: 0.0
+  nutpie, direct, diag: 0.0
+  nutpie, direct, low_rank: 0.0
+  nutpie, halving, diag: 0.26
+  nutpie, halving, low_rank: 0.59
+  stanli, direct, dense_e: 0.53
+  stanli, direct, diag_e: 0.2
+  stanli, forward, dense_e: 0.6
+  stanli, forward, diag_e: 0.26
+  stanli, unscaled, dense_e: 0.41
+  stanli, unscaled, diag_e: 0.0
 irt_2pl:
   NumPyro, direct, dense: 0.0
   NumPyro, direct, diag: 0.8
@@ -68,6 +145,51 @@ irt_2pl:
   stanli, mixed, diag_e: 0.41
   stanli, standardised, dense_e: 0.0
   stanli, standardised, diag_e: 0.79
+kidiq:
+  NumPyro, direct, dense: 0.3
+  NumPyro, direct, diag: 0.0
+  NumPyro, sufficient_qr, dense: 0.71
+  NumPyro, sufficient_qr, diag: 1.0
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  PyMC, sufficient_qr, adapt_diag: 0.0
+  PyMC, sufficient_qr, adapt_full: 0.0
+  nutpie, direct, diag: 0.04
+  nutpie, direct, low_rank: 1.0
+  nutpie, sufficient_qr, diag: 0.87
+  nutpie, sufficient_qr, low_rank: 0.66
+  stanli, direct, dense_e: 0.96
+  stanli, direct, diag_e: 0.09
+  stanli, sufficient_qr, dense_e: 0.77
+  stanli, sufficient_qr, diag_e: 0.96
+low_dim_gauss_mix:
+  NumPyro, direct, dense: 1.0
+  NumPyro, direct, diag: 0.74
+  NumPyro, log_odds, dense: 1.0
+  NumPyro, log_odds, diag: 0.85
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  PyMC, log_odds, adapt_diag: 0.0
+  PyMC, log_odds, adapt_full: 0.0
+  nutpie, direct, diag: 0.67
+  nutpie, direct, low_rank: 0.73
+  nutpie, log_odds, diag: 0.83
+  nutpie, log_odds, low_rank: 0.92
+  stanli, densities, dense_e: 0.47
+  stanli, densities, diag_e: 0.35
+  stanli, direct, dense_e: 0.27
+  stanli, direct, diag_e: 0.25
+  stanli, log_odds, dense_e: 0.37
+  stanli, log_odds, diag_e: 0.25
+million_rows:
+  NumPyro, direct, dense: 1.0
+  NumPyro, direct, diag: 0.93
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  nutpie, direct, diag: 0.3
+  nutpie, direct, low_rank: 0.74
+  stanli, direct, dense_e: 0.84
+  stanli, direct, diag_e: 0.59
 probit:
   NumPyro, direct, dense: 0.67
   NumPyro, direct, diag: 0.62
@@ -159,3 +281,20 @@ volatility:
   nutpie, doubling, low_rank: 0.0
   stanli, direct, dense_e: 0.0
   stanli, direct, diag_e: 0.74
+wells:
+  NumPyro, direct, dense: 0.91
+  NumPyro, direct, diag: 0.63
+  NumPyro, qr, dense: 0.72
+  NumPyro, qr, diag: 0.72
+  PyMC, direct, adapt_diag: 0.0
+  PyMC, direct, adapt_full: 0.0
+  PyMC, qr, adapt_diag: 0.0
+  PyMC, qr, adapt_full: 0.0
+  nutpie, direct, diag: 0.77
+  nutpie, direct, low_rank: 1.0
+  nutpie, qr, diag: 1.0
+  nutpie, qr, low_rank: 0.59
+  stanli, direct, dense_e: 0.8
+  stanli, direct, diag_e: 0.39
+  stanli, qr, dense_e: 0.76
+  stanli, qr, diag_e: 0.58

@@ -6,7 +6,7 @@ from statistics import median
 
 from benchmarks import ours
 from benchmarks.comparisons import nuts
-from benchmarks.contest import Field
+from benchmarks.contest import MOST_ESS, NEAR, NEAR_IF_SLOW, SLOW, Field
 from benchmarks.matches import (
     Match,
     challenge,
@@ -21,6 +21,7 @@ from benchmarks.plan import Plan, Section
 from benchmarks.plots import PEERS, plot_rates
 from benchmarks.problems import planned_problems
 from benchmarks.processes import in_new_process
+from benchmarks.shortlist import HOPEFUL
 from benchmarks.tables import figure, table
 from benchmarks.trials import PLAIN, Problem
 
@@ -28,6 +29,12 @@ TITLE = "`auto` on the suite"
 ORDER = -2
 MEAN_TARGET = 10
 LEAST_TARGET = 3
+
+SCREENING = f"""\
+A peer's variant is left out if it was under {HOPEFUL:.0%} of the best in the survey that survey.yaml \
+records. The rest are screened on one seed, and stopped once even {MOST_ESS} effective draws for each draw \
+could not win; such a peer has no mark in the plot. Those that reach {NEAR:.0%} of the best median \
+({NEAR_IF_SLOW:.0%} if a run takes over {SLOW} s) go on, until most of their seeds have fallen below it."""
 
 TEXT_TO_DRAWS = """\
 Seconds from the model's text to 4 chains of 1,000 draws, without imports. A peer's are for its quickest \
@@ -42,6 +49,7 @@ def run(plan: Plan) -> Section:
     plot_rates(matches, plan.out / "auto.png")
     parts = [
         nuts.METHOD,
+        SCREENING,
         ratio_table(matches),
         summary_table(matches, MEAN_TARGET, LEAST_TARGET),
         f"![ESS per second]({plan.out / 'auto.png'})",
