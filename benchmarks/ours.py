@@ -60,6 +60,6 @@ def _sample(problem: Problem, model: Any, sampler: str, request: Request, cores:
 
 def _read(tree: Any) -> Output:
     draws = {name: variable.values for name, variable in tree["posterior"].data_vars.items()}
-    statistics = tree["sample_stats"]
+    statistics = tree.get("sample_stats", ())  # exact draws have none
     divergences = int(statistics["diverging"].sum()) if "diverging" in statistics else None
-    return Output(draws, int(tree.attrs["evaluations"]), divergences)
+    return Output(draws, int(tree.attrs.get("evaluations", 0)), divergences)
