@@ -117,7 +117,8 @@ def run_field(
     reference, source = problem.reference, "the known answer" if problem.reference else "nothing"
     places = sorted(range(len(results)), key=lambda place: -_screened(results[place]).busy_rate)
     if not reference and any(result.screening for result in results):
-        place = max(places, key=lambda place: _screened(results[place]).ess)
+        enough = NEAR * max(_screened(result).ess for result in results)
+        place = next(place for place in places if _screened(results[place]).ess >= enough)
         trials = tuple(_trials(problem, entrants[place], max(seeds, 2), results[place]))
         reference = pooled([trial.moments for trial in trials])
         source = f"{len(trials)} pooled runs of {results[place].name}"
@@ -127,7 +128,9 @@ def run_field(
         best = max(rival.rate for rival in _rivals(results, result.form in PLAIN))
         trial = _screened(result)
         near = NEAR_IF_SLOW if trial.seconds > SLOW else NEAR
-        if result.screening and not result.trials and trial.busy_rate >= near * best:
+        # A failed check may be one stuck chain, which says little about the median.
+        hopeful = trial.busy_rate >= near * best or disagreement(trial.moments, reference)
+        if result.screening and not result.trials and hopeful:
             results[place] = run_seeds(problem, entrants[place], reference, seeds, result, best)
     return Field(tuple(results), reference, source)
 

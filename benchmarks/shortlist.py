@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from benchmarks.trials import PLAIN, variant_name
 
 SURVEY = Path(__file__).with_name("survey.yaml")
-HOPEFUL = 0.5
+HOPEFUL = 1 / 3  # one chain's least ESS can be out by a factor of two
 HEADER = """\
 # Written by `python -m benchmarks.survey`. Each variant's ESS per second on one chain, as a share of the best
 # that it competes with. It is 0 for one that was stopped because it could no longer win.

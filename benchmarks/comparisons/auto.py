@@ -34,7 +34,8 @@ SCREENING = f"""\
 A peer's variant is left out if it was under {HOPEFUL:.0%} of the best in the survey that survey.yaml \
 records. The rest are screened on one seed, and stopped once even {MOST_ESS} effective draws for each draw \
 could not win; such a peer has no mark in the plot. Those that reach {NEAR:.0%} of the best median \
-({NEAR_IF_SLOW:.0%} if a run takes over {SLOW} s) go on, until most of their seeds have fallen below it."""
+({NEAR_IF_SLOW:.0%} if a run takes over {SLOW} s), or fail their check, go on until \
+most of their seeds have fallen below it."""
 
 TEXT_TO_DRAWS = """\
 Seconds from the model's text to 4 chains of 1,000 draws, without imports. A peer's are for its quickest \

@@ -76,3 +76,16 @@ def test_the_survey_holds_a_plain_form_only_against_plain_forms():
     variants = [variant("qr", "", 0), variant("direct", "", 0.05), variant("direct", "endless", 60)]
     shares = survey(PROBLEM, variants, cap=0.2)
     assert shares == {"peer, qr": 1, "peer, direct": 1, "peer, direct, endless": 0}
+
+
+def test_one_stuck_screening_does_not_rule_a_variant_out():
+    steady = variant("direct", "steady", 0.05)
+
+    def sample(request):
+        draws = np.random.default_rng(request.seed).normal(size=(4, request.draws))
+        draws[0] *= not request.count
+        draws[0] += 3 * request.count
+        return draws
+
+    field = run_field(PROBLEM, [steady, replace(steady, setting="unlucky", sample=sample)], seeds=1, cap=10)
+    assert field.best().setting == "unlucky"

@@ -2,7 +2,7 @@ from benchmarks import held_out
 from benchmarks.problems import posterior_names
 from benchmarks.shortlist import HOPEFUL, Shortlist, read_survey
 
-SHARES = {"a, direct, diag": 1.0, "a, direct, dense": 0.4, "b, direct, diag": 0.1, "b, qr, diag": 0.3}
+SHARES = {"a, direct, diag": 1.0, "a, direct, dense": 0.2, "b, direct, diag": 0.1, "b, qr, diag": 0.3}
 
 
 def test_only_variants_that_lost_the_survey_are_left_out():
