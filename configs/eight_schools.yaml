@@ -7,5 +7,6 @@ data:
   effect:         [28,  8, -3,  7, -1,  1, 18, 12]
   standard_error: [15, 10, 16, 11,  9, 11, 10, 18]
 samplers:
+  - auto
   - nuts: {target_accept: 0.99}
 seed: 1

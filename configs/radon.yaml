@@ -7,5 +7,5 @@ data:
   hint: >
     Get posterior_database/data/data/radon_mn.json.zip from https://github.com/stan-dev/posteriordb
     and add `--set data=PATH` with its path.
-samplers: [nuts]
+samplers: [auto, nuts]
 seed: 1
