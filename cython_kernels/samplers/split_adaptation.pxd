@@ -1,5 +1,4 @@
 from cython_kernels.random.stream cimport Stream
-from cython_kernels.samplers.angle_trial cimport AngleTrial
 from cython_kernels.samplers.hamiltonian_adaptation cimport HamiltonianAdaptation
 from cython_kernels.samplers.history cimport History
 from cython_kernels.samplers.laplace cimport Laplace
@@ -15,7 +14,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
     cdef History history
     cdef WarpFit warp_fit
     cdef LowRankFit low_rank
-    cdef AngleTrial trial
+    cdef double draw_cost
     cdef Moments residuals
     cdef double* residual
     cdef double* force
@@ -25,7 +24,6 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
     cdef double caution
     cdef double mean_steps
     cdef bint may_end_early
-    cdef bint is_on_trial
     cdef Py_ssize_t chosen_at
     cdef readonly bint started_warm
     cdef readonly double misfit

@@ -1,4 +1,3 @@
-from cython_kernels.samplers.angle_trial import AngleTrial
 from cython_kernels.samplers.fisher import FisherFit
 from cython_kernels.samplers.hamiltonian_adaptation import HamiltonianAdaptation
 from cython_kernels.samplers.laplace import Laplace
@@ -14,7 +13,7 @@ class SplitAdaptation(HamiltonianAdaptation):
         laplace: Laplace | None,
         warp_fit: WarpFit | None,
         low_rank: LowRankFit | None,
-        trial: AngleTrial,
+        draw_cost: float,
         rejection: float,
         least_rejection: float,
         warmup: int,

@@ -11,35 +11,33 @@ from cython_kernels.samplers.fisher cimport FisherFit
 from cython_kernels.samplers.hamiltonian cimport ACCEPTANCE_RATE
 from cython_kernels.samplers.hamiltonian_adaptation cimport DualAveraging, average_in
 from cython_kernels.samplers.laplace cimport CLOSE, UNLIKE, Likeness
-from cython_kernels.samplers.moments cimport Windows
 
 cdef enum:
     # Iterations:
     WARM_WINDOW = 40
     ROUGH_WARMUP = 200
     FEWEST_JUDGED = 25
-    # In fewer dimensions than this a U-turn adapts to where the chain is, which no set angle can.
+    # In fewer dimensions than this, trouble in one is a larger part of the whole, and limits are stricter.
     FEW = 16
 
 cdef double NEARLY_NORMAL = 0.25
 cdef double ROUGHLY_NORMAL = 0.9
 cdef double ROUGHLY_NORMAL_IF_FEW = 0.7
 cdef double LEAST_NUTS_SHARE = 0.05
-cdef double NUTS_SHARE_AFTER_TRIAL = 0.2
 cdef double LONGEST_TURN = 0.65 * M_PI
 
 
 cdef class SplitAdaptation(HamiltonianAdaptation):
     """A posterior near a normal gets about a quarter turn and, if warm-up `may_end_early`, a short one.
 
-    Any other gets NUTS or, in many dimensions, the winner of `trial`. The step aims at a share `rejection`
-    of rejections: fewer where steps are a small part of a draw's cost, or after wild energy errors, down to
+    Any other gets NUTS. The step aims at a share `rejection` of rejections: fewer where steps are cheap
+    beside `draw_cost`, the rest of a draw's cost in steps, or after wild energy errors, down to
     `least_rejection`. If the two are equal it aims at just that. The three fits may be None.
     """
 
     def __init__(
         self, Split transition, FisherFit fisher, Laplace laplace, WarpFit warp_fit, LowRankFit low_rank,
-        AngleTrial trial, double rejection, double least_rejection, Py_ssize_t warmup, bint may_end_early,
+        double draw_cost, double rejection, double least_rejection, Py_ssize_t warmup, bint may_end_early,
     ):
         cdef double target = 1 - rejection if rejection == least_rejection else 0.8
         super().__init__(transition, fisher, target, target, warmup)
@@ -48,11 +46,10 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         self.warp_fit = warp_fit
         self.history = None if warp_fit is None else warp_fit.history
         self.low_rank = low_rank
-        self.trial = trial
+        self.draw_cost = draw_cost
         self.rejection = rejection
         self.least_rejection = least_rejection
         self.may_end_early = may_end_early
-        self.windows = Windows(0, warmup - max(warmup * 3 // 11, 10), 5)
         self.residuals = Moments(transition.size, False)
         self.residual = self.take(transition.size)
         self.force = self.take(transition.size)
@@ -107,21 +104,20 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             rate *= fmin(1 - <double>self.split.subdivided / self.split.steps, 0.7)
         if self.was_wild():
             self.caution *= 0.6
+        elif self.split.subdivided and self.misfit > ROUGHLY_NORMAL and self.averaging.count > 40:
+            self.caution *= 0.85
         self.mean_steps += 0.1 * (self.split.steps - self.mean_steps)
         if self.rejection != self.least_rejection:
-            aim = self.rejection * self.caution * self.mean_steps / (self.mean_steps + self.trial.draw_cost)
+            aim = self.rejection * self.caution * self.mean_steps / (self.mean_steps + self.draw_cost)
             # Small jumps in the density cause rejections that no step is short enough to prevent.
             aim = fmax(aim, self.least_rejection) * (1 + 0.005 / (step_size * step_size))
             self.target = 1 - fmin(aim, fmax(0.2 * self.caution, self.least_rejection))
         self.split.step_size = exp(average_in(&self.averaging, self.target - rate, self.highest_log_step))
 
     cdef void learn(self, Py_ssize_t iteration, bint moved, Stream* stream) noexcept nogil:
-        cdef bint was_on_trial = self.is_on_trial
         if moved and self.windows.is_open():
             self.watch()
         HamiltonianAdaptation.learn(self, iteration, moved, stream)
-        if was_on_trial:
-            self.trial.observe(stream)
         if self.chosen_at and self.may_end_early:
             self.is_settled = iteration >= self.chosen_at + self.chosen_at // 4
 
@@ -147,7 +143,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         """Refits the warp, and carries the chain and its draws over to it. Returns the size of the change."""
         cdef Py_ssize_t j, stride = self.history.stride
         self.warp_fit.warp.to_model(self.residual, self.split.position)
-        cdef double change = self.warp_fit.fit(may_bend)
+        cdef double change = self.warp_fit.fit(self.residual, may_bend)
         if change:
             self.warp_fit.warp.from_model(self.split.position, self.residual)
             self.split.refresh()
@@ -177,10 +173,8 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             self.split.jitter = 0.2 + 0.15 * misfit
             self.split.nuts_share = LEAST_NUTS_SHARE + 0.1 * misfit
         elif is_last:
-            self.split.jitter, self.split.nuts_share = 0.3, 1
-            self.is_on_trial = not (is_few or is_uneven)
+            self.split.nuts_share = 1
             self.caution *= 0.4 if is_few else 0.55
-            self.trial.begin(self.fisher.draws.mean)
 
     cdef void refit(self, Py_ssize_t iteration, Stream* stream) noexcept nogil:
         cdef bint was_dense = self.split.metric.is_dense, was_low_rank = self.split.metric.rank > 0
@@ -189,6 +183,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             self.approach()
             self.windows.restart(iteration)
         cdef bint is_early = iteration - self.windows.start < 30 and not self.started_warm
+        cdef bint may_bend
         cdef double earlier = self.earlier_misfit, change = 0
         self.measure_misfit()
         self.earlier_misfit = self.misfit
@@ -196,7 +191,8 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
             self.history.forget(self.history.count if is_early else 0)
             self.history.forget_approach()
             # A warp that still leaves the posterior far from normal does more harm than good.
-            change = self.straighten(self.windows.is_open() or self.misfit < 4) if self.misfit > 0.02 else 0
+            may_bend = self.windows.is_open() or self.misfit < (4 if self.split.size < FEW else 1.5)
+            change = self.straighten(may_bend) if self.misfit > 0.02 else 0
         if not self.split.is_split and iteration - self.windows.start > 50:
             self.arrive()
         if self.split.is_split:
@@ -223,6 +219,3 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
     cdef void finish(self) noexcept nogil:
         HamiltonianAdaptation.finish(self)
         self.split.tolerance, self.split.subdivisions = self.tolerance, 0
-        cdef double angle = self.trial.best_angle() if self.is_on_trial and self.split.step_size > 0.12 else 0
-        if angle:
-            self.split.angle, self.split.nuts_share = angle, NUTS_SHARE_AFTER_TRIAL

@@ -15,6 +15,7 @@ cdef class WarpFit(Workspace):
     cdef double* bent_slopes
     cdef double* products
     cdef double own_excess
+    cdef double* point
     cdef Shape best
     cdef double least
     cdef double left
@@ -24,6 +25,7 @@ cdef class WarpFit(Workspace):
     cdef bint improves(self, Py_ssize_t i, Shape shape) noexcept nogil
     cdef void try_skews(self, Py_ssize_t i, double mean, double sd) noexcept nogil
     cdef void try_tails(self, Py_ssize_t i) noexcept nogil
+    cdef bint is_light(self, Py_ssize_t i, double centre, double sd) noexcept nogil
     cdef Shape best_shape(self, Py_ssize_t i) noexcept nogil
     cdef double fit_coordinate(self, Py_ssize_t i, bint may_bend) noexcept nogil
-    cdef double fit(self, bint may_bend) noexcept nogil
+    cdef double fit(self, double* point, bint may_bend) noexcept nogil

@@ -4,7 +4,7 @@ The measure is the excess, trace(cov(x) cov(g)) - trace(cov(x, g)^2). No linear 
 for any draws whatever from a normal, so a few draws are enough to show a skew.
 """
 
-from libc.math cimport fabs, fmax, fmin, pow, sqrt
+from libc.math cimport copysign, fabs, fmax, fmin, pow, sqrt
 
 from cython_kernels.maths.linear cimport add_up, combine_rows, dot
 from cython_kernels.samplers.warp cimport Bent, bend_from_model, bend_to_model, is_bent
@@ -108,6 +108,16 @@ cdef class WarpFit(Workspace):
         for step in range(TAIL_STEPS):
             self.improves(i, Shape(centre, 0, LEAST_TAILS * pow(1.5, step) / width))
 
+    cdef bint is_light(self, Py_ssize_t i, double centre, double sd) noexcept nogil:
+        """Whether the density falls fast that way. A skew would worsen a heavy tail that no draw saw."""
+        cdef double own = self.point[i]
+        self.point[i] = centre
+        cdef double fall = self.warp.model.logp(self.point)
+        self.point[i] = centre + 8 * sd
+        fall -= self.warp.model.logp(self.point)
+        self.point[i] = own
+        return fall > 11
+
     cdef Shape best_shape(self, Py_ssize_t i) noexcept nogil:
         """Straight, unless a bend removes most of the excess and leaves little.
 
@@ -123,9 +133,13 @@ cdef class WarpFit(Workspace):
         cdef double variance = dot(self.bent_values, self.bent_values, count) / count, fourth = 0
         for j in range(count):
             fourth += (self.bent_values[j] * self.bent_values[j] / variance) ** 2 / count
-        self.try_skews(i, add_up(self.values, count) / count, sqrt(variance))
+        cdef double mean = add_up(self.values, count) / count, unbent = self.least
+        self.try_skews(i, mean, sqrt(variance))
+        cdef bint is_heavy = fourth > HEAVY_KURTOSIS or own > 1
+        if self.least < needed and not self.is_light(i, mean, -copysign(sqrt(variance), self.best.skew)):
+            self.best, self.least, self.left, is_heavy = straight, unbent, own, True
         # What a skew all but cures needs no search for heavy tails.
-        if (fourth > HEAVY_KURTOSIS or own > 1) and own > 0.05 and not (self.left < 0.15 * fmin(own, 1)):
+        if is_heavy and own > 0.05 and not (self.left < 0.15 * fmin(own, 1)):
             self.try_tails(i)
         return self.best if self.least < needed and self.left < MOST_LEFT + 0.01 * own else straight
 
@@ -148,10 +162,14 @@ cdef class WarpFit(Workspace):
         self.warp.shapes[i] = shape
         return fmax(fabs(change), 1e-9)
 
-    cdef double fit(self, bint may_bend) noexcept nogil:
-        """Refits the warp, and rewrites the history under it. Returns the greatest change in the excess."""
+    cdef double fit(self, double* point, bint may_bend) noexcept nogil:
+        """Refits the warp, and rewrites the history under it. Returns the greatest change in the excess.
+
+        `point` is a typical one, in the model's coordinates.
+        """
         cdef Py_ssize_t i
         cdef double gain = 0
+        self.point = point
         if self.history.count >= FEWEST_DRAWS:
             for i in range(self.history.size):
                 gain = fmax(gain, self.fit_coordinate(i, may_bend))

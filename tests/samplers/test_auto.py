@@ -61,7 +61,7 @@ def test_a_funnel_has_its_tails():
 
 
 def test_subdivided_steps_reach_the_neck_of_a_funnel_that_is_run_as_written():
-    tree = sample(FUNNEL.format(2), rewrites=False, draws=40_000)
+    tree = sample(FUNNEL.format(2), rewrites=False, draws=150_000, cores=2)
     assert json.loads(tree.attrs["rewrites"]) == []
     assert "subdivided" in tree.attrs["kernel"]
     assert not tree.sample_stats["diverging"].any()

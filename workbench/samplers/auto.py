@@ -7,7 +7,6 @@ from math import pi, sqrt
 import numpy as np
 
 from cython_kernels.density import Density
-from cython_kernels.samplers.angle_trial import AngleTrial
 from cython_kernels.samplers.chain import Chain
 from cython_kernels.samplers.fisher import FisherFit
 from cython_kernels.samplers.history import History
@@ -27,7 +26,7 @@ from workbench.samplers.driver import Recipe, Stage
 from workbench.samplers.options import NutsOptions
 from workbench.samplers.runner import Request
 
-WARMUP = 440
+WARMUP = 380
 MOST_RANK = 10
 LARGE_NUTS_SHARE = 0.7
 HISTORY = 200
@@ -80,7 +79,7 @@ def auto(request: Request, options: NutsOptions, care: Care | None = None) -> Re
 
     return Recipe(
         "split_hmc",
-        "split HMC or NUTS, whichever warm-up finds faster",
+        "split HMC if warm-up finds the posterior near a normal, or else NUTS",
         request.warmup(WARMUP),
         make,
         stage,
@@ -116,7 +115,7 @@ def _make(
         Laplace(density, fisher, measures_hessian) if care.starts_warm else None,
         WarpFit(warp, history, may_be_dense and size <= MOST_WARPED_JOINTLY) if history else None,
         LowRankFit(metric, history, 0.4 * size / step_cost) if history and rank else None,
-        AngleTrial(split, draw_cost / step_cost),
+        draw_cost / step_cost,
         *(rejections if options.target_accept is None else (1 - options.target_accept,) * 2),
         request.warmup(WARMUP),
         may_end_early=request.warmup(-1) < 0,
