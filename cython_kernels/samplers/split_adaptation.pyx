@@ -72,6 +72,9 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
         self.split.step_limit = 15
         self.windows.shortest = min(<Py_ssize_t>WARM_WINDOW, self.windows.end)
         self.windows.restart(0)
+        if self.windows.end < 3 * WARM_WINDOW and likeness == CLOSE:
+            # There may be no second window, so the start's own test stands in for the first.
+            self.earlier_misfit = 0
         if likeness == CLOSE:
             self.split.nuts_share, self.split.step_size = LEAST_NUTS_SHARE, 1
             self.averaging = DualAveraging(0, 0, 0, 0)
