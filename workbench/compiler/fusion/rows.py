@@ -6,14 +6,14 @@ import numpy as np
 
 from cython_kernels.tape.code import KEEP_SLOPES
 from workbench.compiler.fusion.selection import narrowed
+from workbench.compiler.rewrites.repeats import classes_of
 from workbench.language import arrays
-from workbench.language.folding import ELEMENTWISE, SCALAR_KERNELS, Array
+from workbench.language.folding import ELEMENTWISE, SCALAR_KERNELS
 from workbench.language.identities import times
 from workbench.language.nodes import Node, constant, make
 from workbench.language.traversal import Substitution, varies, walk
 
 FEWEST_ROWS = 32
-SAMPLE = 2048
 
 _COSTLY = {"exp", "log", "log1p", "tanh", "mixture", *KEEP_SLOPES, *SCALAR_KERNELS} - {"floor"}
 
@@ -66,29 +66,14 @@ def _table(root: Node) -> Node | None:
         for part in parts
         if part.is_constant and part.size > 1
     }
-    if not (found := _distinct(list(columns.values()), root.size)):
+    if (rows := classes_of(list(columns.values()), root.size, root.size // 3)) is None:
         return None
-    firsts, codes = found
     small: dict[Node, Node] = {}
     for part in parts:
         if part.size == 1:
             small[part] = arrays.reshape(part, ())
         elif part.is_constant:
-            small[part] = constant(columns[part][firsts])
+            small[part] = constant(columns[part][rows.examples])
         else:
-            small[part] = make(part.op, tuple(small[arg] for arg in part.args), firsts.shape)
-    return arrays.take(small[root], codes.reshape(root.shape))
-
-
-def _distinct(columns: Sequence[Array], size: int) -> tuple[Array, Array] | None:
-    """The first of each kind of row, and each row's kind, if there are at most a third as many kinds."""
-    samples = (column[:: size // SAMPLE + 1] for column in columns)
-    if any(np.unique(sample).size == sample.size for sample in samples):
-        return None
-    firsts, codes = np.zeros(1, np.intp), np.zeros(size, np.intp)
-    for column in columns:
-        values, own = np.unique(column, return_inverse=True)
-        _, firsts, codes = np.unique(codes * len(values) + own, return_index=True, return_inverse=True)
-        if 3 * len(firsts) > size:
-            return None
-    return firsts, codes
+            small[part] = make(part.op, tuple(small[arg] for arg in part.args), (rows.count,))
+    return arrays.take(small[root], rows.labels.reshape(root.shape))
