@@ -47,7 +47,7 @@ cdef class Hamiltonian(Transition):
     cdef void leapfrog(self, Point* start, Point* end, double step_size) noexcept nogil
     cdef int subdivide(self, Point* start, Point* end, double step_size, int most) noexcept nogil
     cdef bint mend(self, Point* start, Point* end, double step_size) noexcept nogil
-    cdef Point* travel(self, Point* start, double step_size, Py_ssize_t steps, bint* diverged) noexcept nogil
+    cdef Point* travel(self, double step_size, Py_ssize_t steps, bint* diverged) noexcept nogil
     cdef bint land(self, Point* point, double step_size, double rate, bint diverged) noexcept nogil
 
     cdef inline bint advance(self, Point* start, Point* end, double step_size) noexcept nogil:

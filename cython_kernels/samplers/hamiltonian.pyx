@@ -127,8 +127,9 @@ cdef class Hamiltonian(Transition):
             or not 0 < self.subdivide(end, self.spare, -step_size, MOST_HALVINGS) <= MOST_HALVINGS
         )
 
-    cdef Point* travel(self, Point* start, double step_size, Py_ssize_t steps, bint* diverged) noexcept nogil:
-        """The point after some steps, which is one of the first two. NULL if it must be rejected."""
+    cdef Point* travel(self, double step_size, Py_ssize_t steps, bint* diverged) noexcept nogil:
+        """The point some steps from the current one: one of the first two. NULL if it must be rejected."""
+        cdef Point* start = self.current
         cdef Point* end
         cdef bint is_reversible
         cdef Py_ssize_t _step

@@ -32,7 +32,7 @@ cdef class Hmc(Hamiltonian):
             )
         self.launch(stream)
         cdef bint diverged = False
-        cdef Point* end = self.travel(self.current, step_size, steps, &diverged)
+        cdef Point* end = self.travel(step_size, steps, &diverged)
         cdef double rate = 0 if end == NULL else acceptance(self.current.energy - end.energy)
         # For tuning: 1 if the end is heading back to the start, -1 if away, 0 if that says nothing.
         self.turn = 0

@@ -35,7 +35,7 @@ cdef class Split(Nuts):
         cdef double turn = fmin(angle / steps, self.step_size)
         cdef bint diverged = False
         self.launch(stream)
-        cdef Point* end = self.travel(self.current, 2 * tan(turn / 2), <Py_ssize_t>steps, &diverged)
+        cdef Point* end = self.travel(2 * tan(turn / 2), <Py_ssize_t>steps, &diverged)
         cdef double rate = 0 if end == NULL else acceptance(self.current.energy - end.energy)
         self.steps = <Py_ssize_t>steps
         self.statistics[<int>SHARED_STATISTICS] = self.statistics[<int>SHARED_STATISTICS + 1] = 0

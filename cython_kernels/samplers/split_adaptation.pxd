@@ -26,7 +26,7 @@ cdef class SplitAdaptation(HamiltonianAdaptation):
     cdef bint may_end_early
     cdef Py_ssize_t chosen_at
     cdef readonly bint started_warm
-    cdef readonly double misfit
+    cdef double misfit
     cdef double earlier_misfit
     cdef double straighten(self, bint may_bend) noexcept nogil
     cdef void approach(self) noexcept nogil

@@ -11,6 +11,7 @@ from cython_kernels.samplers.metropolis import Independence
 from cython_kernels.samplers.split import Split
 from cython_kernels.samplers.transition import Adaptation
 from cython_kernels.tape.tape import Tape
+from workbench.samplers.auto import auto
 from workbench.samplers.catalogue import RECIPES
 from workbench.samplers.options import Sampler, Settings
 from workbench.samplers.runner import Request
@@ -43,7 +44,7 @@ class Stepper:
         request = Request(model, sampler, Settings.parse({"warmup": warmup}), seed, {})
         generator, posterior = np.random.default_rng(seed), model.posterior
         start = np.zeros(posterior.size)
-        parts = RECIPES[sampler.name](request, sampler.options).make(
+        parts = (RECIPES | {"auto": auto})[sampler.name](request, sampler.options).make(
             Tape(posterior.program), generator, start
         )
         recorder = Tape(posterior.function([variable.node for variable in model.graph.parameters]).program)

@@ -5,7 +5,6 @@ from typing import Any
 
 from workbench.errors import InputError
 from workbench.model import Model
-from workbench.samplers.auto import auto
 from workbench.samplers.driver import Driver, Recipe
 from workbench.samplers.exact import Enumeration, Exact
 from workbench.samplers.gibbs import TRANSITIONS, gibbs, particle_gibbs
@@ -15,7 +14,6 @@ from workbench.samplers.runner import Request, Runner
 
 RECIPES: dict[str, Callable[[Request, Any], Recipe]] = {
     **TRANSITIONS,
-    "auto": auto,
     "gibbs": gibbs,
     "particle_gibbs": particle_gibbs,
 }

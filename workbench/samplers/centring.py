@@ -20,6 +20,7 @@ from workbench.language.folding import Array
 from workbench.language.graph import Variable
 from workbench.language.traversal import variables_in
 from workbench.samplers.driver import Stage
+from workbench.samplers.options import TARGETS
 
 ASCENT_STEPS = 50
 PILOT_WARMUP = 80
@@ -39,7 +40,8 @@ def hierarchical_effects(posterior: Posterior) -> list[Variable]:
 
 def may_have_a_neck(posterior: Posterior) -> bool:
     """Whether a parameter sets the spread of others that cannot be recentred."""
-    laws = [v.law for v in posterior.variables if v not in hierarchical_effects(posterior)]
+    effects = set(hierarchical_effects(posterior))
+    laws = [v.law for v in posterior.variables if v not in effects]
     spreads = [
         law.arguments[-1:] if law.distribution.name in LOCATION_SCALE else law.arguments for law in laws
     ]
@@ -103,7 +105,7 @@ def noncentre(stage: Stage) -> Stage:
 def _pilot(posterior: Posterior, tape: Tape, start: Array, generator: np.random.Generator) -> Array:
     metric = Metric(posterior.size)
     nuts = Nuts(tape, metric, 1, 10)
-    adaptation = HamiltonianAdaptation(nuts, FisherFit(metric, 1), 0.8, 0.97, PILOT_WARMUP)
+    adaptation = HamiltonianAdaptation(nuts, FisherFit(metric, 1), *TARGETS, PILOT_WARMUP)
     identity = Tape(Function([posterior.position], [posterior.position]).program)
     chain = Chain(nuts, adaptation, identity, generator.bit_generator, PILOT_WARMUP, PILOT_THIN)
     chain.position = start

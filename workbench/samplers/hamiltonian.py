@@ -20,14 +20,13 @@ from workbench.errors import InputError
 from workbench.language.folding import Array
 from workbench.samplers.centring import recentre
 from workbench.samplers.driver import Recipe, Stage
-from workbench.samplers.options import HamiltonianOptions, HmcOptions, NutsOptions
+from workbench.samplers.options import TARGETS, HamiltonianOptions, HmcOptions, NutsOptions
 from workbench.samplers.runner import Request
 
 WARMUP = 400
 MOST_DENSE_BY_CHOICE = 100
 MOST_DENSE = 2000
 STEP_JITTER = 0.3
-TARGETS = (0.8, 0.97)
 
 
 def _metric_name(options: HamiltonianOptions) -> str:

@@ -11,6 +11,8 @@ from workbench.errors import InputError, Key
 from workbench.schema import Schema, Whole, choice
 
 MOST_STEPS = 10**12
+TARGETS = (0.8, 0.97)
+"""With `target_accept` left out: the acceptance to aim at, and how far warm-up may raise it."""
 
 
 def _listed(value: Any) -> Any:
