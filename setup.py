@@ -16,8 +16,7 @@ AVX2 = ["-mavx2", "-mfma"]
 LEVELS: dict[str, list[str]] = {"baseline": []}
 if platform.machine().lower() in ("x86_64", "amd64"):
     LEVELS |= {"avx2": AVX2, "avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw"]}
-if chosen := os.environ.get("WORKBENCH_LEVELS", "").split():
-    LEVELS = {level: LEVELS[level] for level in chosen}
+BUILT = os.environ.get("WORKBENCH_LEVELS", "").split() or list(LEVELS)
 
 # Never -ffast-math: NaN and infinity carry meaning.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-semantic-interposition", "-Wno-psabi"]
@@ -50,7 +49,7 @@ def extensions() -> list[Extension]:
     for module in modules:
         generated = Path(module.sources[0])
         inner = module.name.removeprefix("cython_kernels.")
-        for level in ["baseline"] if inner == "cpu" else LEVELS:
+        for level in ["baseline"] if inner == "cpu" else BUILT:
             # A source of its own gives each level an object file of its own.
             source = generated.with_suffix(f".{level}.c")
             if not source.exists():
