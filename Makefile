@@ -3,6 +3,7 @@
 PYTHON ?= $(shell for python in python3 python3.12 python3.13 python3.14; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 12))' 2>/dev/null && echo $$python && break; done)
 BIN := .venv/bin
+PIP ?= pip
 KERNELS := $(shell find cython_kernels -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -25,13 +26,14 @@ test: lint
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 # Builds the sdist and, from it, a wheel; installs that with no compiler, and runs it from elsewhere.
-# The wheel has the baseline kernels alone, as on processors other than x86-64.
+# The wheel has the baseline kernels alone, as on processors other than x86-64, and less optimised, to save time.
 wheel-test: install
 	rm -rf dist
-	WORKBENCH_LEVELS=baseline $(BIN)/python -m build --quiet --no-isolation
+	WORKBENCH_LEVELS=baseline WORKBENCH_CFLAGS=-O1 $(BIN)/python -m build --quiet --no-isolation
 	elsewhere=$$(mktemp -d) && trap 'rm -rf "$$elsewhere"' EXIT && \
 	$(BIN)/python -m venv "$$elsewhere/venv" && \
-	CC=false "$$elsewhere/venv/bin/pip" install --quiet --no-compile --only-binary :all: dist/*.whl && \
+	. "$$elsewhere/venv/bin/activate" && \
+	CC=false $(PIP) install --quiet --no-compile --only-binary :all: dist/*.whl && \
 	(cd "$$elsewhere" && PATH="$$elsewhere/venv/bin" workbench run coin)
 
 bench: install .venv/peers
@@ -47,7 +49,7 @@ $(BIN)/python:
 
 .venv/installed: pyproject.toml setup.py | $(BIN)/python
 	@echo "Installing the dependencies and compiling the kernels. This takes a few minutes, once."
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	. $(BIN)/activate && $(PIP) install --quiet --editable '.[dev]'
 	$(BIN)/python -m compileall -q workbench cython_kernels
 	touch $@ .venv/built
 
@@ -56,5 +58,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/peers: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[dev,bench]'
+	. $(BIN)/activate && $(PIP) install --quiet --editable '.[dev,bench]'
 	touch $@

@@ -20,6 +20,7 @@ BUILT = os.environ.get("WORKBENCH_LEVELS", "").split() or list(LEVELS)
 
 # Never -ffast-math: NaN and infinity carry meaning.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-fno-semantic-interposition", "-Wno-psabi"]
+FLAGS += os.environ.get("WORKBENCH_CFLAGS", "").split()
 MACROS = [
     ("NPY_NO_DEPRECATED_API", "NPY_2_0_API_VERSION"),
     # Rules reach their loops as function pointers, and are only fast if inlined there.
