@@ -8,10 +8,10 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from workbench import limits
 from workbench.errors import InputError, Key, did_you_mean
 from workbench.schema import Schema
 
-MAX_LABEL_LENGTH = 60
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -69,8 +69,8 @@ def labelled[C: Choice[Any]](
     seen = set()
     for each in choices:
         label, place = each.label, (*each.key, "label")
-        if len(label) > MAX_LABEL_LENGTH or _CONTROL.search(label) or not label.strip():
-            raise InputError(f"A label is one line of 1 to {MAX_LABEL_LENGTH} characters.", key=place)
+        if len(label) > limits.LABEL_CHARACTERS or _CONTROL.search(label) or not label.strip():
+            raise InputError(f"A label is one line of 1 to {limits.LABEL_CHARACTERS} characters.", key=place)
         # Some file systems tell apart neither letter cases nor the two encodings of an accent.
         folded = unicodedata.normalize("NFC", file_name(label).casefold())
         if folded in seen:

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
+from workbench import limits
 from workbench.errors import InputError, Place, did_you_mean
-
-MEGABYTE = 10**6
 
 
 def locate(path: str | Path, base: Path | None = None) -> Path:
@@ -34,7 +33,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise InputError(f"`{path}` cannot be read: {error.strerror}.") from None
     except ValueError:
         raise InputError(f"{str(path)!r} is not a file name.") from None
-    raise InputError(f"The file is larger than the limit of {limit // MEGABYTE} MB.", Place(str(path)))
+    raise InputError(f"The file is larger than the limit of {limit // limits.MEGABYTE} MB.", Place(str(path)))
 
 
 def to_utf8(content: bytes, file: str) -> bytes:

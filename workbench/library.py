@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from workbench import limits
 from workbench.errors import InputError, Source, did_you_mean
-from workbench.files import MEGABYTE, is_file, locate, read_text
-
-MAX_MODEL_BYTES = MEGABYTE
+from workbench.files import is_file, locate, read_text
 
 
 @dataclass(frozen=True)
@@ -73,6 +72,6 @@ def model_source(model: str | Path | Source, base: Path | None = None) -> Source
         return Source(model)
     try:
         path = MODELS.find(model, base)
-        return Source(read_text(path, MAX_MODEL_BYTES), str(path))
+        return Source(read_text(path, limits.MODEL_CHARACTERS), str(path))
     except InputError as error:
         raise InputError(error.cause, error.place, ("model",)) from None

@@ -9,7 +9,6 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 from openpyxl import Workbook
 
-from workbench.data import formats
 from workbench.errors import InputError
 
 FRAME = pd.DataFrame({"g": ["a", "b"], "y": [0.1 + 0.2, nan], "k": [1, 2]})
@@ -91,7 +90,7 @@ def test_a_zip_holds_one_json_file_within_the_limit(tmp_path, load, monkeypatch)
     with pytest.raises(InputError, match="there are 2"):
         load("two.json.zip", "y")
     write_zip(tmp_path / "big.json.zip", a=" " * 10**5)
-    monkeypatch.setattr(formats, "MAX_DATA_BYTES", 10**4)
+    monkeypatch.setattr("workbench.limits.DATA_BYTES", 10**4)
     with pytest.raises(InputError, match="Unpacked, the file is larger"):
         load("big.json.zip", "y")
 

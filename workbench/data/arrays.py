@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from workbench import limits
 from workbench.data.spellings import is_number
 from workbench.errors import InputError
 
-MAX_AXES = 8
 _NESTED = (list, tuple, range, np.ndarray)
 _LARGEST_INTEGER = np.iinfo(np.int64).max
 
@@ -40,8 +40,8 @@ def to_array(name: str, value: Any, *, copy: bool = True, parse_text: bool = Fal
         array = np.array(value, copy=True if copy else None, order="C")
     except ValueError:
         raise _uneven(name, value) from None
-    if array.ndim > MAX_AXES:
-        raise InputError(f"`{name}` has {array.ndim} axes, and the limit is {MAX_AXES}.")
+    if array.ndim > limits.DATA_AXES:
+        raise InputError(f"`{name}` has {array.ndim} axes, and the limit is {limits.DATA_AXES}.")
     kind = array.dtype.kind
     if kind == "b":
         return array
@@ -114,7 +114,7 @@ def _uneven(name: str, value: Any) -> InputError:
         return f"a list of {len(item)}" if isinstance(item, _NESTED) else "a single value"
 
     level = [(name, value)]
-    for _ in range(MAX_AXES + 1):
+    for _ in range(limits.DATA_AXES + 1):
         first, expected = level[0][0], size(level[0][1])
         for other, item in level:
             if size(item) != expected:
@@ -125,4 +125,4 @@ def _uneven(name: str, value: Any) -> InputError:
         if not isinstance(level[0][1], _NESTED):
             return InputError(f"`{name}` cannot be read as an array.")
         level = [(f"{path}[{i}]", inner) for path, item in level for i, inner in enumerate(item)]
-    return InputError(f"`{name}` is nested more deeply than the limit of {MAX_AXES} axes.")
+    return InputError(f"`{name}` is nested more deeply than the limit of {limits.DATA_AXES} axes.")

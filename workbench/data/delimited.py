@@ -13,18 +13,18 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from numpy.typing import NDArray
 
+from workbench import limits
 from workbench.data.columns import Wanted
 from workbench.data.headers import SEARCHED_ROWS, find_header
 from workbench.data.sources import Contents, DataFile
 from workbench.data.tables import Grid, read_grid
 from workbench.data.texts import POOL, Texts, is_filled, occurring, take, to_numpy, to_texts
 from workbench.errors import InputError, Place
-from workbench.files import MEGABYTE, to_utf8
+from workbench.files import to_utf8
 
 # The comma is last so that it loses a tie: in a file of one column, it is a decimal comma.
 _SEPARATORS = "\t;|,"
 _QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
-_LONGEST_ROW = 2 * MEGABYTE
 
 
 def read_delimited(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
@@ -102,7 +102,7 @@ def _split(
     try:
         columns = pyarrow.csv.read_csv(
             pa.py_buffer(body),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_LONGEST_ROW),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=limits.ROW_BYTES),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,
@@ -113,7 +113,7 @@ def _split(
             memory_pool=POOL,
         ).columns
     except pa.ArrowInvalid:
-        cause = f"A row is longer than the limit of {_LONGEST_ROW // MEGABYTE} MB."
+        cause = f"A row is longer than the limit of {limits.ROW_BYTES // limits.MEGABYTE} MB."
         raise InputError(cause, Place(file)) from None
     regular = np.ones(len(columns[0]) + len(odd), bool)
     regular[list(odd)] = False

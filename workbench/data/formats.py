@@ -12,21 +12,20 @@ from typing import Any
 
 import numpy as np
 
+from workbench import limits
 from workbench.data.arrays import cell_text
 from workbench.data.columns import Wanted
 from workbench.data.headers import find_header
 from workbench.data.objects import read_frame, read_stored
 from workbench.data.sources import Contents, DataFile
 from workbench.errors import InputError, Place
-from workbench.files import MEGABYTE, decode, is_file, read_bytes
-
-MAX_DATA_BYTES = 1000 * MEGABYTE
+from workbench.files import decode, is_file, read_bytes
 
 
 def read_file(source: DataFile, wanted: Wanted) -> Contents:
     if source.hint and not is_file(source.file):
         raise InputError(f"There is no file `{source.file}`. {source.hint.strip()}")
-    content = read_bytes(source.file, MAX_DATA_BYTES)
+    content = read_bytes(source.file, limits.DATA_BYTES)
     suffix = next((suffix for suffix in _READERS if source.file.name.lower().endswith(suffix)), None)
     if suffix is None:
         raise InputError(
@@ -52,8 +51,8 @@ def _reading(source: DataFile, kind: str) -> Iterator[None]:
 
 def _archive(content: bytes, source: DataFile) -> zipfile.ZipFile:
     archive = zipfile.ZipFile(BytesIO(content))
-    if sum(member.file_size for member in archive.infolist()) > MAX_DATA_BYTES:
-        cause = f"Unpacked, the file is larger than the limit of {MAX_DATA_BYTES // MEGABYTE} MB."
+    if sum(member.file_size for member in archive.infolist()) > limits.DATA_BYTES:
+        cause = f"Unpacked, the file is larger than the limit of {limits.DATA_BYTES // limits.MEGABYTE} MB."
         raise InputError(cause, Place(str(source.file)))
     return archive
 

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from workbench import limits
 from workbench.choices import Choice, Labelled
 from workbench.errors import Key
 from workbench.schema import Seed, Whole
@@ -15,8 +16,8 @@ TOLERANCE = 1e-12
 class FitOptions(Labelled):
     """`tolerance` is the rise in log likelihood, for each row, that may be left to gain."""
 
-    restarts: Whole | None = Field(None, ge=1, le=10_000)
-    max_iterations: Whole = Field(5000, ge=1, le=10**7)
+    restarts: Whole | None = Field(None, ge=1, le=limits.RESTARTS)
+    max_iterations: Whole = Field(5000, ge=1, le=limits.FIT_ITERATIONS)
     tolerance: float = Field(TOLERANCE, ge=0)
     seed: Seed | None = None
 

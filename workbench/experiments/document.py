@@ -10,12 +10,9 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
+from workbench import limits
 from workbench.errors import InputError, Key, Place, Source
-from workbench.files import MEGABYTE, read_text
-
-MAX_CONFIG_BYTES = 2 * MEGABYTE
-MAX_VALUES = 10**6
-MAX_DEPTH = 20
+from workbench.files import read_text
 
 # YAML 1.2's numbers, of which ruamel.yaml takes some, such as -.5e3, for strings.
 NUMBER = re.compile(r"[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?", re.ASCII)
@@ -48,7 +45,7 @@ class Document:
 
 def read_document(path: Path) -> Document:
     # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
-    text = read_text(path, MAX_CONFIG_BYTES).replace("\N{NO-BREAK SPACE}", " ")
+    text = read_text(path, limits.CONFIG_BYTES).replace("\N{NO-BREAK SPACE}", " ")
     document = parse_document(text, str(path))
     document.folder = path.parent
     return document
@@ -66,7 +63,7 @@ def parse_document(text: str, file: str) -> Document:
 class _Reader:
     def __init__(self, text: str, file: str) -> None:
         self.yaml = YAML(typ="safe", pure=True)
-        self.yaml.max_depth = MAX_DEPTH
+        self.yaml.max_depth = limits.CONFIG_DEPTH
         self.file = file
         self.lines = text.split("\n")
         self.places: dict[Key, Place] = {(): Place(file)}
@@ -100,7 +97,7 @@ class _Reader:
         mark, opened = error.problem_mark or error.context_mark, error.context_mark
         place = self.at(mark.line, mark.column, mark.column + 1)
         if type(error).__name__ == "MaxDepthExceededError":
-            return InputError(f"This is nested more deeply than the limit of {MAX_DEPTH}.", place)
+            return InputError(f"This is nested more deeply than the limit of {limits.CONFIG_DEPTH}.", place)
         cause = f"This is not valid YAML: {error.problem}"
         if opened is not None and opened.line != mark.line:
             cause += f" ({error.context} that starts on line {opened.line + 1})"
@@ -109,21 +106,27 @@ class _Reader:
 
     def size(self, node: Node, depth: int) -> int:
         """The number of values once aliases are expanded, without expanding them."""
-        if depth > MAX_DEPTH:
-            raise InputError(f"This is nested more deeply than the limit of {MAX_DEPTH}.", self.place(node))
+        if depth > limits.CONFIG_DEPTH:
+            raise InputError(
+                f"This is nested more deeply than the limit of {limits.CONFIG_DEPTH}.", self.place(node)
+            )
         if isinstance(node, ScalarNode):
             return 1
         if id(node) not in self.sizes:
             children = node.value if isinstance(node, SequenceNode) else [pair[1] for pair in node.value]
             self.sizes[id(node)] = 1 + sum(self.size(child, depth + 1) for child in children)
-        if self.sizes[id(node)] > MAX_VALUES:
-            cause = f"This holds more than the limit of {MAX_VALUES:,} values. Put the data in a file."
+        if self.sizes[id(node)] > limits.CONFIG_VALUES:
+            cause = (
+                f"This holds more than the limit of {limits.CONFIG_VALUES:,} values. Put the data in a file."
+            )
             raise InputError(cause, self.place(node))
         return self.sizes[id(node)]
 
     def value(self, node: Node, key: Key) -> Any:
-        if len(key) > MAX_DEPTH:
-            raise InputError(f"This is nested more deeply than the limit of {MAX_DEPTH}.", self.place(node))
+        if len(key) > limits.CONFIG_DEPTH:
+            raise InputError(
+                f"This is nested more deeply than the limit of {limits.CONFIG_DEPTH}.", self.place(node)
+            )
         if isinstance(node, MappingNode):
             return self.mapping(node, key)
         if isinstance(node, SequenceNode):

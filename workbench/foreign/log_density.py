@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from workbench import limits
 from workbench.errors import InputError, Key, did_you_mean
 from workbench.language.folding import Array, Shape
-from workbench.language.nodes import MOST_AXES
 from workbench.schema import Schema
 
 KEYS = ("size", "start", "parameters", "gradient")
 VECTOR = "x"
-MOST_ELEMENTS = 10_000_000
 
 
 class Declaration(Schema):
@@ -115,8 +114,8 @@ def _shape(name: str, given: Any, key: Key) -> Shape:
     if not all(isinstance(n, int | np.integer) and not isinstance(n, bool) and n > 0 for n in shape):
         raise InputError(f"The size of `{name}` must be whole numbers from 1, not {given!r:.60}.", key=key)
     shape = tuple(map(int, shape))
-    if prod(shape) > MOST_ELEMENTS or len(shape) > MOST_AXES:
-        raise InputError(f"`{name}` is past the limit of {MOST_ELEMENTS:,} elements.", key=key)
+    if prod(shape) > limits.PYTHON_PARAMETERS or len(shape) > limits.ARRAY_AXES:
+        raise InputError(f"`{name}` is past the limit of {limits.PYTHON_PARAMETERS:,} elements.", key=key)
     return shape
 
 

@@ -13,11 +13,11 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from workbench import limits
 from workbench.errors import InputError, Key, did_you_mean
-from workbench.files import MEGABYTE, locate, read_bytes
+from workbench.files import locate, read_bytes
 from workbench.foreign.tracebacks import running
 
-MOST_BYTES = 100 * MEGABYTE
 _SPELLING = re.compile(r"(?P<file>[^\n]*\.py)(?::(?P<name>[^\n:/]*))?")
 
 
@@ -40,7 +40,7 @@ def reference_in(model: Any, base: Path | None = None) -> Reference | None:
         return None
     path = locate(found["file"], base)
     try:
-        content = read_bytes(path, MOST_BYTES)
+        content = read_bytes(path, limits.PYTHON_FILE_BYTES)
     except InputError as error:
         raise InputError(error.cause, error.place, ("model",)) from None
     if not (name := (found["name"] or "").strip()):

@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from workbench import limits
 from workbench.errors import InputError
 from workbench.language.folding import MEANINGS, Array, Shape
-
-MOST_ELEMENTS = 200_000_000
-MOST_AXES = 16
 
 type Operand = Node | float | Array
 
@@ -113,10 +111,12 @@ class Node:
 
 def checked(shape: Shape) -> Shape:
     """Refuses an array that is too large, before it is allocated."""
-    if len(shape) > MOST_AXES:
-        raise InputError(f"An array with {len(shape)} axes is past the limit of {MOST_AXES}.")
-    if prod(length or 1 for length in shape) > MOST_ELEMENTS:
-        raise InputError(f"An array of shape {shape} is past the limit of {MOST_ELEMENTS:,} elements.")
+    if len(shape) > limits.ARRAY_AXES:
+        raise InputError(f"An array with {len(shape)} axes is past the limit of {limits.ARRAY_AXES}.")
+    if prod(length or 1 for length in shape) > limits.ARRAY_ELEMENTS:
+        raise InputError(
+            f"An array of shape {shape} is past the limit of {limits.ARRAY_ELEMENTS:,} elements."
+        )
     return shape
 
 

@@ -37,7 +37,7 @@ from workbench.language.outline import Outline
 from workbench.language.scope import data_value
 from workbench.language.syntax import Statement, names_in
 from workbench.language.traversal import Substitution
-from workbench.schema import Schema, Whole
+from workbench.schema import Schema, Seed
 
 _KEY = ("simulate",)
 
@@ -46,7 +46,7 @@ class Simulation(Schema):
     """True values from which the observed variables are drawn. Any left out are drawn from their priors."""
 
     values: dict[str, Any] = Field(default_factory=dict)
-    seed: Whole | None = Field(None, ge=0, lt=2**63)
+    seed: Seed | None = None
 
 
 def simulate(

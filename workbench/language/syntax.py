@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
 
+from workbench import limits
 from workbench.errors import InputError, Place, Source
 
-MOST_CHARACTERS = 1_000_000
-DEEPEST_NESTING = 50
-DEEPEST_OPERATIONS = 120
 CENSORING = ("censored", "left_censored", "censored_to")
 
 _TOKEN = re.compile(
@@ -170,9 +168,9 @@ def parse_expression(source: Source) -> Statement:
 
 def _passages(source: Source, has_head: bool = True) -> Iterator[tuple[Passage, bool]]:
     """Each statement respelled as Python, character for character, and whether it had a `~`."""
-    if len(source.text) > MOST_CHARACTERS:
+    if len(source.text) > limits.MODEL_CHARACTERS:
         raise InputError(
-            f"The model is past the limit of {MOST_CHARACTERS:,} characters.", Place(source.file)
+            f"The model is past the limit of {limits.MODEL_CHARACTERS:,} characters.", Place(source.file)
         )
     text = source.text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n") + "\n"
     lines = text.split("\n")
@@ -220,8 +218,8 @@ def _track(brackets: list[Place], bracket: str, place: Place) -> None:
         brackets.pop()
     else:
         raise InputError("This bracket was never opened.", place)
-    if len(brackets) > DEEPEST_NESTING:
-        raise InputError(f"Brackets are nested past the limit of {DEEPEST_NESTING}.", place)
+    if len(brackets) > limits.BRACKET_DEPTH:
+        raise InputError(f"Brackets are nested past the limit of {limits.BRACKET_DEPTH}.", place)
 
 
 def _trees(passage: Passage, has_tilde: bool, forms: str) -> list[ast.stmt]:
@@ -241,9 +239,9 @@ def _trees(passage: Passage, has_tilde: bool, forms: str) -> list[ast.stmt]:
         raise InputError(
             "This statement is too long to read. Name its parts, or use arrays.", passage.whole
         ) from None
-    if len(text) > DEEPEST_OPERATIONS and _depth(trees) > DEEPEST_OPERATIONS:
+    if len(text) > limits.OPERATION_DEPTH and _depth(trees) > limits.OPERATION_DEPTH:
         cause = (
-            f"This is nested too deeply, past the limit of {DEEPEST_OPERATIONS} operations. Name its parts."
+            f"Operations are nested too deeply, past the limit of {limits.OPERATION_DEPTH}. Name the parts."
         )
         raise InputError(cause, passage.whole)
     if text.isascii() and not _STAND_IN.search(text):

@@ -9,12 +9,13 @@ from cython_kernels.samplers.gibbs import Conditional, Redraw
 from cython_kernels.samplers.integer_walk import IntegerWalk, IntegerWalkAdaptation
 from cython_kernels.samplers.transition import Adaptation, Transition
 from cython_kernels.tape.code import Program
+from workbench import limits
 from workbench.compiler.conjugacy.draws import draw_of
 from workbench.compiler.conjugacy.updates import conditional
 from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import Function
 from workbench.compiler.latents.elimination import Elimination, Table, chain_operation
-from workbench.compiler.latents.planning import MOST_COMBINATIONS, NotSummableError, Plan, plan
+from workbench.compiler.latents.planning import NotSummableError, Plan, plan
 from workbench.compiler.latents.states import chosen_states
 from workbench.compiler.rewrites.share import share
 from workbench.compiler.transforms import transform_for
@@ -84,7 +85,7 @@ class Blocks:
             [variable], f"its {found.family} conditional", self._drawing([self.joint.at_position(draw)])
         )
 
-    def _plan(self, latents: Sequence[Variable], most: int = MOST_COMBINATIONS) -> Plan:
+    def _plan(self, latents: Sequence[Variable], most: int = limits.STATE_COMBINATIONS) -> Plan:
         return plan(self._terms(latents), latents, most)
 
     def _elimination(self, latents: Sequence[Variable]) -> Elimination:
@@ -122,7 +123,7 @@ class Blocks:
 
         return Update(latents, "Metropolis steps on whole numbers", self.density(latents), make)
 
-    def _can_enumerate(self, latents: Sequence[Variable], most: int = MOST_COMBINATIONS) -> bool:
+    def _can_enumerate(self, latents: Sequence[Variable], most: int = limits.STATE_COMBINATIONS) -> bool:
         try:
             self._plan(latents, most)
         except NotSummableError:

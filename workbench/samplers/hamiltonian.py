@@ -15,6 +15,7 @@ from cython_kernels.samplers.hmc import Hmc
 from cython_kernels.samplers.metric import Metric
 from cython_kernels.samplers.nuts import Nuts
 from cython_kernels.samplers.transition import Adaptation, Transition
+from workbench import limits
 from workbench.compiler.densities import Posterior
 from workbench.errors import InputError
 from workbench.language.folding import Array
@@ -25,7 +26,6 @@ from workbench.samplers.runner import Request
 
 WARMUP = 400
 MOST_DENSE_BY_CHOICE = 100
-MOST_DENSE = 2000
 STEP_JITTER = 0.3
 
 
@@ -71,9 +71,9 @@ def is_tuned(request: Request, options: HamiltonianOptions) -> bool:
 
 
 def check_metric(request: Request, options: HamiltonianOptions) -> None:
-    if options.metric == "dense" and request.size > MOST_DENSE:
+    if options.metric == "dense" and request.size > limits.DENSE_DIMENSIONS:
         raise InputError(
-            f"A dense metric takes at most {MOST_DENSE:,} dimensions, and this model has "
+            f"A dense metric takes at most {limits.DENSE_DIMENSIONS:,} dimensions, and this model has "
             f"{request.size:,}. Use `metric: diagonal`.",
             key=(*request.sampler.key, "metric"),
         )

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat
 
+from workbench import limits
 from workbench.choices import Choice, Labelled
 from workbench.errors import Key
 from workbench.schema import Names, Schema, Seed, Whole
 
-MOST_STEPS = 10**12
 TARGETS = (0.8, 0.97)
 """With `target_accept` left out: the acceptance to aim at, and how far warm-up may raise it."""
 
@@ -20,10 +20,10 @@ Metric = Literal["auto", "diagonal", "dense"]
 class Settings(Schema):
     """What all the samplers of an experiment share."""
 
-    chains: Whole = Field(4, ge=1, le=1000)
-    draws: Whole | None = Field(None, ge=1, le=MOST_STEPS)
-    warmup: Whole | None = Field(None, ge=0, le=MOST_STEPS)
-    thin: Whole = Field(1, ge=1, le=10**6)
+    chains: Whole = Field(4, ge=1, le=limits.CHAINS)
+    draws: Whole | None = Field(None, ge=1, le=limits.ITERATIONS)
+    warmup: Whole | None = Field(None, ge=0, le=limits.ITERATIONS)
+    thin: Whole = Field(1, ge=1, le=limits.THIN)
     seed: Seed | None = None
     keep: Names | None = None
     relabel: bool = True
@@ -32,8 +32,8 @@ class Settings(Schema):
 class Options(Labelled):
     """What any sampler takes. `draws` and `warmup` override the experiment's."""
 
-    draws: Whole | None = Field(None, ge=1, le=MOST_STEPS)
-    warmup: Whole | None = Field(None, ge=0, le=MOST_STEPS)
+    draws: Whole | None = Field(None, ge=1, le=limits.ITERATIONS)
+    warmup: Whole | None = Field(None, ge=0, le=limits.ITERATIONS)
 
 
 class MetropolisOptions(Options):
@@ -55,11 +55,11 @@ class HamiltonianOptions(Options):
 
 
 class HmcOptions(HamiltonianOptions):
-    steps: Whole | None = Field(None, ge=1, le=10**6)
+    steps: Whole | None = Field(None, ge=1, le=limits.LEAPFROG_STEPS)
 
 
 class NutsOptions(HamiltonianOptions):
-    max_tree_depth: Whole = Field(10, ge=1, le=20)
+    max_tree_depth: Whole = Field(10, ge=1, le=limits.TREE_DEPTH)
 
 
 class GibbsOptions(Options):
@@ -67,14 +67,14 @@ class GibbsOptions(Options):
 
 
 class ParticleGibbsOptions(Options):
-    particles: Whole = Field(20, ge=1, le=10_000)
+    particles: Whole = Field(20, ge=1, le=limits.PARTICLES)
 
 
 class BlockOptions(Schema):
     """What a block of `gibbs` takes, besides the options of its kind."""
 
     variables: Names | None = None
-    repeat: Whole = Field(1, ge=1, le=10_000)
+    repeat: Whole = Field(1, ge=1, le=limits.REPEATS)
 
 
 class PymcHmcOptions(Options):
@@ -84,7 +84,7 @@ class PymcHmcOptions(Options):
 
 class PymcNutsOptions(Options):
     target_accept: Probability = 0.8
-    max_tree_depth: Whole = Field(10, ge=1, le=20)
+    max_tree_depth: Whole = Field(10, ge=1, le=limits.TREE_DEPTH)
     metric: Literal["diagonal", "dense"] = "diagonal"
 
 

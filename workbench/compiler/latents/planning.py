@@ -11,6 +11,7 @@ from math import prod
 
 import numpy as np
 
+from workbench import limits
 from workbench.compiler.latents.switches import Switch, find_switch
 from workbench.errors import Place
 from workbench.language import arrays
@@ -21,8 +22,6 @@ from workbench.language.graph import Role, Term, Variable
 from workbench.language.nodes import Node
 from workbench.language.traversal import varies, walk
 
-MOST_COMBINATIONS = 4096
-MOST_CELLS = 200_000_000
 MANY_STATES = 256
 MOST_REPEATED = 500_000
 """With more than MANY_STATES, the most elements that a term may have over all of them."""
@@ -70,7 +69,7 @@ class Plan:
     others: list[Term]
 
 
-def plan(terms: Sequence[Term], latents: Collection[Variable], most: int = MOST_COMBINATIONS) -> Plan:
+def plan(terms: Sequence[Term], latents: Collection[Variable], most: int = limits.STATE_COMBINATIONS) -> Plan:
     """Sums out `latents`, with any others taken as known. Raises NotSummableError."""
     by_node = {variable.node: variable for variable in latents}
     for variable in latents:
@@ -192,11 +191,11 @@ def _cheapest(touching: dict[Variable, list[Leaf | Step]], priors: dict[Variable
 
     candidates = sorted(touching, key=width)
     for variable in candidates:
-        if width(variable) > most or width(variable) * variable.node.size > MOST_CELLS:
+        if width(variable) > most or width(variable) * variable.node.size > limits.ARRAY_ELEMENTS:
             raise NotSummableError(
                 f"summing out `{variable.name}` takes {width(variable):,} combinations of states, and "
                 f"{width(variable) * variable.node.size:,} over its elements; the limits are {most:,} and "
-                f"{MOST_CELLS:,}",
+                f"{limits.ARRAY_ELEMENTS:,}",
                 variable.place,
             )
         is_awaited = any(prior in touching[variable] for prior in priors.values())

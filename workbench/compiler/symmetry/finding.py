@@ -7,10 +7,10 @@ from math import prod
 
 import numpy as np
 
+from workbench import limits
 from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import Function
 from workbench.compiler.latents.elimination import States, at_states, combinations
-from workbench.compiler.latents.planning import MOST_COMBINATIONS
 from workbench.compiler.latents.states import Latents
 from workbench.compiler.priors import PriorDraws
 from workbench.compiler.symmetry.action import Symmetry, swap
@@ -102,7 +102,7 @@ class _Reader:
         is_own = any(term.value is latent.node for latent in group)
         if not is_own and set(parents).isdisjoint(group):
             return
-        if prod(len(parent.states) for parent in parents) > MOST_COMBINATIONS:
+        if prod(len(parent.states) for parent in parents) > limits.STATE_COMBINATIONS:
             raise AsymmetryError
         name = term.law.distribution.name if term.law and is_own else ""
         for states in combinations(dict.fromkeys(parents, order)):

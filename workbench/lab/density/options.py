@@ -4,14 +4,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat
 
+from workbench import limits
 from workbench.choices import Choice, Labelled
 from workbench.errors import Key
 from workbench.lab.density.kernels import KERNELS
 from workbench.lab.study import LabConfig
 from workbench.schema import Names, Schema
-
-MOST_CANDIDATES = 1000
-MOST_POINTS = 10_000
 
 
 def _as_list(value: Any) -> Any:
@@ -23,7 +21,7 @@ def _as_list(value: Any) -> Any:
 
 Bandwidth = Annotated[list[PositiveFloat], BeforeValidator(_as_list), Field(min_length=1, max_length=2)]
 Candidates = Annotated[
-    list[Bandwidth], BeforeValidator(_as_list), Field(min_length=1, max_length=MOST_CANDIDATES)
+    list[Bandwidth], BeforeValidator(_as_list), Field(min_length=1, max_length=limits.BANDWIDTHS)
 ]
 Point = Annotated[list[float], BeforeValidator(_as_list)]
 
@@ -51,4 +49,6 @@ class Config(LabConfig, Smoothing):
     variables: Annotated[Names, Field(min_length=1, max_length=2)] | None = None
     response: str | None = None
     kernels: Any = "gaussian"
-    at: Annotated[list[Point], BeforeValidator(_as_list), Field(max_length=MOST_POINTS)] | None = None
+    at: Annotated[list[Point], BeforeValidator(_as_list), Field(max_length=limits.DENSITY_POINTS)] | None = (
+        None
+    )

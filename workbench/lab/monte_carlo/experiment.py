@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench import limits
 from workbench.errors import InputError
 from workbench.lab.monte_carlo.comparison import outcome_of
 from workbench.lab.monte_carlo.drawers import dimensions, inverted
@@ -13,7 +14,6 @@ from workbench.lab.monte_carlo.integrand import Integrand
 from workbench.lab.monte_carlo.options import Config, Goal, ImportanceOptions, Method
 from workbench.lab.monte_carlo.proposals import proposal_texts, read_proposals
 from workbench.lab.monte_carlo.question import Question, read_question
-from workbench.lab.monte_carlo.replications import MOST_NUMBERS
 from workbench.lab.monte_carlo.trials import Trials
 from workbench.lab.outcome import Outcome
 from workbench.lab.study import Inputs, Progress
@@ -79,9 +79,10 @@ def prepare(config: Config, inputs: Inputs) -> MonteCarlo:
     texts = [proposal_texts(method, inputs) for method in methods]
     question = read_question(config, inputs, [text for each in texts for text in each.values()])
     replications = config.replications or 0
-    if replications * len(question.truth) > MOST_NUMBERS:
+    if replications * len(question.truth) > limits.REPLICATED_ELEMENTS:
         cause = (
-            f"`replications` times the {len(question.truth):,} numbers to estimate is past {MOST_NUMBERS:,}."
+            f"`replications` times the {len(question.truth):,} numbers to estimate "
+            f"is past {limits.REPLICATED_ELEMENTS:,}."
         )
         raise InputError(cause, key=("replications",))
     pairs, shared = [], None

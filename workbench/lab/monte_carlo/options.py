@@ -5,12 +5,12 @@ from typing import Any, Self
 
 from pydantic import Field, PositiveFloat
 
+from workbench import limits
 from workbench.choices import Choice, Labelled, labelled
 from workbench.errors import InputError, Key
 from workbench.lab.study import LabConfig
 from workbench.schema import Names, Whole
 
-MOST_DRAWS = 10**13
 DRAWS = 100_000
 CAP = 10**8
 
@@ -59,11 +59,11 @@ class Config(LabConfig):
     truth: Any = None
     observed: Names | None = None
     methods: Any = "plain"
-    draws: Whole | None = Field(None, ge=4, le=MOST_DRAWS)
+    draws: Whole | None = Field(None, ge=4, le=limits.MONTE_CARLO_DRAWS)
     error: PositiveFloat | None = None
     relative_error: float | None = Field(None, gt=0, lt=1)
-    max_draws: Whole | None = Field(None, ge=4, le=MOST_DRAWS)
-    replications: Whole | None = Field(None, ge=10, le=10**6)
+    max_draws: Whole | None = Field(None, ge=4, le=limits.MONTE_CARLO_DRAWS)
+    replications: Whole | None = Field(None, ge=10, le=limits.REPLICATIONS)
 
     def chosen_methods(self) -> tuple[Method, ...]:
         if methods := labelled(self.methods, Method.parse, ("methods",)):

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench import limits
 from workbench.data.columns import Dataset
 from workbench.data.load import load_data
 from workbench.errors import InputError, Key, did_you_mean
@@ -31,8 +32,6 @@ from workbench.language.outline import Outline
 from workbench.language.scope import CONSTANTS, Scope
 from workbench.language.syntax import Statement, parse, parse_expression
 from workbench.language.traversal import varies
-
-MOST_ELEMENTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -144,9 +143,10 @@ def read_question(config: Config, inputs: Inputs, others: Sequence[Statement]) -
     if not added:
         variables = {variable.name: variable.shown or variable.value for variable in graph.parameters}
         expressions = graph.named or variables
-    if not 0 < (size := sum(value.node.size for value in expressions.values())) <= MOST_ELEMENTS:
+    if not 0 < (size := sum(value.node.size for value in expressions.values())) <= limits.EXPECTED_ELEMENTS:
         cause = (
-            f"There are {size:,} random numbers to estimate. `expect` may have from 1 to {MOST_ELEMENTS:,}."
+            f"There are {size:,} random numbers to estimate. "
+            f"`expect` may have from 1 to {limits.EXPECTED_ELEMENTS:,}."
         )
         raise InputError(cause, key=("expect" if added else "model",))
     truth = _truth(config.truth, expressions, builder.scope, inputs)

@@ -10,7 +10,6 @@ from workbench.lab.monte_carlo.estimates import LEVELS, Estimates
 from workbench.language.folding import Array
 
 MOST_PATHS = 30
-MOST_NUMBERS = 10**7  # replications times elements
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from operator import itemgetter
 
 import numpy as np
 
+from workbench import limits
 from workbench.errors import did_you_mean
 from workbench.lab.resample import summaries
 from workbench.lab.resample.analysis import Context
@@ -20,8 +21,6 @@ from workbench.lab.resample.statistic import Part, Statistic, View, is_within, l
 from workbench.lab.resample.untraced import value_on
 from workbench.language.cells import listing, show
 from workbench.language.folding import Array
-
-MOST_CELLS = 10**12
 
 _NAMES = [name for name in summaries.NAMES if name != "len"]
 _OTHER_NAMES = {"sd": "std", "variance": "var", "correlation": "corr", "covariance": "cov", "average": "mean"}
@@ -45,8 +44,10 @@ def read_statistic(context: Context, options: StatisticOptions) -> tuple[Statist
             "correlation with a constant column does.",
             "statistic",
         )
-    if samples.rows * context.resamples(options.resamples) > MOST_CELLS:
-        raise context.error(f"Resamples times rows is past the limit of {MOST_CELLS:,}.", "resamples")
+    if samples.rows * context.resamples(options.resamples) > limits.RESAMPLED_ROWS:
+        raise context.error(
+            f"Resamples times rows is past the limit of {limits.RESAMPLED_ROWS:,}.", "resamples"
+        )
     return statistic, replace(samples, notices=tuple(dict.fromkeys(notices)))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench import limits
 from workbench.choices import Choice, labelled
 from workbench.data.columns import Dataset
 from workbench.errors import InputError, Key
@@ -20,8 +21,6 @@ from workbench.language.syntax import Statement, parse_expression
 
 __all__ = ["Config", "prepare"]
 
-MOST_ANALYSES = 1000
-MOST_STORED = 10**8
 
 ANALYSES: dict[str, tuple[type[Options], Callable[[Context, Any], Analysis]]] = {
     "bootstrap": (options.BootstrapOptions, bootstrap.prepare),
@@ -110,8 +109,10 @@ def _named_columns(choices: Sequence[Choice[Options]]) -> set[str]:
 
 def prepare(config: Config, inputs: Inputs) -> Resampling:
     choices = labelled(config.analyses, _choice, ("analyses",))
-    if not 0 < len(choices) <= MOST_ANALYSES:
-        cause = f"`analyses` lists 1 to {MOST_ANALYSES:,} of {', '.join(ANALYSES)}, but has {len(choices):,}."
+    if not 0 < len(choices) <= limits.ANALYSES:
+        cause = (
+            f"`analyses` lists 1 to {limits.ANALYSES:,} of {', '.join(ANALYSES)}, but has {len(choices):,}."
+        )
         raise InputError(cause, key=("analyses",))
     formulas = [_formula(choice, inputs) for choice in choices]
     data = read_data(inputs.data, filter(None, formulas), _named_columns(choices))
@@ -120,8 +121,9 @@ def prepare(config: Config, inputs: Inputs) -> Resampling:
         for choice, formula in zip(choices, formulas, strict=True):
             context = Context(config, data.columns, choice.key, formula)
             analyses.append((choice, ANALYSES[choice.name][1](context, choice.options)))
-    if sum(analysis.resamples for _, analysis in analyses) > MOST_STORED:
+    if sum(analysis.resamples for _, analysis in analyses) > limits.STORED_RESAMPLES:
         raise InputError(
-            f"The analyses are past the limit of {MOST_STORED:,} resamples in all.", key=("analyses",)
+            f"The analyses are past the limit of {limits.STORED_RESAMPLES:,} resamples in all.",
+            key=("analyses",),
         )
     return Resampling(analyses, inputs.seed, config.alpha, data)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from workbench import limits
 from workbench.lab.resample.analysis import Analysis, Context, Finding, Tick
 from workbench.lab.resample.options import FisherOptions
 from workbench.lab.resample.permutation import monte_carlo_p
@@ -14,8 +15,6 @@ from workbench.lab.resample.rows import chosen_names, coded, column_named, compl
 from workbench.lab.resample.statistic import BLOCK_CELLS, block_sizes
 from workbench.language.folding import Array
 
-MOST_TABLE_CELLS = 2500
-MOST_TOTAL = 10**8
 MOST_ENUMERATED = 4_000_000
 """Numbers held while the tables with the same margins are listed. Past this, they are drawn at random."""
 MOST_FOR_INTERVAL = 2000
@@ -32,9 +31,9 @@ def prepare(context: Context, options: FisherOptions) -> Analysis:
             cause = "A `table` is at least two rows of one length from 2, as in `[[4, 0], [0, 4]]`."
             raise context.error(cause, "table")
         table, figures = np.array(options.table, np.int64), {"statistic": "table"}
-    if table.size > MOST_TABLE_CELLS or table.sum() > MOST_TOTAL:
+    if table.size > limits.TABLE_CELLS or table.sum() > limits.TABLE_TOTAL:
         raise context.error(
-            f"The table is past the limit of {MOST_TABLE_CELLS:,} cells or {MOST_TOTAL:,} counts."
+            f"The table is past the limit of {limits.TABLE_CELLS:,} cells or {limits.TABLE_TOTAL:,} counts."
         )
     filled = table[table.any(axis=1)][:, table.any(axis=0)]
     if min(filled.shape) < 2:

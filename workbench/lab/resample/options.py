@@ -4,13 +4,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from workbench import limits
 from workbench.choices import Labelled
 from workbench.lab.study import LabConfig
 from workbench.schema import Whole
 
 DEFAULT_RESAMPLES = 9999
-MOST_RESAMPLES = 10**7
-MOST_GROUPS = 1000
 
 
 def _as_list(value: Any) -> Any:
@@ -27,10 +26,10 @@ def _hyphenated(value: Any) -> Any:
 
 
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]
-Texts = Annotated[list[Text], BeforeValidator(_as_list), Field(min_length=1, max_length=MOST_GROUPS)]
+Texts = Annotated[list[Text], BeforeValidator(_as_list), Field(min_length=1, max_length=limits.GROUPS)]
 Level = Annotated[float, Field(gt=0, lt=1)]
-Resamples = Annotated[Whole, Field(ge=2, le=MOST_RESAMPLES)]
-Count = Annotated[Whole, Field(ge=0, le=10**8)]
+Resamples = Annotated[Whole, Field(ge=2, le=limits.RESAMPLES)]
+Count = Annotated[Whole, Field(ge=0, le=limits.TABLE_TOTAL)]
 Counts = Annotated[list[Count], BeforeValidator(_as_list), Field(min_length=1, max_length=2)]
 Alternative = Annotated[Literal["two-sided", "less", "greater"], BeforeValidator(_hyphenated)]
 

@@ -5,10 +5,11 @@ from math import sqrt
 
 from numpy.random import Generator
 
+from workbench import limits
 from workbench.lab.resample.analysis import Analysis, Context, Finding, Tick
 from workbench.lab.resample.arranging import arrangement_count, exact_blocks, random_blocks
 from workbench.lab.resample.contrasts import read_statistic
-from workbench.lab.resample.options import MOST_RESAMPLES, PermutationOptions
+from workbench.lab.resample.options import PermutationOptions
 from workbench.lab.resample.samples import Design, Samples
 from workbench.lab.resample.statistic import Statistic
 from workbench.language.distributions.generator import fast_generator
@@ -28,7 +29,7 @@ def prepare(context: Context, options: PermutationOptions) -> Analysis:
     alternative = options.alternative or ("two-sided" if statistic.has_sides else "greater")
     count, arrangements = context.resamples(options.resamples), arrangement_count(samples)
     if options.exact:
-        most = min(MOST_RESAMPLES, MOST_EXACT_CELLS // samples.rows)
+        most = min(limits.RESAMPLES, MOST_EXACT_CELLS // samples.rows)
         if arrangements is None or arrangements > most:
             cause = f"There are more than {most:,} arrangements, which is the limit. Leave out `exact`."
             raise context.error(cause, "exact")

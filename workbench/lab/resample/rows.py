@@ -7,11 +7,12 @@ from unicodedata import normalize
 
 import numpy as np
 
+from workbench import limits
 from workbench.data.columns import Column
 from workbench.errors import InputError
 from workbench.lab.columns import rows_to_keep, shape_fault
 from workbench.lab.resample.analysis import Context
-from workbench.lab.resample.options import MOST_GROUPS, GroupOptions, Options
+from workbench.lab.resample.options import GroupOptions, Options
 from workbench.language.cells import is_missing, listing, not_numbers, show
 from workbench.language.folding import Array
 from workbench.language.labels import distinct, find_labels, hint
@@ -75,8 +76,8 @@ def complete_rows(context: Context, columns: dict[str, Column], notices: list[st
 def coded(context: Context, name: str, column: Column, notices: list[str]) -> tuple[list[Any], Array]:
     """A column's labels in sorted order, and the position among them of each row's."""
     labels = distinct(column.values)
-    if len(labels) > MOST_GROUPS:
-        raise context.error(f"`{name}` has {len(labels):,} labels, and the limit is {MOST_GROUPS:,}.")
+    if len(labels) > limits.GROUPS:
+        raise context.error(f"`{name}` has {len(labels):,} labels, and the limit is {limits.GROUPS:,}.")
     if labels.dtype == object:
         spellings: dict[str, str] = {}
         for label in labels:

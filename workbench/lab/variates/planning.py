@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from workbench import limits
 from workbench.choices import Choice, Labelled, labelled
 from workbench.errors import InputError
 from workbench.lab.study import LabConfig
@@ -17,9 +18,6 @@ from workbench.lab.variates.texts import Texts
 from workbench.language.folding import Shape
 from workbench.schema import Whole
 
-MOST_DRAWS = 10**7
-MOST_RANDOM_NUMBERS = 2 * 10**9
-
 type End = Annotated[float, Field(allow_inf_nan=True)] | None
 
 
@@ -29,7 +27,7 @@ class Config(LabConfig):
     distribution: str | None = None
     density: str | None = Field(None, coerce_numbers_to_str=True)
     support: list[End] | None = None
-    size: Whole = Field(DEFAULT_SIZE, ge=1, le=MOST_DRAWS)
+    size: Whole = Field(DEFAULT_SIZE, ge=1, le=limits.VARIATES)
     generators: Any = None
     generator: Any = None
     methods: Any = None
@@ -68,10 +66,10 @@ def runs_of(
     runs = []
     for choice in methods:
         method = method_for(choice, subject, texts)
-        if size * method.cost > MOST_RANDOM_NUMBERS:
+        if size * method.cost > limits.RANDOM_NUMBERS:
             raise InputError(
                 f"`{choice.label}` takes about {method.cost:.3g} random numbers for each draw, which is past "
-                f"the limit of {MOST_RANDOM_NUMBERS:,} in all. Lower `size`, or use a cheaper method.",
+                f"the limit of {limits.RANDOM_NUMBERS:,} in all. Lower `size`, or use a cheaper method.",
                 key=choice.key,
             )
         default = "pcg64" if choice.name == "numpy" else "fast"

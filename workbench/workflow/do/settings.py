@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench import limits
 from workbench.data.arrays import cell_text, to_array
 from workbench.errors import InputError, did_you_mean
 from workbench.language.cells import is_missing, listing, show
@@ -18,8 +19,6 @@ from workbench.language.nodes import constant
 from workbench.results.predictions import level_text
 from workbench.workflow.rebuilding.reading import Reading
 from workbench.workflow.step import Asked
-
-MOST_SETTINGS = 100
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,10 @@ def read_settings(trained: Reading, asked: Asked) -> tuple[list[Setting], list[s
             choices[name] = _choices(trained, name, given, notes)
         except InputError as error:
             raise InputError(error.cause, key=(*asked.key, name)) from None
-    if (count := prod(map(len, choices.values()))) > MOST_SETTINGS:
-        raise InputError(f"These are {count:,} settings, and the limit is {MOST_SETTINGS}.", key=asked.key)
+    if (count := prod(map(len, choices.values()))) > limits.DO_SETTINGS:
+        raise InputError(
+            f"These are {count:,} settings, and the limit is {limits.DO_SETTINGS}.", key=asked.key
+        )
     settings = [
         Setting(
             ", ".join(f"{name}={text}" for name, (text, _) in zip(choices, chosen, strict=True)),

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from cython_kernels.tape.tape import Tape
+from workbench import limits
 from workbench.errors import InputError, SamplingError
 from workbench.language.graph import Role
 from workbench.model import Model
@@ -30,7 +31,7 @@ POOR_ERROR = 0.3
 
 class Options(Schema):
     method: Literal["auto", "bridge"] = "auto"
-    draws: Whole | None = Field(None, ge=100, le=10**7)
+    draws: Whole | None = Field(None, ge=100, le=limits.CHECK_DRAWS)
 
 
 class Evidence:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
+from workbench import limits
 from workbench.errors import InputError
 from workbench.language.arrays import source_of
 from workbench.language.cells import listing
@@ -49,7 +50,7 @@ MOST_FOR_FIT = 25
 
 
 class Options(Schema):
-    draws: Whole | None = Field(None, ge=1, le=10**7)
+    draws: Whole | None = Field(None, ge=1, le=limits.CHECK_DRAWS)
     states: Literal["new", "fitted"] = "new"
 
 

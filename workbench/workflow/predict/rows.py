@@ -8,6 +8,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from workbench import limits
 from workbench.data.columns import Column, Wanted
 from workbench.data.joins import key_texts
 from workbench.data.load import load_data
@@ -23,7 +24,6 @@ from workbench.workflow.rebuilding.reading import Reading
 from workbench.workflow.step import Asked
 
 STEPS = "steps"
-MOST_ROWS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,9 +194,9 @@ class NewRows:
         }
 
     def _check_count(self, count: int) -> None:
-        if not 1 <= count <= MOST_ROWS:
+        if not 1 <= count <= limits.NEW_ROWS:
             raise self._error(
-                f"There are {count:,} new rows, and `predict` takes 1 to {MOST_ROWS:,} at a time."
+                f"There are {count:,} new rows, and `predict` takes 1 to {limits.NEW_ROWS:,} at a time."
             )
 
     def _steps(self, steps: Column) -> int:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
+from workbench import limits
 from workbench.errors import InputError, SamplingError
 from workbench.language.cells import listing
 from workbench.language.folding import Array
@@ -41,7 +42,7 @@ _NARROWER = "Narrow the priors before it, or give them the support that it needs
 
 
 class Options(Schema):
-    draws: Whole | None = Field(None, ge=1, le=10**7)
+    draws: Whole | None = Field(None, ge=1, le=limits.CHECK_DRAWS)
 
 
 def _blocked(graph: Graph, causes: Collection[str]) -> set[str]:
