@@ -7,7 +7,7 @@ PIP ?= pip
 KERNELS := $(shell find cython_kernels -name '*.pyx' -o -name '*.pxd' -o -name '*.h')
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo install lint test wheel-test bench clean
+.PHONY: demo install lint test wheel-test sanitize mutants bench clean
 
 demo: install
 	$(BIN)/workbench run configs/coin.yaml
@@ -35,6 +35,13 @@ wheel-test: install
 	. "$$elsewhere/venv/bin/activate" && \
 	CC=false $(PIP) install --quiet --no-compile --only-binary :all: dist/*.whl && \
 	(cd "$$elsewhere" && PATH="$$elsewhere/venv/bin" workbench run coin)
+
+# Each of these two builds its own kernels, in a copy of the source under build/.
+sanitize: install
+	$(BIN)/python -m tools.sanitize $(or $(ARGS),-q -n auto --maxprocesses 4 --dist worksteal)
+
+mutants: install
+	$(BIN)/python -m tools.mutants $(ARGS)
 
 bench: install .venv/peers
 	$(BIN)/python -m benchmarks $(ARGS)
