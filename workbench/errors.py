@@ -56,6 +56,10 @@ class InputError(ValueError):
         return f"{self.place}: {self.cause}{self.place.excerpt()}"
 
 
+class WriteError(InputError):
+    """A file cannot be written, as on a full disk."""
+
+
 class SamplingError(RuntimeError):
     """A sampler cannot go on."""
 

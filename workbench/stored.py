@@ -1,22 +1,28 @@
 """Files that every kind of experiment stores. Each appears whole, or not at all."""
 
+import errno
 import json
+import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from math import isfinite, nan
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
+from uuid import uuid4
 from zipfile import ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.errors import InputError, Place
+from workbench import ledger
+from workbench.errors import InputError, Place, WriteError
 from workbench.versions import made_with
 
 FORMAT = 1
 SUMMARY = "summary.json"
+REPORT = "report.html"
 ARRAYS = "arrays.npz"
 PREDICTIONS = "predictions.csv"
 TRAINING = "model.npz"
@@ -24,15 +30,74 @@ PORTRAITS = "report.data.nc"
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path that takes the place of `path` once it is written whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{path.name}.part")
+def writing(path: Path) -> Iterator[None]:
     try:
-        yield temporary
-        temporary.replace(path)
+        yield
+    except OSError as error:
+        cause = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or error
+        raise WriteError(f"Cannot write to `{path}`: {cause}.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary path that takes the place of `path` once it is whole and on the disk."""
+    temporary = unfinished_file(path.parent)
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield temporary
+            sync(temporary)
+            ledger.enter(path, temporary)
+            temporary.replace(path)
+            sync(path.parent)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
     finally:
-        temporary.unlink(missing_ok=True)
+        os.close(descriptor)
+
+
+def probe(directory: Path) -> None:
+    """Refuses a folder in which not even a byte can be written."""
+    with writing(directory), TemporaryFile(dir=directory, buffering=0) as file:
+        file.write(b"0")
+
+
+def unfinished_file(directory: Path) -> Path:
+    return directory / f".{uuid4().hex}.part"
+
+
+def remove_unfinished_files(directory: Path) -> None:
+    for path in directory.glob(f".{'[0-9a-f]' * 32}.part"):
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Whatever the reader fails to find in a stored file counts as damage."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = "This file was not written by `workbench run`, or it is damaged."
+        if isinstance(error, FileNotFoundError | PermissionError):
+            cause = f"This file cannot be read: {os.strerror(error.errno or 0)}."
+        raise InputError(cause, Place(str(path), getattr(error, "lineno", None))) from error
+
+
+def check_format(version: Any, path: Path) -> None:
+    if version > FORMAT:
+        raise InputError(
+            f"This file has format {version}, and this version of the workbench reads up to format {FORMAT}. "
+            "Upgrade the workbench to open it.",
+            Place(str(path)),
+        )
 
 
 def draws_file(label: str) -> str:
@@ -50,25 +115,14 @@ def write_summary(directory: Path, kind: str, seed: int, entries: Mapping[str, A
 
 @contextmanager
 def read_summary(directory: Path) -> Iterator[Any]:
-    """Whatever the reader fails to find in the summary counts as damage."""
     path = Path(directory, SUMMARY)
     if not path.is_file():
         cause = f"It holds no {SUMMARY}." if path.parent.is_dir() else "There is no such folder."
         raise InputError(f"Expected the results of `workbench run`. {cause}", Place(str(directory)))
-    try:
+    with reading(path):
         summary = json.loads(path.read_bytes())
-        if (version := summary["format"]) != FORMAT:
-            raise InputError(
-                f"This version reads results of format {FORMAT}, not {version}.", Place(str(path))
-            )
+        check_format(summary["format"], path)
         yield summary
-    except InputError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
-        place = Place(str(path), getattr(error, "lineno", None))
-        raise InputError(
-            "This is not a summary written by `workbench run`, or it is damaged.", place
-        ) from None
 
 
 def save_arrays(arrays: Mapping[str, NDArray[Any]], path: Path) -> None:

@@ -3,7 +3,11 @@ from pathlib import Path
 import pytest
 
 from workbench.errors import InputError
-from workbench.experiments.folder import claim_folder, new_folder
+from workbench.experiments.folder import new_folder
+from workbench.experiments.run import run
+
+COIN = {"model": "coin", "data": {"n": 20, "heads": 14}, "samplers": "nuts", "draws": 20, "seed": 1}
+QUICK = {"report": False, "quiet": True}
 
 
 def test_folders_are_numbered_after_the_last(tmp_path, monkeypatch):
@@ -18,13 +22,13 @@ def test_folders_are_numbered_after_the_last(tmp_path, monkeypatch):
 def test_force_does_not_replace_a_file_of_the_user(tmp_path, name):
     (tmp_path / name).write_text("mine")
     with pytest.raises(InputError, match="is in the way"):
-        claim_folder(tmp_path, ["nuts"], [], force=True)
+        run(COIN, tmp_path, force=True, **QUICK)
     assert (tmp_path / name).read_text() == "mine"
 
 
 def test_a_file_cannot_be_the_folder(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(InputError, match="is a file"):
-        claim_folder(tmp_path / "file", [], [], force=True)
+        run(COIN, tmp_path / "file", **QUICK)
     with pytest.raises(InputError, match="file` is a file"):
-        claim_folder(tmp_path / "file/inside", [], [], force=True)
+        run(COIN, tmp_path / "file/inside", **QUICK)

@@ -51,6 +51,7 @@ def test_results_are_replaced_only_by_force_and_whatever_their_kind(path):
         run(path, "a", quiet=True)
     run(path, "a", quiet=True, report=False, force=True)
     assert {file.name for file in Path("a").iterdir()} == {
+        ".written",
         "arrays.npz",
         "config.yaml",
         "notes.txt",

@@ -15,7 +15,7 @@ QUICK = {"report": False, "cores": 1}
 
 
 def names(directory):
-    return sorted(path.name for path in Path(directory).iterdir())
+    return sorted(path.name for path in Path(directory).iterdir() if path.name != ".written")
 
 
 def statuses(directory):

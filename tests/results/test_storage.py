@@ -95,9 +95,9 @@ def test_a_write_that_breaks_off_leaves_the_old_file(tmp_path):
     ("file", "content", "message"),
     [
         ("summary.json", None, "holds no summary.json"),
-        ("summary.json", '{"format": 1,\n"runs": [', "summary.json:2: This is not a summary"),
-        ("summary.json", "[]", "not a summary"),
-        ("summary.json", '{"format": 2}', "format 1, not 2"),
+        ("summary.json", '{"format": 1,\n"runs": [', "summary.json:2: This file was not written"),
+        ("summary.json", "[]", "damaged"),
+        ("summary.json", '{"format": 2}', "has format 2"),
         ("nuts.nc", None, "nuts.nc: This file of draws is missing"),
         ("nuts.nc", "text", "nuts.nc: This file of draws cannot be read"),
     ],

@@ -1,113 +1,153 @@
-"""Choosing the folder for an experiment's results, without losing anything that is in it."""
+"""Holding the folder for an experiment's results, without losing anything that is in it."""
 
-import json
+import shutil
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
-from itertools import count
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from itertools import count, takewhile
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
+from workbench import ledger
 from workbench.errors import InputError
+from workbench.experiments.locking import locked
 from workbench.experiments.opening import Opened
-from workbench.experiments.resolved import CONFIG, DATA, HEADING, NEW_ROWS, write_resolved
+from workbench.experiments.ownership import RESERVED, own_files, refuse_others
+from workbench.experiments.resolved import CONFIG, DATA, NEW_ROWS, write_resolved
 from workbench.files import locate
-from workbench.stored import ARRAYS, PORTRAITS, PREDICTIONS, SUMMARY, TRAINING, draws_file
+from workbench.stored import SUMMARY, draws_file, probe, remove_unfinished_files, sync, writing
 
 RUNS = Path("runs")
-REPORT = "report.html"
-_OWN = (CONFIG, DATA, SUMMARY, REPORT, PORTRAITS, ARRAYS, NEW_ROWS, PREDICTIONS, TRAINING)
+UNFINISHED = ".unfinished"
+_ARRIVING = ".arriving"
+
+
+@dataclass
+class Folder:
+    """A run writes in `path`. That is `directory`, or a folder inside it while earlier results are there."""
+
+    directory: Path
+    path: Path
+    opened: Opened
+    is_resumed: bool
+
+    def start(self, settings: Mapping[str, Any]) -> None:
+        """Writes the resolved `settings`. No result has been touched before this."""
+        with writing(self.path):
+            if self.path != self.directory and not self.is_resumed:
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(self.path)
+                self.path.mkdir()
+            if not (self.path / ledger.LEDGER).exists():
+                ledger.begin(self.path, own_files(self.path))
+            write_resolved(settings, self.opened.data, self.path)
+
+    def publish(self) -> Path:
+        """Puts the new results in place of any earlier ones, and returns their folder."""
+        if self.path != self.directory:
+            with writing(self.directory):
+                earlier = _replaceable(self.directory, self.opened)
+                needed = earlier & (_inputs(self.directory, self.opened) - {CONFIG})
+                refuse_others(self.directory, ledger.listed(self.path), earlier - needed)
+                for name in needed:
+                    ledger.enter(self.path / name, self.directory / name)
+                for name in sorted(earlier - needed, key=lambda name: name != SUMMARY):
+                    (self.directory / name).unlink()
+                self.path.rename(self.directory / _ARRIVING)
+                self.path = self.directory
+                _move_in(self.directory)
+        return self.directory
 
 
 @contextmanager
-def writing(directory: Path) -> Iterator[None]:
-    try:
+def hold_folder(
+    opened: Opened, out: str | Path | None, force: bool, labels: Collection[str] = (), resume: bool = False
+) -> Iterator[Folder]:
+    """A folder that can take the results, each of whose `labels` will name a file.
+
+    Earlier results need `force`, to replace them, or `resume`, to add to them.
+    """
+    with ExitStack() as stack:
+        target = RUNS if out is None else locate(out)
+        with writing(target):
+            _make(target, stack)
+            directory = new_folder(opened.name) if out is None else target
+        if out is None:
+            stack.callback(_remove_if_empty, directory)
+        stack.enter_context(tidied(directory))
+        with writing(directory):
+            earlier, waiting = _replaceable(directory, opened), (directory / UNFINISHED).is_dir()
+            refuse_others(directory, (*RESERVED, *map(draws_file, labels)), earlier)
+        if (earlier or waiting) and not (force or resume):
+            raise InputError(
+                f"`{directory}` already holds results. Choose another folder, or use --resume or --force."
+            )
+        is_beside = waiting or (bool(earlier) and not resume)
+        yield Folder(directory, directory / UNFINISHED if is_beside else directory, opened, resume)
+
+
+@contextmanager
+def tidied(directory: Path) -> Iterator[None]:
+    """Locks a folder that can be written, and clears up after any run that was killed in it."""
+    with locked(directory):
+        with writing(directory):
+            if (directory / _ARRIVING).is_dir():
+                _move_in(directory)
+            for folder in (directory, directory / UNFINISHED):
+                remove_unfinished_files(folder)
+        probe(directory)
         yield
-    except OSError as error:
-        raise InputError(f"Cannot write to `{directory}`: {error.strerror or error}.") from None
-
-
-def start_folder(
-    opened: Opened,
-    settings: Mapping[str, Any],
-    out: str | Path | None,
-    force: bool,
-    labels: Collection[str] = (),
-) -> Path:
-    """The folder for results, with the resolved `settings` in it. Each of `labels` will name a file."""
-    if out is None:
-        directory = new_folder(opened.name)
-    else:
-        directory = locate(out)
-        claim_folder(directory, labels, opened.files, force)
-    with writing(directory):
-        write_resolved(settings, opened.data, directory)
-    return directory
 
 
 def new_folder(name: str) -> Path:
     """Create `runs/<name>-<n>`, numbered after the last."""
-    with writing(RUNS):
-        RUNS.mkdir(exist_ok=True)
-        endings = (
-            path.name.removeprefix(f"{name}-") for path in RUNS.iterdir() if path.name.startswith(f"{name}-")
-        )
-        numbers = count(max((int(ending) for ending in endings if ending.isdecimal()), default=0) + 1)
-        while True:
-            directory = RUNS / f"{name}-{next(numbers)}"
-            try:
-                directory.mkdir()
-            except FileExistsError:  # another run took the number first
-                continue
-            return directory
+    RUNS.mkdir(exist_ok=True)
+    endings = (
+        path.name.removeprefix(f"{name}-") for path in RUNS.iterdir() if path.name.startswith(f"{name}-")
+    )
+    numbers = count(max((int(ending) for ending in endings if ending.isdecimal()), default=0) + 1)
+    while True:
+        directory = RUNS / f"{name}-{next(numbers)}"
+        try:
+            directory.mkdir()
+        except FileExistsError:  # another run took the number first
+            continue
+        return directory
 
 
-def check_folder(out: str | Path | None, force: bool, labels: Collection[str] = ()) -> None:
-    """Refuses a folder that results could not be put in, and changes nothing."""
-    directory = RUNS if out is None else locate(out)
-    with writing(directory):
-        existing = next(folder for folder in (directory, *directory.parents) if folder.exists())
-        if not existing.is_dir():
-            raise InputError(f"`{existing}` is a file. Results need a folder.")
-        TemporaryFile(dir=existing).close()
-        if out is None:
-            return
-        earlier = _earlier_results(directory)
-        for name in (*_OWN, *map(draws_file, labels)):
-            if name not in earlier and (directory / name).exists():
-                raise InputError(
-                    f"`{directory / name}` is in the way, and is not from an earlier run. "
-                    "Move it, or choose another folder."
-                )
-        if earlier and not force:
-            raise InputError(f"`{directory}` already holds results. Choose another folder, or use --force.")
+def _make(directory: Path, stack: ExitStack) -> None:
+    """The folders that this makes last only if something is put in them."""
+    lineage = (directory, *directory.parents)
+    missing = list(takewhile(lambda folder: not folder.exists(), lineage))
+    if not (existing := lineage[len(missing)]).is_dir():
+        raise InputError(f"`{existing}` is a file. Results need a folder.")
+    for folder in reversed(missing):
+        with suppress(FileExistsError):
+            folder.mkdir()
+            stack.callback(_remove_if_empty, folder)
+            sync(folder.parent)
 
 
-def claim_folder(directory: Path, labels: Collection[str], inputs: Collection[Path], force: bool) -> None:
-    """Make room for new results. `force` removes earlier ones, but none of the run's `inputs`."""
-    check_folder(directory, force, labels)
-    with writing(directory):
-        directory.mkdir(parents=True, exist_ok=True)
-        kept = {path.resolve() for path in inputs}
-        for name in _earlier_results(directory):
-            if (directory / name).resolve() not in kept:
-                (directory / name).unlink(missing_ok=True)
+def _remove_if_empty(directory: Path) -> None:
+    with suppress(OSError, InputError), locked(directory):
+        directory.rmdir()
 
 
-def _earlier_results(directory: Path) -> set[str]:
-    """The names of the files that an earlier run wrote here, or may have."""
-    names = set()
-    if (directory / CONFIG).is_file():
-        with (directory / CONFIG).open("rb") as config:
-            if config.read(len(HEADING)) == HEADING.encode():
-                names = set(_OWN)
-    try:
-        summary = json.loads((directory / SUMMARY).read_bytes())
-        runs = summary["runs"] if summary["kind"] == "posterior" else ()
-        return (
-            names
-            | {SUMMARY, REPORT}
-            | {draws_file(run["label"]) for run in runs if run["status"] != "failed"}
-        )
-    except (OSError, ValueError, LookupError, TypeError):
-        return names
+def _inputs(directory: Path, opened: Opened) -> set[str]:
+    return {path.name for path in map(Path.resolve, opened.files) if path.parent == directory.resolve()}
+
+
+def _replaceable(directory: Path, opened: Opened) -> set[str]:
+    """A stored config that is edited and run lives on in the new one. Data that a run reads is its user's."""
+    inputs = _inputs(directory, opened)
+    edited = {CONFIG} & inputs & ledger.listed(directory)
+    return (own_files(directory) | edited) - (inputs - {CONFIG, DATA, NEW_ROWS})
+
+
+def _move_in(directory: Path) -> None:
+    """The summary comes last, so that no reader sees a part of the results. It can be repeated."""
+    arriving = directory / _ARRIVING
+    for path in sorted(arriving.iterdir(), key=lambda path: path.name == SUMMARY):
+        path.replace(directory / path.name)
+    arriving.rmdir()
+    sync(directory)

@@ -13,7 +13,7 @@ from rich.console import Console
 from workbench.data.hashing import hash_arrays
 from workbench.errors import InputError, Source
 from workbench.experiments.embedded import embedded_source
-from workbench.experiments.folder import check_folder, start_folder, writing
+from workbench.experiments.folder import hold_folder
 from workbench.experiments.opening import Opened, check_typed_data, model_in, placing
 from workbench.experiments.progress import progress_bar, say
 from workbench.experiments.reporting import make_report
@@ -90,23 +90,23 @@ def run(opened: Opened, request: RunRequest) -> Results:
     console, kind = request.console, opened.kind
     study, settings = _prepare(opened)
     seed = settings["seed"]
-    check_folder(request.out, request.force)
-    say(console, *study.describe(), f"Seed: {seed}")
-    with placing(opened.document), progress_bar(console, f"Running {opened.name}") as progress:
-        try:
-            outcome = study.run(request.cores, progress or (lambda done, planned: None))
-        except MemoryError:
-            raise InputError("This experiment does not fit in memory.") from None
-    if study.columns:
-        outcome = replace(outcome, entries={**outcome.entries, "data_hash": hash_arrays(study.columns)})
-    directory = start_folder(opened, settings, request.out, request.force)
-    with writing(directory):
-        save_outcome(directory, kind, seed, outcome)
-    # The report sees what `workbench report` would.
-    stored = load_outcome(directory)[1]
-    print_outcome(kind, stored, console)
-    say(console, "", f"Results: {directory}")
-    page = _report(directory, kind, stored, opened.name, console) if request.report else None
+    with hold_folder(opened, request.out, request.force) as folder:
+        say(console, *study.describe(), f"Seed: {seed}")
+        with placing(opened.document), progress_bar(console, f"Running {opened.name}") as progress:
+            try:
+                outcome = study.run(request.cores, progress or (lambda done, planned: None))
+            except MemoryError:
+                raise InputError("This experiment does not fit in memory.") from None
+        if study.columns:
+            outcome = replace(outcome, entries={**outcome.entries, "data_hash": hash_arrays(study.columns)})
+        folder.start(settings)
+        save_outcome(folder.path, kind, seed, outcome)
+        directory = folder.publish()
+        # The report sees what `workbench report` would.
+        stored = load_outcome(directory)[1]
+        print_outcome(kind, stored, console)
+        say(console, "", f"Results: {directory}")
+        page = _report(directory, kind, stored, opened.name, console) if request.report else None
     return Results(directory, seed, outcome, page, kind)
 
 

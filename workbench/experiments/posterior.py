@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 
-from workbench.errors import SamplingError, cause_of, did_you_mean
+from workbench.errors import SamplingError, WriteError, cause_of, did_you_mean
 from workbench.estimators.options import Estimator
 from workbench.experiments.config import read_experiment
-from workbench.experiments.folder import start_folder, writing
+from workbench.experiments.folder import Folder, hold_folder
 from workbench.experiments.opening import Opened
 from workbench.experiments.plan import Plan, failure, make_plan
 from workbench.experiments.progress import progress_bar, say
@@ -77,13 +77,16 @@ def check(opened: Opened) -> list[str]:
 
 def run(opened: Opened, request: RunRequest) -> Results:
     """A sampler or an estimate that fails gets the status `failed`, and the others go on."""
-    cores, console = request.cores, request.console
-    experiment = read_experiment(opened)
-    plan = make_plan(experiment)
-    directory = start_folder(opened, experiment.resolved(), request.out, request.force, plan.jobs)
+    plan = make_plan(read_experiment(opened))
+    with hold_folder(opened, request.out, request.force, plan.jobs) as folder:
+        return _run_in(folder, plan, request)
+
+
+def _run_in(folder: Folder, plan: Plan, request: RunRequest) -> Results:
+    cores, console, experiment, directory = request.cores, request.console, plan.experiment, folder.path
+    folder.start(experiment.resolved())
     if experiment.samplers and plan.model.foreign is None:
-        with writing(directory):
-            save_training(directory, experiment, plan.model)
+        save_training(directory, experiment, plan.model)
     say(console, *plan.describe(), f"Seed: {experiment.seed}")
 
     runs: list[Run] = []
@@ -91,18 +94,17 @@ def run(opened: Opened, request: RunRequest) -> Results:
     try:
         for sampler in experiment.samplers:
             finished = _run_sampler(plan, sampler, runs, directory, cores, console)
-            with writing(directory):
-                save_summary(directory, experiment.seed, [*runs, finished])
+            save_summary(directory, experiment.seed, [*runs, finished])
             runs.append(finished)
         has_predictions = _save_predictions(directory, runs)
         for estimator in experiment.estimators:
             fit = _run_estimator(plan, estimator, runs, cores, console)
-            with writing(directory):
-                save_summary(directory, experiment.seed, runs, [*fits, fit])
+            save_summary(directory, experiment.seed, runs, [*fits, fit])
             fits.append(fit)
         if all(run.tree is None for run in runs):
-            with writing(directory):
-                save_portraits(directory, plan.model, fits)
+            save_portraits(directory, plan.model, fits)
+        if any(run.tree is not None for run in runs) or any(fit.values for fit in fits):
+            directory = folder.publish()
         print_fits(fits, console)
         print_results(runs, console, fits)
         say(
@@ -127,8 +129,7 @@ def _save_predictions(directory: Path, runs: Sequence[Run]) -> bool:
     done = [run for run in runs if "predict" in run.findings and "predict" not in run.failed_steps]
     if not done or (tree := best_run(done).tree) is None:
         return False
-    with writing(directory):
-        write_predictions(tree, directory / PREDICTIONS)
+    write_predictions(tree, directory / PREDICTIONS)
     return True
 
 
@@ -157,6 +158,8 @@ def _run_sampler(
             tree.attrs["data_hash"] = plan.model.data_hash
             finished = summarise(portray(plan.model, tree))
             save_run(directory, finished)
+    except WriteError:
+        raise
     except Exception as error:
         return failure(sampler, error)
     return finished

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 
 from workbench.errors import InputError, Place, SamplingError, did_you_mean
-from workbench.experiments.folder import writing
 from workbench.experiments.posterior import Results
 from workbench.experiments.progress import progress_bar, say
 from workbench.experiments.training import load_model
@@ -22,7 +21,7 @@ from workbench.results.predictions import write_predictions
 from workbench.results.storage import load
 from workbench.results.summary import Run
 from workbench.samplers.runner import Progress
-from workbench.stored import PREDICTIONS, read_summary, replacing
+from workbench.stored import PREDICTIONS, read_summary, replacing, writing
 from workbench.workflow.function import has_same_data, warn
 from workbench.workflow.steps import Workflow, read_steps
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from rich.console import Console
 
-from workbench.experiments.folder import writing
 from workbench.experiments.progress import progress_bar, say
+from workbench.stored import writing
 
 
 def make_report(directory: Path, console: Console, write: Callable[[], Path]) -> Path:

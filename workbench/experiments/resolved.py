@@ -14,7 +14,7 @@ from workbench.data.columns import Wanted
 from workbench.data.load import load_data
 from workbench.data.sources import is_replacement, names_file
 from workbench.experiments.document import NUMBER
-from workbench.stored import save_arrays
+from workbench.stored import replacing, save_arrays
 
 CONFIG = "config.yaml"
 DATA = "config.data.npz"
@@ -33,7 +33,8 @@ def write_resolved(settings: Mapping[str, Any], sources: Sequence[Any], director
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     yaml.width = 110
     yaml.dump({key: _plain(value) for key, value in settings.items() if value is not None}, text)
-    (directory / CONFIG).write_text(f"{HEADING}\n{text.getvalue()}", encoding="utf-8")
+    with replacing(directory / CONFIG) as path:
+        path.write_text(f"{HEADING}\n{text.getvalue()}", encoding="utf-8")
 
 
 def _sources(sources: Sequence[Any], overflow: Path) -> Any:

@@ -5,9 +5,9 @@ from pathlib import Path
 from workbench.data.sources import keyed_sources, names_file
 from workbench.errors import InputError
 from workbench.experiments.document import read_document
-from workbench.experiments.folder import writing
 from workbench.foreign.reference import reference_in
 from workbench.library import CONFIGS, MODELS
+from workbench.stored import writing
 
 
 def copy_experiment(name: str, folder: Path) -> list[Path]:

@@ -14,7 +14,7 @@ from workbench.report.marginals import marginals
 from workbench.report.palette import COLOURS, EXACT_COLOUR, Look, look
 from workbench.report.selection import CHOICE, best_run
 from workbench.report.tables import sampler_cells
-from workbench.report.templates import REPORT, write_page
+from workbench.report.templates import write_page
 from workbench.report.workflow.sections import sections
 from workbench.results.agreement import FALSE_ALARM_RATE, Agreement, compare
 from workbench.results.diagnostics import ESS_NEEDED, R_HAT_LIMIT
@@ -22,7 +22,7 @@ from workbench.results.estimates import Fit
 from workbench.results.portraits.estimated import load_portraits
 from workbench.results.summary import Run
 from workbench.results.verdict import ENERGY_FRACTION_NEEDED
-from workbench.stored import SUMMARY
+from workbench.stored import REPORT, SUMMARY
 
 if TYPE_CHECKING:
     from xarray import DataTree

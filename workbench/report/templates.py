@@ -12,8 +12,6 @@ from markupsafe import Markup
 from workbench.report.paths import without_folders
 from workbench.stored import replacing
 
-REPORT = "report.html"
-
 
 @cache
 def _environment() -> Environment:

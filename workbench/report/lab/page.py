@@ -12,6 +12,7 @@ from workbench.report.console import STYLES, print_remarks, print_tables
 from workbench.report.formats import listing
 from workbench.report.headlines import Conclusion, headline, remarks
 from workbench.report.parts import Table
+from workbench.stored import REPORT
 
 MOST_NAMED = 4
 
@@ -36,7 +37,7 @@ def print_outcome(kind: str, outcome: Outcome, console: Console) -> None:
 def write_outcome(directory: Path, kind: str, outcome: Outcome, title: str, config: str) -> Path:
     from workbench.report.canvas import drawing
     from workbench.report.colophon import colophon, of_folder
-    from workbench.report.templates import REPORT, write_page
+    from workbench.report.templates import write_page
 
     with drawing():
         plots = list(import_module(f"workbench.report.lab.{kind}_plots").plots(outcome))
