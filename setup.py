@@ -34,6 +34,18 @@ DIRECTIVES = {
     "auto_pickle": False,
     "binding": False,
 }
+LINK_FLAGS = []
+
+# `make sanitize` sets this, in a copy of the source. Undefined behaviour traps, which ASan then reports.
+SANITIZE = "WORKBENCH_SANITIZE" in os.environ
+if SANITIZE:
+    FLAGS += ["-O1", "-g1", "-fno-wrapv", "-include", str(KERNELS / "sanitizer.h"), "-DWORKBENCH_SANITIZE"]
+    FLAGS += ["-fsanitize=address", "-fsanitize-recover=address", "-fno-sanitize-address-use-after-scope"]
+    FLAGS += ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"]
+    FLAGS += ["-fno-sanitize=null,object-size,pointer-overflow"]  # ASan finds what these would.
+    REPORTS = [f"__asan_report_{access}{size}_noabort" for access in ("load", "store") for size in (16, "_n")]
+    LINK_FLAGS += [f"-Wl,--wrap={name}" for name in (*REPORTS, "PyErr_WriteUnraisable")]
+    DIRECTIVES |= {"boundscheck": True, "show_performance_hints": False}
 
 
 def extensions() -> list[Extension]:
@@ -43,6 +55,7 @@ def extensions() -> list[Extension]:
         [Extension(".".join(source.with_suffix("").parts), [str(source)]) for source in sources],
         build_dir=str(GENERATED),
         compiler_directives=DIRECTIVES,
+        emit_linenums=SANITIZE,
         # Workers that are spawned, as on macOS, would run this file again.
         nthreads=(os.cpu_count() or 0) if multiprocessing.get_start_method() == "fork" else 0,
     )
@@ -60,11 +73,12 @@ def extensions() -> list[Extension]:
                     module.name if inner == "cpu" else f"cython_kernels.levels.{level}.{inner}",
                     [str(source)],
                     depends=[str(generated), str(KERNELS / "maths/lanes.h")],
-                    include_dirs=[numpy.get_include(), str(KERNELS / "maths")],
+                    include_dirs=[numpy.get_include(), str(KERNELS), str(KERNELS / "maths")],
                     library_dirs=[str(Path(numpy.__file__).parent / "random/lib")],
                     libraries=["npyrandom", "m"],
                     define_macros=MACROS,
                     extra_compile_args=FLAGS + LEVELS[level],
+                    extra_link_args=LINK_FLAGS,
                 )
             )
             # A build in place expects the folder to exist.

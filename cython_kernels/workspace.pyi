@@ -1,1 +1,3 @@
+GUARD_SIZE: int
+
 class Workspace: ...

@@ -3,6 +3,9 @@
 from cpython.mem cimport PyMem_RawCalloc, PyMem_RawFree
 
 from cython_kernels.maths.lanes cimport PADDING, padded
+from cython_kernels.sanitizer cimport GUARD, forbid
+
+GUARD_SIZE = GUARD
 
 
 cdef class Workspace:
@@ -20,7 +23,11 @@ cdef class Workspace:
         if block == NULL:
             raise MemoryError
         block[0], self.last_block = self.last_block, block
-        return <double*>((<size_t>block + 64) & ~<size_t>63)
+        cdef double* cells = <double*>((<size_t>block + 64) & ~<size_t>63)
+        cdef Py_ssize_t slack = <char*>cells - <char*>block
+        forbid(block + 1, slack - sizeof(void*))
+        forbid(cells + padded(size) + PADDING, 64 - slack)
+        return cells
 
     cdef void* take_bytes(self, Py_ssize_t size) except NULL:
         return self.take(size // sizeof(double) + 1)

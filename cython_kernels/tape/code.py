@@ -84,7 +84,8 @@ class Program:
     """Immutable, and shared by all chains. The inputs are the start of the arena.
 
     The log density is `constant` + `linear` @ inputs + whatever the steps total. `outputs` are the
-    operands, with their sizes, that hold results once `value_steps` have run.
+    operands, with their sizes, that hold results once `value_steps` have run. `guards` are the offsets of
+    the gaps between the arena's arrays, which only the build of `make sanitize` has.
     """
 
     input_size: int
@@ -95,6 +96,7 @@ class Program:
     outputs: Sequence[tuple[Operand, int]] = ()
     linear: NDArray[np.float64] | None = None
     constant: float = 0.0
+    guards: Sequence[int] = ()
 
 
 def empty_slot(size: int, dtype: type = np.float64) -> NDArray[Any]:

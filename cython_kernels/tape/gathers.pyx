@@ -4,6 +4,7 @@ from libc.math cimport NAN
 from libc.string cimport memset
 
 from cython_kernels.maths.lanes cimport LANES, load, splat, total, vec
+from cython_kernels.sanitizer cimport GUARD
 from cython_kernels.tape.instruction cimport FORWARD, Instruction
 
 
@@ -52,6 +53,9 @@ cdef inline double gather(Instruction* instruction, bint has_scales) noexcept no
     cdef double* out = instruction.out.value
     cdef Py_ssize_t i, size = instruction.size
     cdef bint has_runs = instruction.shape[1], is_added = instruction.shape[2]
+    if GUARD:
+        for i in range(size):
+            assert 0 <= positions[i] < instruction.shape[0]
     if instruction.mode == FORWARD:
         if is_added:
             for i in range(size):
@@ -72,7 +76,7 @@ cdef inline double gather(Instruction* instruction, bint has_scales) noexcept no
 
 
 cdef double take_kernel(Instruction* instruction) noexcept nogil:
-    """out = a[b] * c, where b holds integers, and c is data or absent.
+    """out = a[b] * c, where b holds integers below shape[0], and c is data or absent.
 
     shape[1] says that b rises in long runs. With shape[2] the result is added to `out`, which another
     step has written, and whose adjoint that step will clear.

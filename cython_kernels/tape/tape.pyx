@@ -8,6 +8,7 @@ import numpy as np
 
 from cython_kernels.maths.lanes cimport LANES, PADDING, keep, differs, load, padded, splat, store, total, vec
 from cython_kernels.random.stream cimport stream_of
+from cython_kernels.sanitizer cimport place_guard
 from cython_kernels.tape.instruction cimport Kernel, Mode
 
 from cython_kernels.tape import code
@@ -67,6 +68,10 @@ cdef class Tape(Density):
         self.size = program.input_size
         self.arena = self.take(program.arena_size)
         self.adjoints = self.take(program.arena_size if program.gradient_steps else self.size)
+        for offset in program.guards:
+            place_guard(self.arena + <Py_ssize_t>offset)
+            if program.gradient_steps:
+                place_guard(self.adjoints + <Py_ssize_t>offset)
         self.linear = self.take(self.size)
         self.constant = program.constant
         cdef cnp.ndarray linear = program.linear

@@ -20,6 +20,7 @@ from cython_kernels.tape.code import (
 )
 from cython_kernels.tape.factors import cholesky_scratch
 from cython_kernels.tape.multivariate import BLOCK_ROWS
+from cython_kernels.workspace import GUARD_SIZE
 from workbench.compiler.fusion.kernels import normal_rows
 from workbench.compiler.fusion.rewriting import count_uses
 from workbench.compiler.tiles import Region, is_combination, is_pointwise, is_view
@@ -121,11 +122,12 @@ class Layout:
         self._regions = regions
         self._places: dict[Node, Operand] = {}
         self._code: dict[Node, list[Instruction]] = {}
-        self.arena_size = 0
+        self.guards: list[int] = []
+        self.arena_size = offset = 0
         for node in inputs:
-            self._places[node] = Operand(ARENA, self.arena_size, node.size > 1, has_adjoints)
-            self.arena_size += node.size
-        self.arena_size = _padded(self.arena_size)
+            self._places[node] = Operand(ARENA, offset, node.size > 1, has_adjoints)
+            offset += node.size
+        self._reserve(offset)
         nodes = walk(roots, varies)
         self._uses = count_uses(roots, nodes)
         self._sloped = _sloped(roots, nodes)
@@ -158,8 +160,12 @@ class Layout:
         return forward + [step._replace(mode=Mode.TOTAL_GRADIENT) for step in totals], backward
 
     def _reserve(self, size: int) -> int:
+        offset = self.arena_size
         self.arena_size += _padded(size)
-        return self.arena_size - _padded(size)
+        if GUARD_SIZE and size:
+            self.guards.append(self.arena_size)
+            self.arena_size += GUARD_SIZE
+        return offset
 
     def _slot(self, values: Array, dtype: type = np.float64) -> Operand:
         self.slots.append(as_slot(values, dtype))
@@ -268,7 +274,8 @@ class Layout:
         source, *scales = node.args[is_added:]
         places = self._moving(self._slot(node.detail, np.int64), node.shape, node)
         operands = [out, self.operand(source), places, *(self._aligned(each, node) for each in scales)]
-        step = Instruction("take", Mode.FORWARD, node.size, operands, (1, _has_runs(node.detail), is_added))
+        shape = (source.size, _has_runs(node.detail), is_added)
+        step = Instruction("take", Mode.FORWARD, node.size, operands, shape)
         if not is_added or out is self._places.get(node.args[0]):
             return [step]
         return [

@@ -37,6 +37,7 @@ def lower_density(density: Sum, position: Node, taps: Sequence[Node] = ()) -> Pr
         outputs,
         density.linear,
         density.constant,
+        layout.guards,
     )
 
 
@@ -46,9 +47,8 @@ def lower_function(inputs: Sequence[Node], outputs: Sequence[Node]) -> Program:
     layout = Layout(inputs, outputs, {})
     results = [(layout.operand(node), node.size) for node in outputs]
     input_size = sum(node.size for node in inputs)
-    return Program(
-        input_size, layout.arena_size, layout.slots, layout.steps(with_gradient=False), outputs=results
-    )
+    steps = layout.steps(with_gradient=False)
+    return Program(input_size, layout.arena_size, layout.slots, steps, outputs=results, guards=layout.guards)
 
 
 def _on_fewer_rows(density: Sum, position: Node) -> Sum:
