@@ -69,7 +69,7 @@ class SuspectRunWarning(UserWarning):
 
 
 def cause_of(error: Exception) -> str:
-    return str(error) if isinstance(error, SamplingError) else f"{type(error).__name__}: {error}"
+    return str(error) if isinstance(error, SamplingError | WriteError) else f"{type(error).__name__}: {error}"
 
 
 def nearest(word: str, choices: Iterable[str]) -> str | None:

@@ -59,6 +59,7 @@ class Job:
         self._unstored = {v.name: v.shown or v.value for v in needed if v.name not in request.kept}
         self._request = request = replace(request, kept=request.kept | self._unstored)
         self._draws = request.sampler.options.draws or request.settings.draws
+        workflow.require(request.settings.chains, self._draws or FIRST_DRAWS)
         self._holds_latents = holds_latents(request.model, request.sampler.name)
         self._completion = Completion(request, self._holds_latents)
         self._check_memory(self._draws or FIRST_DRAWS)

@@ -21,6 +21,8 @@ from workbench.errors import InputError, Place, WriteError
 from workbench.versions import made_with
 
 FORMAT = 1
+FIRST_FORMAT = 1
+"""Of a file that names none."""
 SUMMARY = "summary.json"
 REPORT = "report.html"
 ARRAYS = "arrays.npz"
@@ -39,15 +41,19 @@ def writing(path: Path) -> Iterator[None]:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary path that takes the place of `path` once it is whole and on the disk."""
+def replacing(path: Path, is_result: bool = True) -> Iterator[Path]:
+    """A temporary path that takes the place of `path` once it is whole and on the disk.
+
+    A file that `is_result` belongs to the run in its folder, and goes when that is replaced.
+    """
     temporary = unfinished_file(path.parent)
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield temporary
             sync(temporary)
-            ledger.enter(path, temporary)
+            if is_result:
+                ledger.enter(path, temporary)
             temporary.replace(path)
             sync(path.parent)
         finally:
@@ -100,6 +106,11 @@ def check_format(version: Any, path: Path) -> None:
         )
 
 
+def check_intact(path: Path) -> None:
+    if ledger.is_spoiled(path):
+        raise InputError("This file is damaged: its bytes are not those that were written.", Place(str(path)))
+
+
 def draws_file(label: str) -> str:
     """`<label>.nc`, with the characters that a file's name cannot hold written as in a URL."""
     return re.sub(r'[\x00-\x1f\\/:*?"<>|]', lambda match: f"%{ord(match[0]):02X}", label) + ".nc"
@@ -122,18 +133,26 @@ def read_summary(directory: Path) -> Iterator[Any]:
     with reading(path):
         summary = json.loads(path.read_bytes())
         check_format(summary["format"], path)
+        check_intact(path)
         yield summary
 
 
 def save_arrays(arrays: Mapping[str, NDArray[Any]], path: Path) -> None:
     """As `numpy.savez`, which cannot store an array named `file`. A missing label is an empty string."""
     with replacing(path) as temporary, ZipFile(temporary, "w") as archive:
+        archive.comment = json.dumps({"format": FORMAT}).encode()
         for name, values in arrays.items():
             values = np.asarray(values)
             if values.dtype == object:
                 values = np.where(values.astype(bool), values, "").astype(str)
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, values, allow_pickle=False)
+
+
+def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    with reading(path), path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+        check_format(json.loads(archive.zip.comment or "{}").get("format", FIRST_FORMAT), path)
+        return dict(archive)
 
 
 def strict(value: Any) -> Any:

@@ -62,7 +62,7 @@ def test_results_are_replaced_only_by_force_and_whatever_their_kind(path):
 def test_damaged_results_are_explained(path):
     run(path, "a", quiet=True, report=False)
     Path("a/arrays.npz").write_bytes(b"PK\x03\x04")
-    with pytest.raises(InputError, match=r"arrays\.npz: This file is missing or damaged"):
+    with pytest.raises(InputError, match=r"arrays\.npz: This file .* is damaged"):
         rebuild_report(Path("a"), Console(quiet=True))
 
 

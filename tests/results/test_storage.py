@@ -66,7 +66,8 @@ def test_draws_come_back_unchanged(tmp_path, labels):
     run = summarise(tree)
     first = save(tmp_path, run, failed("b", "hmc", "No."))
     with xr.open_datatree(tmp_path / "nuts.nc") as stored:
-        xr.testing.assert_identical(stored, tree)
+        assert stored.attrs.pop("format") == 1
+    xr.testing.assert_identical(stored, tree)
     assert save(tmp_path, *load(tmp_path)) == first
 
 
@@ -99,7 +100,7 @@ def test_a_write_that_breaks_off_leaves_the_old_file(tmp_path):
         ("summary.json", "[]", "damaged"),
         ("summary.json", '{"format": 2}', "has format 2"),
         ("nuts.nc", None, "nuts.nc: This file of draws is missing"),
-        ("nuts.nc", "text", "nuts.nc: This file of draws cannot be read"),
+        ("nuts.nc", "text", "nuts.nc: This file .* is damaged"),
     ],
 )
 def test_a_damaged_folder_is_bad_input(tmp_path, file, content, message):

@@ -134,7 +134,7 @@ def test_latents_that_cannot_be_summed_out_are_given_with_a_warning():
 def test_what_cannot_be_left_out_is_refused():
     with pytest.raises(wb.InputError, match=r"observes nothing.*`target \+=` has no rows"):
         checked("x ~ Flat(); target += -x**2", None)
-    with pytest.warns(wb.SuspectRunWarning, match="at least 25 draws"):
+    with pytest.raises(wb.InputError, match="at least 25 draws"):
         checked(MEAN, {"y": Y}, draws=10)
 
 

@@ -1,7 +1,6 @@
 """A reader for each type of data file."""
 
 import json
-import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +19,7 @@ from workbench.data.objects import read_frame, read_stored
 from workbench.data.sources import Contents, DataFile
 from workbench.errors import InputError, Place
 from workbench.files import decode, is_file, read_bytes
+from workbench.quiet import ignoring_warnings
 
 
 def read_file(source: DataFile, wanted: Wanted) -> Contents:
@@ -153,7 +153,7 @@ def _sheets(content: bytes) -> dict[str, list[list[str]]]:
         return (cell_text(value) or ("" if value in (None, "") else str(value))).strip()
 
     sheets = {}
-    with warnings.catch_warnings(action="ignore"):
+    with ignoring_warnings():
         results, formulas = (
             load_workbook(BytesIO(content), read_only=True, data_only=only) for only in (True, False)
         )

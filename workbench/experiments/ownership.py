@@ -23,11 +23,12 @@ RESERVED = (CONFIG, DATA, NEW_ROWS, SUMMARY, REPORT, PORTRAITS, ARRAYS, PREDICTI
 _SIGNS = {CONFIG: HEADING, REPORT: "Report made with"}
 
 
-def own_files(directory: Path) -> set[str]:
+def own_files(directory: Path, among: Collection[str] | None = None) -> set[str]:
     """Those that the workbench wrote, and that nobody has changed since."""
     if not (directory / ledger.LEDGER).exists():
         return _recognised(directory)
-    return {name for name in ledger.listed(directory) if ledger.is_written(directory / name)}
+    names = ledger.listed(directory) if among is None else among
+    return {name for name in names if ledger.is_written(directory / name)}
 
 
 def refuse_others(directory: Path, names: Iterable[str], own: Collection[str]) -> None:

@@ -1,5 +1,7 @@
 """`wb.predict` and `workbench predict`: predictions from draws that are already there."""
 
+import os
+from contextlib import nullcontext, suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -7,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 
 from workbench.errors import InputError, Place, SamplingError, did_you_mean
+from workbench.experiments.folder import tidied
+from workbench.experiments.ownership import own_files
 from workbench.experiments.posterior import Results
 from workbench.experiments.progress import progress_bar, say
 from workbench.experiments.training import load_model
@@ -16,12 +20,12 @@ from workbench.report.console import print_remarks, print_tables
 from workbench.report.selection import best_run
 from workbench.report.workflow.predict import table_of
 from workbench.results.findings import findings_of
-from workbench.results.groups import write_tree
-from workbench.results.predictions import write_predictions
+from workbench.results.groups import open_tree, save_tree
+from workbench.results.predictions import holds_predictions, write_predictions
 from workbench.results.storage import load
 from workbench.results.summary import Run
 from workbench.samplers.runner import Progress
-from workbench.stored import PREDICTIONS, read_summary, replacing, writing
+from workbench.stored import PREDICTIONS, probe, read_summary, writing
 from workbench.workflow.function import has_same_data, warn
 from workbench.workflow.steps import Workflow, read_steps
 
@@ -71,20 +75,19 @@ def predict_to_file(
 ) -> Run:
     """The run that was used."""
     path = None if out is None else _free(locate(out), force)
-    model, run = _stored(directory, sampler)
-    assert run.tree is not None
-    with progress_bar(console, f"Predicting from {run.label}") as progress:
-        tree, _ = _predicted(model, run.tree, new, progress)
-    names = (PREDICTIONS if n == 1 else PREDICTIONS.replace(".", f"-{n}.") for n in count(1))
-    path = path or next(directory / name for name in names if not (directory / name).exists())
-    _write(tree, path)
+    with tidied(directory) if path is None and os.path.isdir(directory) else nullcontext():
+        model, run = _stored(directory, sampler)
+        assert run.tree is not None
+        with progress_bar(console, f"Predicting from {run.label}") as progress:
+            tree, _ = _predicted(model, run.tree, new, progress)
+        _write(tree, written := path or _next_table(directory), is_result=path is None)
     print_tables([table_of(tree)], console)
     found = findings_of(tree)["predict"]
     if sentences := (*found.warnings, *found.notes):
         print_remarks("predict", found.status, sentences, console)
     if run.status != "ok":
         print_remarks(run.label, run.status, run.problems, console)
-    say(console, "", f"Predictions: {path}")
+    say(console, "", f"Predictions: {written}")
     return run
 
 
@@ -92,17 +95,31 @@ def _free(path: Path, force: bool) -> Path:
     with writing(path):
         if path.is_dir():
             raise InputError(f"`{path}` is a folder. Name a file, such as `{path / PREDICTIONS}`.")
+        if os.path.lexists(path) and not _is_replaceable(path):
+            raise InputError(f"`{path}` exists already, and `predict` did not write it. Choose another file.")
         if path.exists() and not force:
             raise InputError(f"`{path}` exists already. Choose another file, or use --force.")
+        probe(next(folder for folder in path.parents if folder.exists()))
     return path
 
 
-def _write(tree: "DataTree", path: Path) -> None:
-    with writing(path):
-        if path.suffix != ".nc":
-            return write_predictions(tree, path)
-        with replacing(path) as temporary:
-            return write_tree(tree, temporary)
+def _is_replaceable(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    if path.suffix != ".nc" or not path.stat().st_size:
+        return not path.stat().st_size or holds_predictions(path)
+    with suppress(InputError):
+        return path.name not in own_files(path.parent) and "predict" in findings_of(open_tree(path))
+    return False
+
+
+def _write(tree: "DataTree", path: Path, is_result: bool = False) -> None:
+    (save_tree if path.suffix == ".nc" else write_predictions)(tree, path, is_result)
+
+
+def _next_table(directory: Path) -> Path:
+    names = (PREDICTIONS if n == 1 else PREDICTIONS.replace(".", f"-{n}.") for n in count(1))
+    return next(directory / name for name in names if not os.path.lexists(directory / name))
 
 
 def _stored(fitted: Any, label: str | None) -> tuple[Model, Run]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import current_thread, main_thread
 
 from rich.console import Console
 from rich.text import Text
@@ -18,7 +19,8 @@ def say(console: Console, *lines: str, style: str = "") -> None:
 @contextmanager
 def progress_bar(console: Console, label: str) -> Iterator[Callable[[int, int], None] | None]:
     """A function of the steps done and due that moves a bar. Off a terminal there is only a line."""
-    if not console.is_terminal or console.quiet:
+    # A live display takes over the standard output, which two threads could not hand back in order.
+    if not console.is_terminal or console.quiet or current_thread() is not main_thread():
         say(console, label)
         yield None
         return

@@ -10,6 +10,7 @@ from rich.console import Console
 from workbench import lab
 from workbench.errors import InputError, Place
 from workbench.experiments.opening import KINDS, AnyConfig, open_config
+from workbench.experiments.reporting import holding_for_report
 from workbench.experiments.request import RunRequest
 from workbench.schema import usable_cores
 from workbench.stored import SUMMARY, read_summary
@@ -48,7 +49,8 @@ def check(config: AnyConfig, overrides: Sequence[str] = ()) -> list[str]:
 
 def rebuild_report(directory: Path, console: Console) -> Path:
     """Print the tables and write the report again, from what is stored."""
-    with read_summary(directory) as summary:
-        if (kind := summary["kind"]) not in KINDS:
-            raise InputError(f"This version has no kind `{kind}`.", Place(str(directory / SUMMARY)))
-    return Path(_module(kind).rebuild_report(directory, kind, console))
+    with holding_for_report(directory):
+        with read_summary(directory) as summary:
+            if (kind := summary["kind"]) not in KINDS:
+                raise InputError(f"This version has no kind `{kind}`.", Place(str(directory / SUMMARY)))
+        return Path(_module(kind).rebuild_report(directory, kind, console))

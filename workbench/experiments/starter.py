@@ -1,5 +1,7 @@
 """Copying an experiment out of the library, to edit it."""
 
+import os
+from contextlib import ExitStack
 from pathlib import Path
 
 from workbench.data.sources import keyed_sources, names_file
@@ -7,22 +9,22 @@ from workbench.errors import InputError
 from workbench.experiments.document import read_document
 from workbench.foreign.reference import reference_in
 from workbench.library import CONFIGS, MODELS
-from workbench.stored import writing
+from workbench.stored import replacing, writing
 
 
 def copy_experiment(name: str, folder: Path) -> list[Path]:
     """Copy a config with its model and data files, or nothing if one would replace another file."""
     originals = _needed(name.removesuffix(CONFIGS.suffix))
     copies = {folder / original.name: original.read_bytes() for original in originals}
-    with writing(folder):
+    with writing(folder), ExitStack() as moves:
         for path, content in copies.items():
-            if path.exists() and path.read_bytes() != content:
+            if os.path.lexists(path) and not (path.is_file() and path.read_bytes() == content):
                 raise InputError(
                     f"`{path}` exists already, so nothing was copied. Move it, or use another folder."
                 )
         for path, content in copies.items():
             if not path.exists():
-                path.write_bytes(content)
+                moves.enter_context(replacing(path, is_result=False)).write_bytes(content)
     return list(copies)
 
 

@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zipfile import BadZipFile
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from workbench.data.columns import Column, Dataset, Table
 from workbench.errors import InputError, Place, Source
 from workbench.language.folding import Array
 from workbench.model import Model
-from workbench.stored import TRAINING, save_arrays, strict
+from workbench.stored import TRAINING, load_arrays, reading, save_arrays, strict
 
 if TYPE_CHECKING:
     from workbench.experiments.config import Experiment
@@ -47,23 +46,19 @@ def load_model(directory: Path) -> Model:
             f"This run has no {TRAINING}, so it cannot predict. Its model must be in the model language.",
             Place(str(directory)),
         )
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
+    arrays = load_arrays(path)
+    with reading(path):
 
-            def column(entry: dict[str, Any]) -> Column:
-                values, origin = arrays[entry["array"]], entry.get("origin")
-                if values.dtype.kind == "U":
-                    values = np.where(values == "", None, values.astype(object))
-                table = origin and Table(
-                    tuple(origin["on"]), {k: column(v) for k, v in origin["columns"].items()}
-                )
-                return Column(values, Place(entry["file"]), origin=table)
+        def column(entry: dict[str, Any]) -> Column:
+            values, origin = arrays[entry["array"]], entry.get("origin")
+            if values.dtype.kind == "U":
+                values = np.where(values == "", np.array(None), values.astype(object))
+            table = origin and Table(
+                tuple(origin["on"]), {k: column(v) for k, v in origin["columns"].items()}
+            )
+            return Column(values, Place(entry["file"]), origin=table)
 
-            about = json.loads(arrays[_ABOUT].item())
-            source, keywords = Source(**about["source"]), dict(about["keywords"])
-            data = Dataset({name: column(entry) for name, entry in about["columns"].items()})
-    except (OSError, ValueError, LookupError, TypeError, EOFError, BadZipFile):
-        raise InputError(
-            "This file was not written by `workbench run`, or it is damaged.", Place(str(path))
-        ) from None
+        about = json.loads(arrays[_ABOUT].item())
+        source, keywords = Source(**about["source"]), dict(about["keywords"])
+        data = Dataset({name: column(entry) for name, entry in about["columns"].items()})
     return Model(source, data, **keywords)

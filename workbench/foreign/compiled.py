@@ -1,6 +1,5 @@
 """A graph of PyTensor as machine code that a chain can call without the GIL."""
 
-import warnings
 from collections.abc import Callable
 from math import prod
 from typing import Any
@@ -15,6 +14,7 @@ from cython_kernels.foreign import Foreign
 from workbench.errors import SamplingError
 from workbench.foreign.tracebacks import raised
 from workbench.language.folding import Array
+from workbench.quiet import ignoring_warnings
 
 _POINTER = numba.types.CPointer(numba.types.float64)
 _SIGNATURE = numba.types.intc(_POINTER, _POINTER)
@@ -31,10 +31,10 @@ class Compiled:
 
     def __init__(self, model: Any, position: Any, outputs: Any, size: int) -> None:
         self._sizes = position.type.shape[0], size
-        with warnings.catch_warnings(record=True, action="always") as caught, model:
+        with ignoring_warnings() as caught, model:
             function = compile_function([position], outputs, mode="NUMBA", on_unused_input="ignore")
             self._function = function.vm.jit_fn
-            self.calls_python = any(_OBJECT_MODE in str(each.message) for each in caught)
+            self.calls_python = any(_OBJECT_MODE in message for message in caught)
             self._code = None if self.calls_python else _machine_code(self._function, *self._sizes)
             if self.calls_python:
                 self._function.compile((numba.float64[::1],))

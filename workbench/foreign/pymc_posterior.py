@@ -1,6 +1,5 @@
 """A `pymc.Model` as a posterior. The position is PyMC's own unconstrained values, flat and in order."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -31,12 +30,14 @@ from workbench.foreign.pymc_graph import (
     tensor,
     untransformed,
 )
+from workbench.foreign.reference import IN_TURN
 from workbench.foreign.tracebacks import before_sampling, is_in_users_code, raised
 from workbench.language.cells import listing
 from workbench.language.folding import Array
 from workbench.language.graph import Variable
 from workbench.language.laws import Law
 from workbench.language.nodes import Node
+from workbench.quiet import ignoring_warnings
 
 IMPROPER = ("Flat", "HalfFlat")
 
@@ -44,7 +45,7 @@ IMPROPER = ("Flat", "HalfFlat")
 @contextmanager
 def compiling() -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), before_sampling():
+        with IN_TURN, ignoring_warnings(), np.errstate(all="ignore"), before_sampling():
             yield
     except InputError:
         raise

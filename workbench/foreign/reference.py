@@ -10,6 +10,7 @@ from importlib import invalidate_caches
 from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from threading import RLock
 from types import ModuleType
 from typing import Any
 
@@ -70,6 +71,8 @@ class _Loader(SourceFileLoader):
         raise OSError
 
 
+IN_TURN = RLock()
+"""The path, the modules and PyTensor's settings are the process's, so threads import and compile in turn."""
 _lent: dict[str, frozenset[str]] = {}
 """The folder that was last put on the path, with the modules that there were before."""
 
@@ -92,6 +95,12 @@ def _forget_neighbours() -> None:
 
 @contextmanager
 def imported(path: Path) -> Iterator[ModuleType]:
+    with IN_TURN, _imported(path) as module:
+        yield module
+
+
+@contextmanager
+def _imported(path: Path) -> Iterator[ModuleType]:
     """Runs the file afresh. Its folder is first on the path meanwhile, as for a script, and then last."""
     path = path.resolve()
     folder, name = str(path.parent), f"workbench_model_{path.stem.replace('.', '_')}"

@@ -2,13 +2,9 @@
 
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
-import numpy as np
-
-from workbench.errors import InputError, Place
 from workbench.lab.outcome import Entry, Outcome
-from workbench.stored import ARRAYS, read_summary, save_arrays, with_nans, write_summary
+from workbench.stored import ARRAYS, load_arrays, read_summary, save_arrays, with_nans, write_summary
 
 _OF_THE_SUMMARY = ("format", "kind", "seed", "made_with", "runs")
 _OF_A_RUN = ("label", "status", "problems", "notes")
@@ -28,11 +24,7 @@ def load_outcome(directory: Path) -> tuple[int, Outcome]:
             for run in summary["runs"]
         )
         seed, entries = int(summary["seed"]), _others(summary, _OF_THE_SUMMARY)
-    try:
-        with np.load(directory / ARRAYS) as archive:
-            return seed, Outcome(runs, entries, dict(archive))
-    except (OSError, ValueError, EOFError, BadZipFile):
-        raise InputError("This file is missing or damaged.", Place(str(directory / ARRAYS))) from None
+    return seed, Outcome(runs, entries, load_arrays(directory / ARRAYS))
 
 
 def _others(entry: dict[str, Any], own: tuple[str, ...]) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """`sum`, `mean` and their kin. On data they skip missing cells."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +11,7 @@ from workbench.language import arrays
 from workbench.language.folding import Array
 from workbench.language.labels import Value
 from workbench.language.nodes import Node, apply, constant, sqrt
+from workbench.quiet import ignoring_warnings
 
 
 def _mean(x: Node) -> Node:
@@ -50,7 +50,7 @@ class Reduction:
             raise InputError(f"`{self.name}` was given no elements.")
         if not node.is_constant:
             return Value(self.of_parameters(node), axes)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        with ignoring_warnings(RuntimeWarning):
             value = np.asarray(self.of_data(node.numbers, axis=-1))
         return Value(Node("statistic", (node,), value.shape, value), axes)
 

@@ -1,6 +1,5 @@
 """Summaries that only data can have: `median`, `quantile`, `cov` and `corr`. They skip missing cells."""
 
-import warnings
 from dataclasses import replace
 from functools import partial
 
@@ -11,6 +10,7 @@ from workbench.language.folding import Array
 from workbench.language.labels import Value, align
 from workbench.language.nodes import Node
 from workbench.language.reductions import Reduction
+from workbench.quiet import ignoring_warnings
 
 
 def _data(function: str, node: Node) -> Node:
@@ -66,5 +66,5 @@ def corr(x: Value, y: Value) -> Value:
     a, b = _deviations("corr", x, y)
     if not (a.any() and b.any()):
         raise InputError("`corr` is not defined for a column whose values are all the same.")
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+    with ignoring_warnings(RuntimeWarning):
         return _of_pairs(x, y, np.corrcoef(a, b)[0, 1])

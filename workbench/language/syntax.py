@@ -3,7 +3,6 @@
 import ast
 import keyword
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum
@@ -11,6 +10,7 @@ from functools import cached_property
 
 from workbench import limits
 from workbench.errors import InputError, Place, Source
+from workbench.quiet import ignoring_warnings
 
 CENSORING = ("censored", "left_censored", "censored_to")
 
@@ -225,7 +225,7 @@ def _track(brackets: list[Place], bracket: str, place: Place) -> None:
 def _trees(passage: Passage, has_tilde: bool, forms: str) -> list[ast.stmt]:
     text = "\n".join(passage.parsed_lines)
     try:
-        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+        with ignoring_warnings(SyntaxWarning):
             trees = ast.parse(text).body
     except UnicodeError:
         raise InputError("This statement holds a character that is not text.", passage.whole) from None

@@ -6,11 +6,11 @@ They are made without pyplot, so no window opens, and a user's backend, style an
 import base64
 import io
 import re
-import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from math import ceil
+from threading import RLock
 from typing import Any
 
 import matplotlib.style
@@ -20,6 +20,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, NullFormatter
 
+from workbench.quiet import ignoring_warnings
 from workbench.report import narrow
 from workbench.report.formats import shorten as shorten
 from workbench.results.diagnostics import Draws, arviz
@@ -53,6 +54,8 @@ STYLE = {
     "legend.handlelength": 2.4,
     "hatch.linewidth": 0.6,
 }
+_styling = RLock()
+"""Matplotlib has one style for the whole process, so threads draw in turn."""
 _LONG_POINT = re.compile(r"\nL (-?\d+\.\d\d)\d* (-?\d+\.\d\d)\d* ")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
@@ -69,8 +72,12 @@ class Picture:
 @contextmanager
 def drawing() -> Iterator[None]:
     """Our style, and no warnings about odd draws: the verdict has already said what is wrong."""
-    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
+    with (
+        _styling,
+        matplotlib.style.context(["default", STYLE]),
+        ignoring_warnings(),
+        np.errstate(all="ignore"),
+    ):
         yield
 
 

@@ -1,6 +1,7 @@
 """Further groups of a DataTree, and its file. A large variable stays on disk, and is read as it is used."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
 from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,10 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from workbench.interrupts import deferred
 from workbench.language.dimensions import SAMPLE_DIMENSIONS, Dimensions
 from workbench.language.folding import Array, Shape
 from workbench.language.labels import Value
 from workbench.results.elements import UNKEPT
+from workbench.results.shielded import ShieldedFile
+from workbench.stored import FIRST_FORMAT, FORMAT, check_format, check_intact, reading, replacing
 
 if TYPE_CHECKING:
     import xarray
@@ -61,14 +65,14 @@ class Groups:
         self._variables[group, name] = axes, values
 
     def allocate(self, group: str, name: str, axes: Axes, dtype: DTypeLike = np.float64) -> Any:
-        """An array to fill and to read by slices. A large one is a dataset of h5py, in a temporary file."""
+        """An array to fill and to read by slices. A large one is in a temporary file."""
         shape = tuple(map(len, axes.values()))
         if _is_large(tuple(axes), shape, dtype):
             from workbench.results.spool import Spool
 
             sizes = dict(zip(axes, shape, strict=True))
             spool = self._spools[group, name] = Spool(self._folder, group, name, sizes, dtype, _chunks(shape))
-            values = spool.values
+            values: Any = spool
         else:
             values = np.empty(shape, dtype)
         self.add(group, name, axes, values)
@@ -78,14 +82,22 @@ class Groups:
         """What the group has in the tree will make way for what is attached."""
         self._cleared.add(group)
 
+    def discard(self) -> None:
+        """Gives back the disk that a step which did not finish has taken."""
+        for spool in self._spools.values():
+            spool.close()
+
     def attach(self) -> None:
         import xarray
 
+        spooled = {key: spool.finished() for key, spool in self._spools.items()}
+        self._spools.clear()
         for group in self._cleared & self.tree.children.keys():
             del self.tree[group]
         for (group, name), (axes, values) in self._variables.items():
-            spool = self._spools.get((group, name))
-            variable = xarray.Variable(tuple(axes), values) if spool is None else spool.finished()
+            variable = (
+                spooled[group, name] if (group, name) in spooled else xarray.Variable(tuple(axes), values)
+            )
             dataset = xarray.Dataset({name: variable}, axes)
             if group in self.tree.children:
                 earlier = self.tree.children[group].to_dataset()
@@ -111,42 +123,53 @@ def large_variables(tree: "xarray.DataTree") -> Iterator[tuple[str, str]]:
                 yield group, str(name)
 
 
+def save_tree(tree: "xarray.DataTree", path: Path, is_result: bool = True) -> None:
+    """Ctrl-C waits for this, since draws are what it must keep."""
+    with deferred(), replacing(path, is_result) as temporary:
+        write_tree(tree, temporary)
+
+
 def write_tree(tree: "xarray.DataTree", path: Path) -> None:
     """If large variables wait in the same folder, the file of the largest becomes the tree's."""
-    large = {(group, name): tree.children[group][name].variable for group, name in large_variables(tree)}
-    if not large:
-        tree.to_netcdf(path, engine="h5netcdf")
-        return
     import h5netcdf
 
     from workbench.results.spool import hand_over
 
+    large = {(group, name): tree.children[group][name].variable for group, name in large_variables(tree)}
     rest = tree.copy()
+    rest.attrs["format"] = FORMAT
     for group, name in large:
         del rest.children[group][name]
     by_size = sorted(large, key=lambda key: -large[key].nbytes)
     moved = next((key for key in by_size if hand_over(large[key], path)), None)
-    rest.to_netcdf(path, "w" if moved is None else "a", engine="h5netcdf")
-    with h5netcdf.File(path, "a") as file:
-        for (group, name), array in large.items():
-            if (group, name) == moved:
-                continue
-            stored = file[group].create_variable(name, array.dims, array.dtype, chunks=_chunks(array.shape))
-            for chain in range(array.shape[0]):
-                for start in range(0, array.shape[1], CHUNK[0]):
-                    stored[chain, start : start + CHUNK[0]] = array[chain, start : start + CHUNK[0]].values
+    with ShieldedFile(path, "w+" if moved is None else "r+") as stream, stream.in_use():
+        rest.to_netcdf(stream, "w" if moved is None else "a", engine="h5netcdf")
+        for group, name in (key for key in large if key != moved):
+            array = large[group, name]
+            with h5netcdf.File(stream, "a") as file:
+                stored = file[group].create_variable(
+                    name, array.dims, array.dtype, chunks=_chunks(array.shape)
+                )
+                for chain in range(array.shape[0]):
+                    for start in range(0, array.shape[1], CHUNK[0]):
+                        stored[chain, start : start + CHUNK[0]] = array[
+                            chain, start : start + CHUNK[0]
+                        ].values
 
 
 def open_tree(path: Path) -> "xarray.DataTree":
     """All is read but the large variables, for which the file stays open."""
     import xarray
 
-    tree = xarray.open_datatree(path, engine="h5netcdf", cache=False)
-    large = set(large_variables(tree))
-    for node in tree.subtree:
-        for name, variable in node.variables.items():
-            if (node.name, name) not in large:
-                variable.load()
-    if not large:
-        tree.close()
+    with reading(path), ExitStack() as closing:
+        check_intact(path)
+        tree = closing.enter_context(xarray.open_datatree(path, engine="h5netcdf", cache=False))
+        check_format(tree.attrs.pop("format", FIRST_FORMAT), path)
+        large = set(large_variables(tree))
+        for node in tree.subtree:
+            for name, variable in node.variables.items():
+                if (node.name, name) not in large:
+                    variable.load()
+        if large:
+            closing.pop_all()
     return tree

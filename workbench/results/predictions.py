@@ -98,9 +98,9 @@ def _cells(values: Array, is_own: bool) -> list[str]:
     return ["" if text == "nan" else "'-inf" if text == "-inf" else text for text in texts]
 
 
-def write_predictions(tree: "DataTree", path: Path) -> None:
+def write_predictions(tree: "DataTree", path: Path, is_result: bool = True) -> None:
     table, own = prediction_table(tree), new_columns(tree).keys()
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+    with replacing(path, is_result) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(map(as_cell, table))
         for start in range(0, len(next(iter(table.values()))), LINES_AT_ONCE):
@@ -108,3 +108,9 @@ def write_predictions(tree: "DataTree", path: Path) -> None:
                 _cells(values[start : start + LINES_AT_ONCE], name in own) for name, values in table.items()
             )
             writer.writerows(zip(*part, strict=True))
+
+
+def holds_predictions(path: Path) -> bool:
+    """Whether a CSV file has the heading of a table of predictions."""
+    with path.open("rb") as file:
+        return re.search(rb'_median"?,.*_q95|(^|,)"?P\(.*=', file.readline(2**20)) is not None

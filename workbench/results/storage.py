@@ -4,26 +4,35 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from math import isnan
 from pathlib import Path
+from secrets import token_hex
+from tempfile import gettempdir
 from typing import TYPE_CHECKING, Any
 
-from workbench.errors import InputError, Place
+from workbench.errors import InputError, Place, WriteError
 from workbench.results.agreement import Agreement, Comparison, compare
 from workbench.results.elements import recorded
 from workbench.results.estimates import Fit, fit_entry, read_fit
-from workbench.results.groups import open_tree, write_tree
+from workbench.results.groups import open_tree, save_tree
 from workbench.results.labellings import relabelled
 from workbench.results.summary import Estimate, Run, failed, summarise
-from workbench.stored import SUMMARY, draws_file, read_summary, replacing, write_summary
+from workbench.stored import SUMMARY, draws_file, read_summary, reading, write_summary
 
 if TYPE_CHECKING:
-    from xarray import DataTree
+    pass
 
 
 def save_run(directory: Path, run: Run) -> None:
-    """Write the run's DataTree. A failed run has none."""
-    if run.tree is not None:
-        with replacing(Path(directory, draws_file(run.label))) as path:
-            write_tree(run.tree, path)
+    """Draws that the folder cannot take go to the system's temporary folder, which may be on another disk."""
+    if run.tree is None:
+        return
+    try:
+        save_tree(run.tree, Path(directory, draws_file(run.label)))
+    except WriteError as error:
+        try:
+            save_tree(run.tree, refuge := Path(gettempdir(), f"workbench-{token_hex(4)}.nc"))
+        except (WriteError, OSError):
+            raise error from None
+        raise WriteError(f"{error} The draws of `{run.label}` are in `{refuge}` instead.") from None
 
 
 def save_summary(directory: Path, seed: int, runs: Sequence[Run], fits: Sequence[Fit] = ()) -> None:
@@ -58,20 +67,14 @@ def load_fits(directory: Path) -> list[Fit]:
         return [read_fit(entry) for entry in summary.get("estimates", ())]
 
 
-def read_tree(path: Path) -> "DataTree":
-    try:
-        return open_tree(path)
-    except (OSError, ValueError) as error:
-        raise InputError(f"This file of draws cannot be read: {error}", Place(str(path))) from None
-
-
 def load_run(path: Path) -> Run:
     if not path.is_file():
         raise InputError(f"This file of draws is missing, though {SUMMARY} lists its run.", Place(str(path)))
-    tree = read_tree(path)
+    tree = open_tree(path)
     if "posterior" not in tree.children or not {"label", "sampler", "method"} <= tree.attrs.keys():
         raise InputError("This file was not written by `workbench run`.", Place(str(path)))
-    return summarise(tree)
+    with reading(path):
+        return summarise(tree)
 
 
 def _run_entry(run: Run, agreement: Agreement) -> dict[str, Any]:

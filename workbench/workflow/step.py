@@ -1,7 +1,7 @@
 """What each step of the workflow offers to the code that runs it."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from workbench.errors import Key
 from workbench.results.findings import Findings
@@ -23,3 +23,13 @@ class Step(Protocol):
 
     def run(self, fitted: Fitted) -> Findings:
         """It may add variables to `fitted.groups`. The findings of earlier steps are in `fitted.tree`."""
+
+
+@runtime_checkable
+class NeedsDraws(Protocol):
+    def shortage(self, chains: int, draws: int) -> str | None:
+        """A sentence, if so many draws in each of so many chains are too few for the step."""
+
+
+def too_few(step: str, fewest: int, draws: int, where: str = "in all") -> str | None:
+    return f"`{step}` needs at least {fewest} draws {where}, and not {draws}." if draws < fewest else None

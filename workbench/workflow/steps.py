@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.choices import choice
-from workbench.errors import InputError, cause_of
+from workbench.errors import InputError, SamplingError, cause_of
+from workbench.interrupts import deferred
 from workbench.language.folding import Array
 from workbench.model import Model
 from workbench.results.findings import Findings, record
@@ -14,7 +15,7 @@ from workbench.results.groups import Groups
 from workbench.samplers.runner import Progress
 from workbench.workflow import CHECKS, STEPS, foreign
 from workbench.workflow.fitted import Fitted, parameter_values
-from workbench.workflow.step import Asked, Step
+from workbench.workflow.step import Asked, NeedsDraws, Step
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -46,6 +47,12 @@ class Workflow:
             for name, each in asked.items()
         }
 
+    def require(self, chains: int, draws: int) -> None:
+        """Refuses to sample fewer draws than a step needs."""
+        for step in self.steps.values():
+            if cause := _shortage(step, chains, draws):
+                raise InputError(f"{cause} Ask for more `draws`.", key=("draws",))
+
     def run(
         self,
         tree: "DataTree",
@@ -62,14 +69,24 @@ class Workflow:
             return
         tree.attrs["data_hash"] = self.model.data_hash
         values, seed = parameter_values(self.model, tree, unstored), int(tree.attrs.get("seed", 0))
+        sizes = tree.children["posterior"].sizes
         for name, step in self.steps.items():
             groups = Groups(tree, folder)
             try:
+                if cause := _shortage(step, sizes["chain"], sizes["draw"]):
+                    raise SamplingError(cause)
                 found = step.run(Fitted(self.model, values, groups, seed, cores, progress or _silent))
-                groups.attach()
+                with deferred():
+                    groups.attach()
+                    record(tree, name, found)
             except Exception as error:
-                found = Findings(warnings=(cause_of(error),), failed=True)
-            record(tree, name, found)
+                record(tree, name, Findings(warnings=(cause_of(error),), failed=True))
+            finally:
+                groups.discard()
+
+
+def _shortage(step: Step, chains: int, draws: int) -> str | None:
+    return step.shortage(chains, draws) if isinstance(step, NeedsDraws) else None
 
 
 def _silent(done: int, planned: int) -> None:

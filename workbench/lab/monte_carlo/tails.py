@@ -5,7 +5,6 @@ estimate of k is the mean log of the m largest draws over the next. For such a t
 of m exponentials, at every m. A tail that is long but ends, or thins out, is lighter at small m.
 """
 
-import warnings
 from math import isqrt, nan
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from workbench.lab.monte_carlo.integrand import Integrand
 from workbench.lab.monte_carlo.tally import Tally
 from workbench.language.folding import Array
+from workbench.quiet import ignoring_warnings
 
 SHALLOW, DEEP = 64, 2048
 """How many extremes of each side serve to raise a doubt, and to settle it."""
@@ -106,7 +106,7 @@ def pareto_k(weights: Tally) -> float:
     # ArviZ fits the 3 sqrt(n) largest of n values, or the largest fifth of a few, and reads no others.
     sample = np.full(max(-(-count * count // 9), 5 * count), largest[count])
     sample[:count] = largest[:count]
-    with warnings.catch_warnings(action="ignore"):
+    with ignoring_warnings():
         try:
             return float(array_stats.pareto_khat(sample[None], r_eff=1, tail="right"))
         except ValueError:

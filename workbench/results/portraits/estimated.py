@@ -8,12 +8,12 @@ import numpy as np
 
 from workbench.model import Model
 from workbench.results.estimates import Fit
+from workbench.results.groups import open_tree, save_tree
 from workbench.results.origin import origin_attributes
 from workbench.results.portraits.portray import MOST_STATES, portraits_of
 from workbench.results.portraits.record import store
 from workbench.results.portraits.subject import Subject
-from workbench.results.storage import read_tree
-from workbench.stored import PORTRAITS, replacing
+from workbench.stored import PORTRAITS
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -28,12 +28,11 @@ def save_portraits(directory: Path, model: Model, fits: Sequence[Fit]) -> None:
         tree.attrs.update(label=chosen.label, status=chosen.status, model=model.source.text)
         tree.attrs.update(origin_attributes(model), data_hash=model.data_hash)
         store(tree, portraits_of(model, lambda: _subject(model, chosen)))
-        with replacing(Path(directory, PORTRAITS)) as path:
-            tree.to_netcdf(path, engine="h5netcdf")
+        save_tree(tree, Path(directory, PORTRAITS))
 
 
 def load_portraits(directory: Path) -> "DataTree | None":
-    return read_tree(path) if (path := Path(directory, PORTRAITS)).is_file() else None
+    return open_tree(path) if (path := Path(directory, PORTRAITS)).is_file() else None
 
 
 def _subject(model: Model, estimate: Fit) -> Subject:

@@ -1,6 +1,5 @@
 """The two rankings. Each maps a model's name to its figures, best first."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from math import hypot, inf
 from typing import TYPE_CHECKING, Any
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench.language.folding import Array
+from workbench.quiet import ignoring_warnings
 from workbench.results.diagnostics import arviz
 from workbench.results.findings import findings_of
 
@@ -56,7 +56,7 @@ def by_loo(trees: Mapping[str, "DataTree"], outcomes: Mapping[str, Sequence[str]
         )
         for name, elpd in rows.items()
     }
-    with warnings.catch_warnings(action="ignore"):
+    with ignoring_warnings():
         table = arviz_stats.compare(shifted, round_to="none")
     scores = {}
     for name, row in table.iterrows():

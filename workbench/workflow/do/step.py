@@ -1,6 +1,5 @@
 """`do`: the mean outcomes under each setting for each posterior draw, and their contrasts."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from workbench.language.cells import listing
 from workbench.language.dimensions import Dimensions
 from workbench.language.folding import Array
 from workbench.model import Model
+from workbench.quiet import ignoring_warnings
 from workbench.results.findings import Findings
 from workbench.results.predictions import INTERVENTIONS, level_text
 from workbench.workflow.do.scenario import Influence, Mean, Scenario
@@ -148,7 +148,7 @@ def _element(mean: Mean, axes: dict[str, Array], index: tuple[int, ...]) -> str:
 
 def _summary(draws: Array) -> dict[str, float]:
     draws = np.where(np.isfinite(draws), draws, np.nan)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+    with ignoring_warnings(RuntimeWarning):
         low, median, high = np.nanquantile(draws, (0.05, 0.5, 0.95)).tolist()
         spread = float(np.nanstd(draws - median))
         return {"mean": float(np.nanmean(draws)), "sd": spread, "q5": low, "median": median, "q95": high}

@@ -20,7 +20,7 @@ from workbench.workflow.evidence.exact import by_conjugacy, conjugate_posteriors
 from workbench.workflow.evidence.priors import prior_mass
 from workbench.workflow.evidence.targets import Targets
 from workbench.workflow.fitted import Fitted
-from workbench.workflow.step import Asked
+from workbench.workflow.step import Asked, too_few
 
 FEWEST_DRAWS = 20  # in a chain
 PROPOSALS = (2000, 20_000)
@@ -47,6 +47,11 @@ class Evidence:
         else:
             self.description = "by quadrature" if self._is_line else "by bridge sampling"
 
+    def shortage(self, chains: int, draws: int) -> str | None:
+        return (
+            None if self.description == "exact" else too_few("evidence", FEWEST_DRAWS, draws, "in each chain")
+        )
+
     def run(self, fitted: Fitted) -> Findings:
         model, mass = fitted.model, self._mass
         warnings, notes = [], []
@@ -57,8 +62,6 @@ class Evidence:
             value = Tape(model.reduced.program).evaluate(np.empty((1, 0)), False)[0].item()
             found = Integral(value, 0, "integration" if model.reduced.integrated else "enumeration")
         else:
-            if fitted.draws < FEWEST_DRAWS:
-                raise SamplingError(f"The evidence needs at least {FEWEST_DRAWS} draws in each chain.")
             targets = Targets(fitted)
             found = self._from_draws(fitted, targets)
             if found.method != "quadrature" and (mirror := targets.mirrored()):

@@ -1,6 +1,5 @@
 """A PyMC model's functions of its variables' own values, run on one draw after another."""
 
-import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ from workbench.foreign.pymc_graph import tensor
 from workbench.foreign.pymc_posterior import PymcPosterior, compiling
 from workbench.language.folding import Array
 from workbench.model import Model
+from workbench.quiet import ignoring_warnings
 from workbench.results.groups import CHUNK
 from workbench.workflow.step import Asked
 
@@ -44,7 +44,7 @@ class ByDraw:
 
     def __call__(self, values: Mapping[str, Array], rows: Sequence[int] | Array) -> list[Array]:
         """Each output, with a first axis for these rows of the values."""
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        with ignoring_warnings(), np.errstate(all="ignore"):
             results = [
                 self._function(*(np.array(values[name][row], kind) for name, kind in self._types.items()))
                 for row in rows

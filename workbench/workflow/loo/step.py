@@ -22,7 +22,7 @@ from workbench.workflow.densities import MOST_THREADS, store_densities
 from workbench.workflow.fitted import Fitted
 from workbench.workflow.loo.estimates import leave_out, relative_efficiency
 from workbench.workflow.loo.series import is_one_step_ahead
-from workbench.workflow.step import Asked
+from workbench.workflow.step import Asked, too_few
 
 ROWS_FOR_PROCESSES = 5000  # from which they repay their start
 MOST_NAMED, MOST_LISTED = 3, 10
@@ -114,10 +114,11 @@ class Loo:
     def _store(self, fitted: Fitted) -> list[tuple[Axes, Any]]:
         return store_densities(fitted, "log_likelihood", self._densities)
 
+    def shortage(self, chains: int, draws: int) -> str | None:
+        return too_few("loo", FEWEST_DRAWS, chains * draws)
+
     def run(self, fitted: Fitted) -> Findings:
         draws = fitted.chains * fitted.draws
-        if draws < FEWEST_DRAWS:
-            raise SamplingError(f"`loo` needs at least {FEWEST_DRAWS} draws, and there are {draws}.")
         outcomes, limit = self._estimate(fitted), k_limit(draws)
         figures = _totals(outcomes, limit) | {
             "k_limit": limit,

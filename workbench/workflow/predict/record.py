@@ -1,7 +1,6 @@
 """Predictions as groups of the DataTree: their draws, the new rows, and a summary of each."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +10,7 @@ from workbench.errors import SamplingError
 from workbench.language.dimensions import Dimensions
 from workbench.language.folding import Array
 from workbench.language.labels import Value
+from workbench.quiet import ignoring_warnings
 from workbench.results.predictions import CONSTANTS, DRAWS, STATISTICS, SUMMARY
 from workbench.workflow.fitted import Fitted
 from workbench.workflow.predict.predictor import Block
@@ -125,7 +125,7 @@ def _summary(draws: Any) -> Array:
         mean, spread = (np.mean, np.std) if count.min() == part.shape[-1] else (np.nanmean, np.nanstd)
         # Each quantile is one of the draws, so that those of a count are counts.
         ranks = np.maximum(np.ceil(count * np.array([0.05, 0.5, 0.95])).astype(np.intp) - 1, 0)
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        with ignoring_warnings(RuntimeWarning):
             moments = np.stack([mean(ordered, axis=-1), spread(ordered, axis=-1)], axis=-1)
         summary[start : start + step] = np.concatenate([moments, np.take_along_axis(ordered, ranks, -1)], -1)
     return summary

@@ -1,10 +1,9 @@
 """ArviZ's power-scaling (Kallioinen, Paananen, Buerkner and Vehtari, 2024), on bare arrays."""
 
-import warnings
-
 import numpy as np
 
 from workbench.language.folding import Array
+from workbench.quiet import ignoring_warnings
 from workbench.results.diagnostics import arviz
 
 POWERS = (0.99, 1.01)
@@ -26,7 +25,7 @@ class Scaling:
 
 
 def _weights(logs: Array, power: float) -> Array:
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+    with ignoring_warnings(), np.errstate(all="ignore"):
         try:
             smoothed = arviz().power_scale_lw(logs, power, axis=(0, 1))
         except ValueError:  # The largest weights are all the same, so there is no tail to smooth.

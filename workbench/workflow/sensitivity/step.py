@@ -1,6 +1,7 @@
 """`sensitivity`: its options, its diagnoses, and what to do about them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from workbench.schema import Names, Schema
 from workbench.workflow.densities import store_densities
 from workbench.workflow.fitted import Fitted, needed_parameters
 from workbench.workflow.sensitivity.scaling import Scaling
-from workbench.workflow.step import Asked
+from workbench.workflow.step import Asked, too_few
 
 THRESHOLD = 0.05
 MOST_NAMED = 3
@@ -67,6 +68,17 @@ def _summed(logs: Any) -> Array:
     return totals
 
 
+def _off_bounds(fitted: Fitted, rows: Array) -> Fitted:
+    """These draws take the least step toward the mean, which is inside the support."""
+    values, least = dict(fitted.values), np.finfo(float).tiny
+    for name in values.keys() & {variable.name for variable in fitted.model.graph.continuous}:
+        draws, mean = values[name].copy(), values[name].mean(axis=0)
+        moved = np.nextafter(draws[rows], mean)
+        draws[rows] = np.where(np.abs(moved) < least, np.sign(moved) * least, moved)
+        values[name] = draws
+    return replace(fitted, values=values)
+
+
 def _diagnosis(prior: float, likelihood: float) -> str:
     return "" if not prior >= THRESHOLD else CONFLICT if likelihood >= THRESHOLD else STRONG_PRIOR
 
@@ -83,22 +95,25 @@ class Sensitivity:
         scaled = [variable.name for variable in self._priors]
         self.description = f"to the likelihood and to the priors of {listing(scaled) or 'nothing'}"
 
+    def shortage(self, chains: int, draws: int) -> str | None:
+        return too_few("sensitivity", FEWEST_DRAWS, chains * draws)
+
     def run(self, fitted: Fitted) -> Findings:
-        shape = fitted.chains, fitted.draws
-        if fitted.chains * fitted.draws < FEWEST_DRAWS:
-            raise SamplingError(f"`sensitivity` needs at least {FEWEST_DRAWS} draws.")
-        priors = self._log_priors(fitted)
-        likelihood = total_likelihood(fitted.model.posterior, fitted.points()).reshape(shape)
-        totals = {"prior": sum(priors.values(), np.zeros(shape)), "likelihood": likelihood}
+        shape, doubts = (fitted.chains, fitted.draws), []
+        priors, totals = self._log_densities(fitted)
+        if (rounded := ~np.isfinite(list(totals.values())).all(axis=0)).any():
+            priors, totals = self._log_densities(_off_bounds(fitted, rounded.ravel()))
+            doubts.append(
+                f"In {rounded.sum():,} of {rounded.size:,} draws a parameter rounds to a bound, and counts "
+                "as the nearest number inside it. So the sensitivities may be too low."
+            )
         for part, logs in totals.items():
             if not np.isfinite(logs).all():
-                raise SamplingError(
-                    f"The log {part} is not finite in some draws. A parameter may round to a bound."
-                )
+                raise SamplingError(f"The log {part} is not finite in some draws. Look for an overflow.")
         if "loo" not in fitted.tree.children:
             axes = {"chain": np.arange(shape[0]), "draw": np.arange(shape[1])}
             fitted.groups.clear("log_likelihood")
-            fitted.groups.add("log_likelihood", "total", axes, likelihood)
+            fitted.groups.add("log_likelihood", "total", axes, totals["likelihood"])
 
         scalings = {part: Scaling(logs) for part, logs in totals.items()}
         stored = elements_of(fitted.tree)
@@ -111,7 +126,16 @@ class Sensitivity:
             found[name] = own | {"diagnosis": _diagnosis(**own)}
             fitted.progress(len(found), len(elements))
         figures = {"threshold": THRESHOLD, "priors": list(priors), "variables": found}
-        return Findings(figures, tuple(_warnings(found, elements, priors)), tuple(self._notes(fitted.model)))
+        return Findings(
+            figures, tuple(_warnings(found, elements, priors)), (*doubts, *self._notes(fitted.model))
+        )
+
+    def _log_densities(self, fitted: Fitted) -> tuple[dict[str, Array], dict[str, Array]]:
+        """Of each prior, and of the two parts that are scaled."""
+        shape, priors = (fitted.chains, fitted.draws), self._log_priors(fitted)
+        likelihood = total_likelihood(fitted.model.posterior, fitted.points()).reshape(shape)
+        with np.errstate(invalid="ignore"):
+            return priors, {"prior": sum(priors.values(), np.zeros(shape)), "likelihood": likelihood}
 
     def _log_priors(self, fitted: Fitted) -> dict[str, Array]:
         if not self._priors:
