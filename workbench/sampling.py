@@ -21,7 +21,7 @@ from workbench.language.graph import Variable
 from workbench.language.labels import Value
 from workbench.language.missing import first_gap
 from workbench.model import Model
-from workbench.results.diagnostics import has_converged
+from workbench.results.diagnostics import forget, has_converged
 from workbench.results.elements import UNKEPT
 from workbench.results.labellings import labelling_attributes
 from workbench.results.origin import origin_attributes, software_attributes
@@ -231,6 +231,7 @@ def prepare(model: Model, sampler: Sampler, settings: Settings, workflow: Workfl
     if not model.posterior.size and not model.graph.latents:
         place = Place(model.source.file, model.source.first_line)
         raise InputError("The model has no parameters, so there is nothing to sample.", place)
+    forget()
     seed = chosen_seed(settings.seed)
     return Job(
         Request(model, sampler, settings, seed, _kept(model, settings.keep)), workflow or Workflow(model, {})

@@ -209,3 +209,33 @@ def test_a_forced_value_that_cancels_out_gets_a_warning():
     text = PRIORS + "now = y[1:]; now ~ Normal(a + b * diff(x), 1)"
     tree = wb.sample(text, DATA, do={"x": [0, 1]}, chains=1, draws=50, seed=1, diagnose=False)
     assert "cancel out" in wb.findings(tree)["do"]["warnings"][0]
+
+
+G = np.eye(3)[np.arange(30) % 3]
+SQUARE = RANDOM.normal(size=(30, 30))
+ROWS = DATA | {"G": G, "S": SQUARE, "A": G @ G.T / 10, "W": np.roll(np.eye(30), 1, 1), "t": [1.0, 2.0, 4.0]}
+
+
+@pytest.mark.parametrize(
+    ("outcome", "forced", "slope"),
+    [
+        ("y ~ Normal(a + b * (x - G @ (G.T @ x / 10)), 1)", "x", 1),
+        ("means = x @ G / sum(G, axis=0); y ~ Normal(a * (G @ means) + b * (x - G @ means), 1)", "x", 1),
+        ("y ~ Normal(a + b * (S - mean(S, axis=0))[:, 0], 1)", "S", 1),
+        ("y ~ Normal(a + b * (S - mean(S.T, axis=1))[:, 0], 1)", "S", 1),
+        ("y ~ Normal(a + b * mean(S, axis=1), 1)", "S", 1),
+        ("y ~ Normal(a + b * sum(S - mean(S, axis=0), axis=1), 1)", "S", 30),
+        ("k = 2; y ~ Normal(a + b * sum(k * G, axis=1), 1)", "k", 1),
+        ("y ~ Normal(a + b * (x + W @ x), 1)", "x", 2),
+        ("y ~ Normal(a + b * (x + sum(W * x, axis=1)), 1)", "x", 2),
+        ("t ~ Normal(a + b * (G.T @ x), 1)", "x", 10),
+    ],
+)
+def test_a_summary_down_the_rows_stays_and_what_runs_along_them_follows(outcome, forced, slope):
+    draws, found = under(PRIORS + outcome, {forced: [0, 1]}, data=ROWS)
+    assert found["t_effect" if outcome[0] == "t" else "y_effect"] == pytest.approx(draws["b"] * slope)
+
+
+def test_a_matrix_that_averages_rows_is_refused_as_ambiguous():
+    with pytest.raises(wb.InputError, match=r"`A @ x` averages over rows"):
+        under(PRIORS + "y ~ Normal(a + b * (x - A @ x), 1)", {"x": [0, 1]}, data=ROWS)

@@ -465,3 +465,27 @@ def test_a_label_that_has_lost_its_zeros_is_still_that_label():
     text = "a[g] ~ Normal(0, 10); y ~ Normal(a[g], 1)"
     tree = at(text, {"g": ["007", "012", "1.50"], "y": [0, 0, 0]}, {"g": [12, 1.5, 7]}, a=[10, 20, 30])
     assert_normal(draws_of(tree, "y"), [20, 30, 10], 1)
+
+
+@pytest.mark.parametrize("length", [5, 8, 10])
+def test_outcomes_of_different_lengths_are_all_forecast(length):
+    text = LINE + "now = u[1:]; now ~ Normal(a * u[:-1], 1); trend = b * t; v ~ Normal(trend, 1)"
+    data = {"u": SERIES, "v": Y[:length], "t": 2.0 * np.arange(length)}
+    tree = at(text, data, {"steps": 2}, a=0.5, b=3)
+    assert_normal(draws_of(tree, "u"), SERIES[-1] * np.array([0.5, 0.25]), [1, 1.25])
+    assert_normal(draws_of(tree, "v"), [6 * length, 6 * length + 6], [1, 1])
+    assert draws_of(tree, "trend")[0] == pytest.approx([6 * length, 6 * length + 6])
+
+
+def test_hidden_series_of_different_lengths_go_on_from_their_own_ends():
+    text = "p[9] ~ RandomWalk(1); q[4] ~ RandomWalk(2); u ~ Normal(p, 1); v ~ Normal(q, 1)"
+    tree = at(text, {"u": SERIES, "v": Y[:4]}, {"steps": 2}, p=np.arange(9), q=-np.arange(4))
+    assert_normal(draws_of(tree, "u"), [8, 8], [2, 3])
+    assert_normal(draws_of(tree, "v"), [-3, -3], [5, 9])
+
+
+def test_an_outcome_that_cannot_be_forecast_is_named():
+    text = LINE + "u ~ Normal(a, 1); v ~ Normal(b * x, 1)"
+    found = wb.findings(at(text, {"u": SERIES, "v": Y, "x": X}, {"steps": 2}, a=0, b=1))["predict"]
+    assert list(found["variables"]) == ["u"]
+    assert "`v` is not predicted" in " ".join(found["notes"])

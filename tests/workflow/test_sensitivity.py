@@ -101,3 +101,20 @@ def test_the_option_chooses_the_priors():
             checked(text, [{"sensitivity": {"priors": [name]}}])
     with pytest.raises(wb.InputError, match="there is none"):
         wb.sample("m ~ Normal(0, 1)", checks=["sensitivity"])
+
+
+@pytest.mark.parametrize(
+    ("text", "data"),
+    [
+        ("p ~ Beta(0.5, 0.02); k ~ Binomial(5, p)", {"k": 5}),
+        ("p ~ Gamma(0.002, 1); k ~ Poisson(p)", {"k": 0}),
+        ("p ~ Dirichlet([0.002, 0.002, 0.002]); k ~ Multinomial(3, p)", {"k": [3, 0, 0]}),
+    ],
+)
+def test_draws_that_round_to_a_bound_are_used_and_counted(text, data):
+    tree = wb.sample(text, data, sampler="exact", checks="sensitivity", draws=200, seed=1, diagnose=False)
+    draws, found = tree["posterior"]["p"].values.reshape(800, -1), wb.findings(tree)["sensitivity"]
+    assert (draws == (1 if "Beta" in text else 0)).any()
+    assert "of 800 draws a parameter rounds to a bound" in found["notes"][0]
+    assert all(np.isfinite([each["prior"], each["likelihood"]]).all() for each in found["variables"].values())
+    assert max(each["prior"] for each in found["variables"].values()) > 0.05

@@ -61,3 +61,15 @@ def test_a_bad_check_is_refused_with_its_line(tmp_path, line, message):
     (tmp_path / "c.yaml").write_text(f"model: coin\ndata: {{n: 2, heads: 1}}\n{line}\n")
     with pytest.raises(wb.InputError, match=message):
         wb.run(tmp_path / "c.yaml", tmp_path / "out")
+
+
+@pytest.mark.parametrize("check", ["loo", "sensitivity", "evidence"])
+def test_too_few_draws_for_a_check_are_refused_before_any_is_made(check):
+    def progress(done, planned):
+        pytest.fail("It sampled.")
+
+    with pytest.raises(wb.InputError, match=f"`{check}` needs at least 2[05] draws") as caught:
+        wb.sample(
+            "m ~ Cauchy(0, 1); y ~ Normal(m, 1)", {"y": [1, 2]}, checks=check, draws=6, progress=progress
+        )
+    assert caught.value.key == ("draws",)

@@ -90,6 +90,11 @@ _diagnosed: dict[tuple[int, bytes], Convergence] = {}
 _MOST_REMEMBERED = 50_000
 
 
+def forget() -> None:
+    """Earlier draws will not come back once a new run begins."""
+    _diagnosed.clear()
+
+
 def convergence(draws: Draws) -> Convergence:
     """The halves of a single chain stand in for two chains."""
     draws = np.ascontiguousarray(draws, dtype=float)

@@ -65,9 +65,11 @@ class Extension:
         sizes = [
             size
             for size, value in self.trained.context.sizes.items()
-            if count is not None
-            and value in (count, count - 1)
-            and self.rows.sizes.get(size, value) in (value, self.rows.count, self.rows.count + value - count)
+            if any(
+                value in (n, n - 1)
+                and self.rows.sizes.get(size, value) in (value, self.rows.count, self.rows.count + value - n)
+                for n in self.rows.trained_counts
+            )
         ]
         typed = [
             name

@@ -47,9 +47,11 @@ class NewRows:
     """`own` are the columns as the user gave them, and `supplied` those that the model reads, filled out.
 
     `absent` are the training columns that may have a value for each row, and that nothing supplies.
+    `trained_counts` are the lengths of the training columns that grow. In a forecast of `every_outcome`,
+    those of all the outcomes do.
     """
 
-    def __init__(self, trained: Reading, asked: Asked) -> None:
+    def __init__(self, trained: Reading, asked: Asked, every_outcome: bool = True) -> None:
         self._trained, self._key = trained, asked.key
         training = trained.columns
         given, self.notes = self._load(asked)
@@ -65,7 +67,8 @@ class NewRows:
             and not given[name].values.ndim
             and given[name].values.dtype != object
         }
-        self.trained_count = self._training_rows(given)
+        self.trained_counts = self._training_rows(given, every_outcome and self.has_steps)
+        self.trained_count = next(iter(self.trained_counts), None)
         self.own = self._as_rows(self._without_constants(given))
         if steps is not None:
             self._repeat(self._steps(steps))
@@ -132,8 +135,8 @@ class NewRows:
             raise InputError(error.cause, error.place, (*self._key, *error.key[1:])) from None
         return dict(dataset.columns), list(dataset.notices)
 
-    def _training_rows(self, given: Mapping[str, Column]) -> int | None:
-        """None if the training data is one case, such as a count of heads, with no axis of rows."""
+    def _training_rows(self, given: Mapping[str, Column], every_outcome: bool) -> list[int]:
+        """There are none if the training data is one case, such as a count of heads, with no axis of rows."""
         training, observed = self._trained.columns, self._trained.model.graph.observed
         lengths = [
             len(training[name].values)
@@ -146,12 +149,17 @@ class NewRows:
             if v.node.ndim > v.law.distribution.event_ndim or is_series(v.law)
         ]
         candidates = [n for n in lengths if n in outcomes] or lengths or [n for n in outcomes if n]
-        return candidates[0] if candidates else None
+        return list(dict.fromkeys([*candidates[:1], *(n for n in outcomes if n and every_outcome)]))
 
     def _has_rows(self, name: str) -> bool:
         if self.trained_count is None:
             return name in self.outcomes
-        return self._trained.columns[name].values.shape[:1] == (self.trained_count,)
+        return self._trained.columns[name].values.shape[:1] in [(n,) for n in self.trained_counts]
+
+    def _are_alike(self, name: str, other: str) -> bool:
+        """Whether two training columns have the same rows."""
+        columns = self._trained.columns
+        return columns[name].values.shape[:1] == columns[other].values.shape[:1]
 
     def _cell_ndim(self, name: str, column: Column) -> int:
         if name not in self._trained.columns:
@@ -210,6 +218,8 @@ class NewRows:
         training = self._trained.columns
         count = len(next(iter(self.own.values())).values) if self.own else 1
         keys = [name for name in sequence_columns(self._trained) if name not in self.own]
+        if len({len(training[name].values) for name in keys}) > 1:
+            raise self._error(f"{listing(keys)} differ in length, so give the sequences to forecast as rows.")
         cases = list(zip(*(training[name].values.tolist() for name in keys), strict=True)) or [()]
         firsts = sorted({case: row for row, case in reversed(list(enumerate(cases)))}.values())
         self._check_count(len(firsts) * count * steps)
@@ -236,7 +246,7 @@ class NewRows:
             ticks = distinct(values)
             gaps = np.diff(ticks)
             is_clock = len(ticks) > 2 and np.allclose(gaps, gaps[0], rtol=1e-6, atol=0)
-            keys = sequence_columns(self._trained)
+            keys = [key for key in sequence_columns(self._trained) if self._are_alike(key, name)]
             old, new = self._cases(keys) if keys else ([""] * len(values), [""] * self.count)
             last: dict[str, float] = {}
             for case, value in zip(old, values.tolist(), strict=True):
@@ -258,7 +268,7 @@ class NewRows:
         if (origin := training[name].origin) is not None:
             yield origin.on, origin.columns
         for key in self._trained.context.keys:
-            if key != name and key in training and self._has_rows(key):
+            if key != name and key in training and self._are_alike(key, name):
                 yield (key,), training
 
     def _carry_over(self) -> None:

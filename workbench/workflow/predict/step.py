@@ -45,10 +45,11 @@ class Predict:
 
     def __init__(self, model: Model, asked: Asked) -> None:
         self._trained = Reading.of_training(model)
-        self._rows = rows = NewRows(self._trained, asked)
-        self._extension = Extension(self._trained, rows)
+        self._warnings = list[str]()
+        self._extension = self._extended(asked)
+        self._rows = rows = self._extension.rows
         self._main = main = Predictor(self._extension)
-        self._notes, self._warnings = [*rows.notes, *self._remarks()], list[str]()
+        self._notes = [*rows.notes, *self._remarks()]
         self._describe_labels()
         self._describe_ignored()
         self._targets = {name: each for name, each in main.targets.items() if not self._is_only_input(each)}
@@ -67,6 +68,19 @@ class Predict:
         for each in self._passes:
             each.predictor.prepare(each.cells)
         self.description = f"{listing(self._targets)} for {rows.count:,} new row{'s' * (rows.count > 1)}"
+
+    def _extended(self, asked: Asked) -> Extension:
+        """If outcomes of several lengths cannot all go on, those of the first length still do."""
+        rows = NewRows(self._trained, asked)
+        try:
+            return Extension(self._trained, rows)
+        except InputError as error:
+            if len(rows.trained_counts) < 2:
+                raise
+            extension = Extension(self._trained, NewRows(self._trained, asked, every_outcome=False))
+            left = [v.name for v in self._trained.model.graph.observed if not extension.has_grown(v.name)]
+            self._warnings.append(f"There is no forecast of {listing(left)}. {error.cause}")
+            return extension
 
     def _is_only_input(self, target: Target) -> bool:
         """Whether it is given in every row, and is there as a predictor or as the evidence of a class."""

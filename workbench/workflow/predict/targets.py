@@ -83,7 +83,10 @@ class Targets:
         if len(grown) != 1 or new.axes[axis := grown[0]] or new.shape[axis] - shape[axis] != self._count:
             return None
         # `recur` ends with a value for the row after the last.
-        start = min(shape[axis], self._extension.rows.trained_count or 1)
+        counts = self._extension.rows.trained_counts or [1]
+        if {shape[axis], shape[axis] - 1} <= set(counts):
+            counts = [n.shape[0] for n in walk([old.node]) if n.op == "data" and n.ndim] or counts
+        start = min(shape[axis], min(counts, key=lambda count: abs(count - shape[axis])))
         places = np.moveaxis(arrays.positions(new.shape), axis, 0)[start : start + self._count]
         node = arrays.broadcast_to(select(new.node, new.shape, places), places.shape)
         return places, Value(node, (None, *new.axes[:axis], *new.axes[axis + 1 :]))

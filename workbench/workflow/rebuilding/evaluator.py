@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
+import numpy as np
+
 from workbench.errors import InputError
 from workbench.language.arrays import lookup
 from workbench.language.cells import first_where, has_gaps, is_cellwise, show
@@ -20,6 +22,7 @@ from workbench.language.reductions import Reduction
 from workbench.language.scope import Scope
 from workbench.language.syntax import Statement, is_literal, names_in
 from workbench.language.traversal import walk
+from workbench.workflow.rebuilding.provenance import NO_ROW, columns_in, rows_of, runs_down_rows
 
 _STATISTICS = {"median", "quantile", "cov", "corr"} | {
     name for name, function in FUNCTIONS.items() if isinstance(function, Reduction)
@@ -42,7 +45,8 @@ class Use(Enum):
 class Context:
     """What the statements of one reading share. `trained` is the context of the training data.
 
-    `same_rows` are the lengths of forced columns, and `live` are the columns that will be drawn again.
+    `forced` are the names that `do` sets, `same_rows` the lengths of those that are columns, and `live` the
+    columns that will be drawn again. `outcome_rows` has the lengths of each observed variable's columns.
     `labelled` has the columns from which plates take their labels, where those differ from the values.
     `classes` has, for each node that stands for a class, the latent with its position, and its levels.
     Reading fills `sizes` with the numbers used as sizes, `keys` with the names that group rows, and `reads`
@@ -54,6 +58,8 @@ class Context:
     trained: "Context | None" = None
     resized: Mapping[Size, float] = field(default_factory=dict)
     same_rows: frozenset[int] = frozenset()
+    forced: Collection[str] = ()
+    outcome_rows: Mapping[str, Collection[int]] = field(default_factory=dict)
     live: Collection[str] = ()
     labelled: dict[str, Value] = field(default_factory=dict)
     classes: dict[Node, tuple[Node, Array]] = field(default_factory=dict)
@@ -64,6 +70,13 @@ class Context:
 
 def _summarises_data(value: Value) -> bool:
     return value.node.is_constant and any(node.op == "data" and node.ndim for node in walk([value.node]))
+
+
+def _is_projection(matrix: Array) -> bool:
+    """Whether it mixes rows, and changes nothing when applied again, as taking group means does."""
+    once = matrix @ np.random.default_rng(0).normal(size=len(matrix))
+    is_diagonal = np.count_nonzero(matrix) == np.count_nonzero(matrix.diagonal())
+    return not is_diagonal and np.allclose(matrix @ once, once, rtol=1e-2, atol=1e-2 * np.abs(once).max())
 
 
 def _has_whole(tree: ast.expr, name: str) -> bool:
@@ -134,7 +147,43 @@ class Rereading(Evaluator):
         is_square = isinstance(tree.op, ast.MatMult) and left.node is right.node and left.node.ndim == 1
         if is_square and (old := self._as_trained(tree)) and _summarises_data(old):
             return old
-        return super()._binary(tree, left, right)
+        product = super()._binary(tree, left, right)
+        if isinstance(tree.op, ast.MatMult) and self._sums_forced_rows(tree, left.node, right.node):
+            old = self._as_trained(tree)
+            return replace(product, node=old.node) if old and old.node.is_constant else product
+        return product
+
+    def _sums_forced_rows(self, tree: ast.BinOp, left: Node, right: Node) -> bool:
+        """Whether a product is a summary, as `G.T @ x` is of groups. A matrix from rows to rows is not."""
+        context = self._context
+        if not (context.same_rows and left.is_constant and right.is_constant):
+            return False
+        sides = (
+            runs_down_rows(left, -1, context.forced),
+            runs_down_rows(right, -min(right.ndim, 2), context.forced),
+        )
+        if sides[0] == sides[1]:
+            return sides[0]
+        weights = right if sides[0] else left
+        if weights.ndim == 2 and weights.shape[0] == weights.shape[1]:
+            if _is_projection(weights.numbers):
+                raise InputError(
+                    f"`{self.quote(tree)}` averages over rows. Under `do` that could keep its value, as a "
+                    "summary of the data, or follow the forced values. To keep it, write it as "
+                    "`mean(x, by=group)[group]` or `G @ (G.T @ x)`. To force it, name it and force that."
+                )
+            return False
+        return not self._is_for_totals()
+
+    def _is_for_totals(self) -> bool:
+        """Whether the outcomes that read this statement are of aggregates, and not of the forced rows."""
+        context, outline = self._context, self._context.outline
+        lengths = [
+            rows
+            for name, rows in context.outcome_rows.items()
+            if self.statement.name in {name, *outline.ingredients(outline.random[name].reads)}
+        ]
+        return bool(lengths) and all(map(context.same_rows.isdisjoint, lengths))
 
     def _name(self, name: str) -> Value:
         context = self._context
@@ -194,11 +243,20 @@ class Rereading(Evaluator):
             return super()._evaluate(tree)
         if not old.shape:
             return old
-        if not self._context.same_rows.isdisjoint(old.shape):
+        if self._context.forced and self._is_of_each_row(old.node):
             return super()._evaluate(tree)
         with self._as(Use.LABELS):
             shaped = super()._evaluate(tree)
         return replace(shaped, node=old.node) if shaped.shape == old.shape else super()._evaluate(tree)
+
+    def _is_of_each_row(self, statistic: Node) -> bool:
+        """Or, as `sum(W * x, axis=1)` does, takes a forced column from its rows to its rows."""
+        context = self._context
+        columns = columns_in(statistic, {*context.forced, *context.live})
+        if (rows_of(statistic, columns) != NO_ROW).all():
+            return True
+        has_matrix = any(n.op == "data" and n.ndim > 1 and n.detail[0] in columns for n in walk([statistic]))
+        return not has_matrix and not context.same_rows.isdisjoint(statistic.shape)
 
     def _item(self, tree: ast.expr) -> Item:
         """A position that is yet to be drawn, as in `P[y[:-1]]`, is looked up when it is known."""

@@ -65,7 +65,13 @@ class Reading:
         scope = Scope(columns, frozenset([*outline.random, *outline.named]), outline.random.keys() - outcomes)
         rows = [n for name in self._forced.keys() & columns.keys() for n in columns[name].values.shape[:1]]
         earlier = None if trained is None else trained.context
-        self.context: Context = Context(outline, scope, earlier, resized or {}, frozenset(rows))
+        outcome_rows = {
+            name: {node.shape[0] for node in walk([v.node]) if node.op == "data" and node.ndim}
+            for name, v in self._fitted.items()
+        }
+        self.context: Context = Context(
+            outline, scope, earlier, resized or {}, frozenset(rows), self._forced.keys(), outcome_rows
+        )
         self.variables: dict[str, Variable] = {}
         self.named: dict[str, Value] = {}
         self.targets: dict[Statement, Node] = {}
