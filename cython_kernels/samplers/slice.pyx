@@ -1,6 +1,6 @@
 """Slice sampling, one coordinate at a time, by stepping out and shrinking (Neal 2003)."""
 
-from libc.math cimport fabs, fmax, fmin
+from libc.math cimport fabs, fmax, fmin, isfinite
 
 from cython_kernels.density cimport Density
 from cython_kernels.random.stream cimport exponential, uniform
@@ -37,6 +37,10 @@ cdef class Slice(Transition):
         while right_steps and self.density_at(i, right) >= level:
             right += width
             right_steps -= 1
+        if not isfinite(right - left):
+            # It could never shrink. Every point of the slice would find the same, so staying is exact.
+            self.position[i], self.jumps[i] = start, 0
+            return
         while True:
             x = left + uniform(stream) * (right - left)
             self.log_density = self.density_at(i, x)

@@ -185,7 +185,8 @@ def _draw_lkj(rng: np.random.Generator, shape: Shape, n: Array, eta: Array) -> A
     """Each row is a direction: normals below the diagonal, and a chi variate on it."""
     axis = np.arange(shape[-1])
     rows = np.tril(rng.standard_normal(shape), -1)
-    rows[..., axis, axis] = draws.chi(rng, shape[:-1], 2 * eta[..., None] + (shape[-1] - 1 - axis))
+    freedom = 2 * np.minimum(eta, 8e307)[..., None] + (shape[-1] - 1 - axis)
+    rows[..., axis, axis] = draws.chi(rng, shape[:-1], freedom)
     rows[..., 0, 0] = 1
     return np.asarray(rows / np.linalg.norm(rows, axis=-1, keepdims=True))
 
