@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Annotated, Any, Self
 
@@ -16,13 +17,16 @@ def _not_boolean(value: Any) -> Any:
     return value
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
+def listed(value: Any) -> Any:
+    """Where a list is expected, an array will do, and so will a single entry."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return value if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
 
 
 Whole = Annotated[int, BeforeValidator(_not_boolean)]
+Number = Annotated[float, BeforeValidator(_not_boolean)]
 Seed = Annotated[Whole, Field(ge=0, lt=2**63)]
-Names = Annotated[list[str], BeforeValidator(_listed)]
+Names = Annotated[list[str], BeforeValidator(listed)]
 
 
 class Schema(BaseModel):

@@ -1,6 +1,5 @@
 """One method on one model: its restarts, the best of them, and the `Fit` that results."""
 
-import secrets
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +29,7 @@ from workbench.language.folding import Array
 from workbench.model import Model
 from workbench.results.estimates import Fit, Restart
 from workbench.sampling import model_of
-from workbench.schema import usable_cores
+from workbench.schema import chosen_seed, usable_cores
 
 RESTARTS = 16
 RESTARTS_WITHOUT_LATENTS = 4
@@ -54,7 +53,7 @@ class Fitting:
         self._search = Search(self.problem, has_closed_forms=not self.problem.has_priors)
         self._starts = Starts(model, self._search)
         options = estimator.options
-        self.seed = next(each for each in (options.seed, seed, secrets.randbelow(2**31)) if each is not None)
+        self.seed = chosen_seed(seed if options.seed is None else options.seed)
         by_default = RESTARTS if self.problem.plan.steps else RESTARTS_WITHOUT_LATENTS
         self.restarts = options.restarts or (
             by_default if self.problem.plan.steps or self._search.space else 1

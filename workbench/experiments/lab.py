@@ -21,7 +21,7 @@ from workbench.experiments.request import RunRequest
 from workbench.experiments.resolved import CONFIG
 from workbench.experiments.status import ExitStatus
 from workbench.lab.outcome import Entry, Outcome
-from workbench.lab.storage import load_outcome, save_outcome
+from workbench.lab.storage import as_stored, load_outcome, save_outcome
 from workbench.lab.study import Inputs, Study, kind_named
 from workbench.report.lab.page import print_outcome, write_outcome
 from workbench.schema import chosen_seed
@@ -102,8 +102,7 @@ def run(opened: Opened, request: RunRequest) -> Results:
         folder.start(settings)
         save_outcome(folder.path, kind, seed, outcome)
         directory = folder.publish()
-        # The report sees what `workbench report` would.
-        stored = load_outcome(directory)[1]
+        stored = as_stored(outcome)
         print_outcome(kind, stored, console)
         say(console, "", f"Results: {directory}")
         page = _report(directory, kind, stored, opened.name, console) if request.report else None
@@ -111,10 +110,10 @@ def run(opened: Opened, request: RunRequest) -> Results:
 
 
 def rebuild_report(directory: Path, kind: str, console: Console) -> Path:
-    outcome = load_outcome(directory)[1]
-    with read_summary(directory):
+    outcome = load_outcome(directory)
+    with read_summary(directory):  # the tables are the first to look into a run's figures
         print_outcome(kind, outcome, console)
-        return _report(directory, kind, outcome, directory.resolve().name, console)
+    return _report(directory, kind, outcome, directory.resolve().name, console)
 
 
 def _report(directory: Path, kind: str, outcome: Outcome, title: str, console: Console) -> Path:

@@ -1,10 +1,11 @@
 """An outcome's files: `summary.json`, and `arrays.npz` for `numpy.load`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from workbench.lab.outcome import Entry, Outcome
-from workbench.stored import ARRAYS, load_arrays, read_summary, save_arrays, with_nans, write_summary
+from workbench.stored import ARRAYS, load_arrays, read_summary, save_arrays, strict, with_nans, write_summary
 
 _OF_THE_SUMMARY = ("format", "kind", "seed", "made_with", "runs")
 _OF_A_RUN = ("label", "status", "problems", "notes")
@@ -16,15 +17,20 @@ def save_outcome(directory: Path, kind: str, seed: int, outcome: Outcome) -> Non
     write_summary(directory, kind, seed, {"runs": runs, **outcome.entries})
 
 
-def load_outcome(directory: Path) -> tuple[int, Outcome]:
-    """The seed too."""
+def as_stored(outcome: Outcome) -> Outcome:
+    """As `load_outcome` would give it back, which is what a report expects."""
+    runs = tuple(replace(run, figures=with_nans(strict(run.figures))) for run in outcome.runs)
+    return replace(outcome, runs=runs, entries=with_nans(strict(outcome.entries)))
+
+
+def load_outcome(directory: Path) -> Outcome:
     with read_summary(directory) as summary:
         runs = tuple(
             Entry(str(run["label"]), _others(run, _OF_A_RUN), tuple(run["problems"]), tuple(run["notes"]))
             for run in summary["runs"]
         )
-        seed, entries = int(summary["seed"]), _others(summary, _OF_THE_SUMMARY)
-    return seed, Outcome(runs, entries, load_arrays(directory / ARRAYS))
+        entries = _others(summary, _OF_THE_SUMMARY)
+    return Outcome(runs, entries, load_arrays(directory / ARRAYS))
 
 
 def _others(entry: dict[str, Any], own: tuple[str, ...]) -> dict[str, Any]:

@@ -52,7 +52,7 @@ def test_a_report_is_made_of_every_kind_of_verdict(tmp_path):
         "replications": 10,
         "seed": 1,
     }
-    outcome = load_outcome(run(config, tmp_path).directory)[1]
+    outcome = load_outcome(run(config, tmp_path).directory)
     errors = {row[0]: row[3] for row in monte_carlo.tables(outcome)[0].rows}
     assert [errors[name] for name in config["expect"][1:]] == ["not finite", "never seen", "no mean"]
     with drawing():

@@ -2,28 +2,22 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat
+from pydantic import BeforeValidator, Field
 
 from workbench import limits
 from workbench.choices import Choice, Labelled
 from workbench.errors import Key
 from workbench.lab.density.kernels import KERNELS
 from workbench.lab.study import LabConfig
-from workbench.schema import Names, Schema
+from workbench.schema import Names, Number, Schema, listed
 
-
-def _as_list(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, bool):
-        raise ValueError("it should be a number")
-    return value if isinstance(value, list | tuple) else [value]
-
-
-Bandwidth = Annotated[list[PositiveFloat], BeforeValidator(_as_list), Field(min_length=1, max_length=2)]
-Candidates = Annotated[
-    list[Bandwidth], BeforeValidator(_as_list), Field(min_length=1, max_length=limits.BANDWIDTHS)
+Bandwidth = Annotated[
+    list[Annotated[Number, Field(gt=0)]], BeforeValidator(listed), Field(min_length=1, max_length=2)
 ]
-Point = Annotated[list[float], BeforeValidator(_as_list)]
+Candidates = Annotated[
+    list[Bandwidth], BeforeValidator(listed), Field(min_length=1, max_length=limits.BANDWIDTHS)
+]
+Point = Annotated[list[Number], BeforeValidator(listed)]
 
 
 class Smoothing(Schema):
@@ -49,6 +43,4 @@ class Config(LabConfig, Smoothing):
     variables: Annotated[Names, Field(min_length=1, max_length=2)] | None = None
     response: str | None = None
     kernels: Any = "gaussian"
-    at: Annotated[list[Point], BeforeValidator(_as_list), Field(max_length=limits.DENSITY_POINTS)] | None = (
-        None
-    )
+    at: Annotated[list[Point], BeforeValidator(listed), Field(max_length=limits.DENSITY_POINTS)] | None = None

@@ -7,18 +7,13 @@ from pydantic import BeforeValidator, Field
 from workbench import limits
 from workbench.choices import Labelled
 from workbench.lab.study import LabConfig
-from workbench.schema import Whole
+from workbench.schema import Whole, listed
 
 DEFAULT_RESAMPLES = 9999
 
 
-def _as_list(value: Any) -> Any:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    return value if isinstance(value, list | tuple) else [value]
-
-
 def _rows(value: Any) -> Any:
-    return _as_list(value.to_numpy() if hasattr(value, "to_numpy") else value)
+    return listed(value.to_numpy() if hasattr(value, "to_numpy") else value)
 
 
 def _hyphenated(value: Any) -> Any:
@@ -26,11 +21,11 @@ def _hyphenated(value: Any) -> Any:
 
 
 Text = Annotated[str, Field(coerce_numbers_to_str=True)]
-Texts = Annotated[list[Text], BeforeValidator(_as_list), Field(min_length=1, max_length=limits.GROUPS)]
+Texts = Annotated[list[Text], BeforeValidator(listed), Field(min_length=1, max_length=limits.GROUPS)]
 Level = Annotated[float, Field(gt=0, lt=1)]
 Resamples = Annotated[Whole, Field(ge=2, le=limits.RESAMPLES)]
 Count = Annotated[Whole, Field(ge=0, le=limits.TABLE_TOTAL)]
-Counts = Annotated[list[Count], BeforeValidator(_as_list), Field(min_length=1, max_length=2)]
+Counts = Annotated[list[Count], BeforeValidator(listed), Field(min_length=1, max_length=2)]
 Alternative = Annotated[Literal["two-sided", "less", "greater"], BeforeValidator(_hyphenated)]
 
 
@@ -53,7 +48,7 @@ class GroupOptions(Options):
     """`by` is a column of labels, and `groups` picks some of them, in order."""
 
     by: Text | None = None
-    groups: Annotated[list[Any], BeforeValidator(_as_list), Field(min_length=1)] | None = None
+    groups: Annotated[list[Any], BeforeValidator(listed), Field(min_length=1)] | None = None
 
 
 class StatisticOptions(GroupOptions):
@@ -100,5 +95,5 @@ class EcdfOptions(GroupOptions):
 
 
 class CorrectionOptions(Options):
-    p_values: Annotated[list[Annotated[float, Field(ge=0, le=1)]], BeforeValidator(_as_list)] | None = None
-    names: Annotated[list[Text], BeforeValidator(_as_list)] | None = None
+    p_values: Annotated[list[Annotated[float, Field(ge=0, le=1)]], BeforeValidator(listed)] | None = None
+    names: Annotated[list[Text], BeforeValidator(listed)] | None = None

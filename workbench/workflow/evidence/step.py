@@ -92,7 +92,7 @@ class Evidence:
         return Findings(figures, tuple(warnings), tuple(notes))
 
     def _from_draws(self, fitted: Fitted, targets: Targets) -> Integral:
-        plain = targets.plain()
+        plain = targets.plain
         if not (
             np.isfinite(plain.draws).all() and plain.draws[:, : fitted.draws // 3].std(axis=(0, 1)).all()
         ):

@@ -1,6 +1,7 @@
 """A run's posterior as a density to integrate: on unconstrained values, with one numbering of its states."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from math import lgamma
 
 import numpy as np
@@ -36,17 +37,18 @@ class Targets:
     def _relabelled(self, values: dict[str, Array]) -> dict[str, Array]:
         return relabel(self._fitted.model.graph, self._symmetries, values, self._labellings, False)[0]
 
+    @cached_property
     def plain(self) -> Target:
         return self._target(self.posterior)
 
     def mirrored(self) -> str | None:
         """A part of a parameter whose other sign is another mode that fits alike."""
-        posterior, density = self.posterior, self.plain().log_density
+        posterior, density = self.posterior, self.plain.log_density
         return mirrored(posterior.variables, self._values, lambda rows: density(posterior.positions(rows)))
 
     def all(self, generator: np.random.Generator) -> list[Target]:
         """Hierarchical effects are nearer a Normal once they are centred as `auto` would."""
-        plain = self.plain()
+        plain = self.plain
         centred = recentre(Stage(self.posterior, plain.draws[:, -1]), generator).posterior
         return [plain] if centred is self.posterior else [plain, self._target(centred)]
 
