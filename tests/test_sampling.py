@@ -6,7 +6,7 @@ import pytest
 import xarray
 
 import workbench as wb
-from workbench import sampling
+from workbench.sampling import rounds
 
 GROUPS = (
     "m ~ Normal(0, 5); s ~ HalfNormal(1); a[g] ~ Normal(m, s); fit = a[g]; twice = 2 * a; y ~ Normal(fit, 1)"
@@ -73,14 +73,14 @@ def test_without_draws_the_same_chains_go_on_until_they_converge():
     settings = {"text": "x ~ Normal(0, 1)", "data": None, "sampler": {"metropolis": {"scale": 0.2}}}
     tree = sample(**settings, draws=None, diagnose=True)
     count = tree.posterior.sizes["draw"]
-    assert sampling.FIRST_DRAWS < count < sampling.MOST_DRAWS
+    assert rounds.FIRST_DRAWS < count < rounds.MOST_DRAWS
     assert tree.posterior.equals(sample(**settings, draws=count).posterior)
 
 
 def test_without_draws_a_hopeless_run_stops_at_the_cap_and_warns():
     with pytest.warns(wb.SuspectRunWarning, match="`x`"):
         tree = wb.sample("x ~ Normal(0, 1)", sampler={"metropolis": {"scale": 1e-4}}, seed=1)
-    assert tree.posterior.sizes["draw"] == tree.attrs["draw_cap"] == sampling.MOST_DRAWS
+    assert tree.posterior.sizes["draw"] == tree.attrs["draw_cap"] == rounds.MOST_DRAWS
 
 
 def test_progress_reaches_its_total():
@@ -94,8 +94,43 @@ def test_an_interrupt_stops_every_chain(cores):
     def interrupt(done, planned):
         raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        sample(warmup=10**10, progress=interrupt, cores=cores, sampler="slice")
+    with pytest.warns(wb.SuspectRunWarning, match="interrupted before every chain had finished warm-up"):
+        tree = sample(warmup=10**10, progress=interrupt, cores=cores, sampler="slice")
+    assert (tree.attrs["stopped"], tree.posterior.sizes["draw"]) == ("interrupted", 0)
+
+
+@pytest.mark.parametrize("cores", [1, 2])
+def test_an_interrupt_returns_the_first_draws_of_every_chain(cores):
+    calls = []
+
+    def interrupt(done, planned):
+        calls.append(done)
+        if len(calls) == 6:
+            raise KeyboardInterrupt
+
+    settings = {"sampler": "slice", "thin": 100, "cores": cores}
+    with pytest.warns(wb.SuspectRunWarning, match=r"interrupted with [\d,]+ draws in each chain"):
+        tree = sample(**settings, draws=10**5, progress=interrupt)
+    count = tree.posterior.sizes["draw"]
+    assert 0 < count < 10**5
+    assert tree.posterior.equals(sample(**settings, draws=count).posterior)
+    assert wb.summary(tree).runs[0].status == "partial"
+
+
+@pytest.mark.parametrize(
+    "sampler",
+    [
+        {"hmc": {"steps": 10**6, "step_size": 1e-9}},
+        {"gibbs": {"blocks": [{"hmc": {"steps": 10**6, "step_size": 1e-9, "repeat": 10**4}}]}},
+    ],
+)
+def test_the_time_limit_ends_an_iteration_that_would_take_hours(sampler):
+    data = {"y": np.linspace(-1, 1, 10**6)}
+    with pytest.warns(wb.SuspectRunWarning, match="reached its `time_limit`"):
+        tree = wb.sample(
+            "m ~ Normal(0, 1); y ~ Cauchy(m, 1)", data, sampler=sampler, chains=2, time_limit=0.05
+        )
+    assert tree.attrs["stopped"] == "time_limit"
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from workbench.lab.variates.function import variates
     from workbench.model import Model
     from workbench.report.function import summary, write_report
-    from workbench.sampling import sample
+    from workbench.sampling.function import sample
     from workbench.workflow.function import check, findings
 
 __all__ = [
@@ -56,7 +56,7 @@ _HOMES = {
     "predict": "experiments.prediction",
     "resample": "lab.resample.function",
     "run": "experiments.run",
-    "sample": "sampling",
+    "sample": "sampling.function",
     "summary": "report.function",
     "variates": "lab.variates.function",
     "write_report": "report.function",

@@ -150,10 +150,14 @@ class Model(Displayed):
 
     @cached_property
     def data_hash(self) -> str:
-        """Of the data that the model uses, as it was read or simulated."""
+        return hash_arrays(self.used_data)
+
+    @property
+    def used_data(self) -> dict[str, Any]:
+        """The data that the model uses, as it was read or simulated."""
         used = self.columns if self.foreign else self.outline.used | self.outline.named.keys()
         arrays = {name: column.values for name, column in self.columns.items() if name in used}
-        return hash_arrays(arrays | {variable.name: variable.node.value for variable in self.graph.observed})
+        return arrays | {variable.name: variable.node.value for variable in self.graph.observed}
 
     def logp(self, values: Mapping[str, Any]) -> float:
         """The normalised log joint density at these values. Discrete latents without one are summed out."""

@@ -29,6 +29,8 @@ ARRAYS = "arrays.npz"
 PREDICTIONS = "predictions.csv"
 TRAINING = "model.npz"
 PORTRAITS = "report.data.nc"
+IDENTITY = "checkpoint.json"
+STATE_ENDING = ".checkpoint"
 
 
 @contextmanager
@@ -114,6 +116,12 @@ def check_intact(path: Path) -> None:
 def draws_file(label: str) -> str:
     """`<label>.nc`, with the characters that a file's name cannot hold written as in a URL."""
     return re.sub(r'[\x00-\x1f\\/:*?"<>|]', lambda match: f"%{ord(match[0]):02X}", label) + ".nc"
+
+
+def checkpoint_files(label: str) -> tuple[str, str]:
+    """Those of a sampler's state, and of the log of its draws."""
+    state = draws_file(label).removesuffix(".nc") + STATE_ENDING
+    return state, f"{state}.draws"
 
 
 def write_summary(directory: Path, kind: str, seed: int, entries: Mapping[str, Any]) -> None:

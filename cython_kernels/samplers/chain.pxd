@@ -1,4 +1,5 @@
 from cython_kernels.random.stream cimport Stream
+from cython_kernels.samplers.ledger cimport Ledger
 from cython_kernels.samplers.transition cimport Adaptation, Transition
 from cython_kernels.tape.tape cimport Tape
 from cython_kernels.workspace cimport Workspace
@@ -16,4 +17,7 @@ cdef class Chain(Workspace):
     cdef readonly Py_ssize_t warmup
     cdef readonly Py_ssize_t thin
     cdef readonly Py_ssize_t iteration
+    cdef readonly Py_ssize_t drawn
+    cdef readonly bint is_spoilt
+    cdef int carry(self, Ledger* ledger) except -1
     cdef void iterate(self) noexcept nogil

@@ -1,10 +1,14 @@
 """The one loop that runs any transition: warm-up, thinning and storage."""
 
 cimport numpy as cnp
+from libc.limits cimport LLONG_MAX
+from libc.math cimport INFINITY
 
 import numpy as np
 
 from cython_kernels.random.stream cimport stream_of
+from cython_kernels.samplers.ledger cimport carried_count, carried_within
+from cython_kernels.samplers.watch cimport Timer, Watched, has_rung, timer_for
 
 cnp.import_array()
 
@@ -13,6 +17,7 @@ cdef class Chain(Workspace):
     """`recorder` turns a position into the values that are stored.
 
     One that draws random numbers needs `recorder_bits` of its own, and runs afresh for every stored draw.
+    A chain `is_spoilt` once an error has cut an iteration short. Only the `drawn` draws before it hold.
     """
 
     def __init__(
@@ -43,6 +48,31 @@ cdef class Chain(Workspace):
         self.transition.refresh()
         self.is_recorded = False
 
+    cdef int carry(self, Ledger* ledger) except -1:
+        self.iteration = carried_count(ledger, self.iteration)
+        self.warmup = carried_within(ledger, self.warmup, 0, self.warmup)
+        ledger.is_warming = self.iteration < self.warmup
+        self.transition.carry(ledger)
+        self.adaptation.carry(ledger)
+
+    def save(self):
+        """All that the draws to come depend on, but for the generators."""
+        cdef Ledger ledger = Ledger(NULL, 0, 0, False, False, False)
+        self.carry(&ledger)
+        cdef cnp.ndarray cells = np.empty(ledger.used)
+        ledger = Ledger(<double*>cnp.PyArray_DATA(cells), ledger.used, 0, False, False, False)
+        self.carry(&ledger)
+        return cells
+
+    def load(self, saved):
+        """For a new chain, made as the saved one was. False, and it is spoilt, if that does not fit."""
+        cdef cnp.ndarray cells = np.array(saved, np.float64).ravel()
+        cdef Ledger ledger = Ledger(<double*>cnp.PyArray_DATA(cells), len(cells), 0, True, False, False)
+        self.carry(&ledger)
+        self.drawn = max(0, self.iteration - self.warmup) // self.thin
+        self.is_spoilt = ledger.is_faulty or ledger.used != ledger.size
+        return not self.is_spoilt
+
     cdef void iterate(self) noexcept nogil:
         if self.iteration == 0:
             self.adaptation.begin(self.stream)
@@ -56,23 +86,34 @@ cdef class Chain(Workspace):
             if self.iteration == self.warmup:
                 self.adaptation.finish()
 
-    def advance(self, cnp.ndarray draws, cnp.ndarray statistics, Py_ssize_t first, long long evaluations):
+    def advance(
+        self, cnp.ndarray draws, cnp.ndarray statistics, Py_ssize_t first,
+        long long evaluations=LLONG_MAX // 2, double seconds=INFINITY,
+    ):
         """Fills `draws` (count, outputs) and `statistics` (1 + statistics, count), both C-contiguous.
 
         They hold the draws from number `first` on, and the first statistic is the log density. Returns
-        True once they are full, or False after about `evaluations` evaluations of the density. How
-        the work is cut into calls cannot change the draws.
+        True once they are full, or False after about `evaluations` evaluations of the density, or
+        `seconds`. How the work is cut into calls cannot change the draws.
         """
         cdef Py_ssize_t count = len(draws), width = self.recorder.output_size, row, i
         cdef Py_ssize_t statistic_count = len(self.transition.statistic_names)
         cdef Py_ssize_t last = (first + count) * self.thin
         cdef double* draw = <double*>cnp.PyArray_DATA(draws)
         cdef double* statistic = <double*>cnp.PyArray_DATA(statistics)
+        cdef Timer timer = timer_for(seconds)
+        cdef bint is_late = False
+        if isinstance(self.transition.density, Watched):
+            (<Watched>self.transition.density).rewind()
         evaluations += self.transition.density.evaluations
-        row = max(0, self.iteration - self.warmup) // self.thin - first
+        row = self.drawn - first
+        self.is_spoilt = True
         with nogil:
             while self.iteration < self.warmup + last and self.transition.density.evaluations < evaluations:
+                if is_late:
+                    break
                 self.iterate()
+                is_late = has_rung(&timer)
                 if self.iteration != self.warmup + (first + row + 1) * self.thin:
                     continue
                 if not self.is_recorded:
@@ -86,4 +127,5 @@ cdef class Chain(Workspace):
                 row += 1
         self.transition.density.raise_error()
         self.recorder.raise_error()
+        self.drawn, self.is_spoilt = first + row, False
         return self.iteration == self.warmup + last

@@ -1,19 +1,25 @@
+from cython_kernels.samplers.ledger cimport Ledger
 from cython_kernels.samplers.metric cimport Metric
 from cython_kernels.samplers.moments cimport Moments
+from cython_kernels.samplers.watch cimport Watched
 from cython_kernels.workspace cimport Workspace
 
 
-cdef void orthogonalise(double* matrix, Py_ssize_t size, Py_ssize_t stride, double slack) noexcept nogil
+cdef void orthogonalise(
+    double* matrix, Py_ssize_t size, Py_ssize_t stride, double slack, Watched watch
+) noexcept nogil
 
 
 cdef class FisherFit(Workspace):
     cdef Metric metric
+    cdef Watched watch
     cdef Moments draws
     cdef Moments gradients
     cdef double dense_cost
     cdef bint is_split
     cdef double* draw_factor
     cdef double* gradient_factor
+    cdef int carry(self, Ledger* ledger) except -1
     cdef void guess(self, const double* gradient) noexcept nogil
     cdef void add(self, const double* position, const double* gradient) noexcept nogil
     cdef void clear(self) noexcept nogil

@@ -9,9 +9,13 @@ from libc.string cimport memset
 
 from cython_kernels.maths.lanes cimport LANES, load, store, vec
 from cython_kernels.maths.linear cimport add_scaled, cholesky, dot, solve_lower_transposed
+from cython_kernels.samplers.ledger cimport carried_flag
+from cython_kernels.samplers.watch cimport halts, watch_of
 
 
-cdef void orthogonalise(double* matrix, Py_ssize_t size, Py_ssize_t stride, double slack) noexcept nogil:
+cdef void orthogonalise(
+    double* matrix, Py_ssize_t size, Py_ssize_t stride, double slack, Watched watch
+) noexcept nogil:
     """Rotates pairs of rows until all are nearly orthogonal (one-sided Jacobi).
 
     Any metric is valid, so a few sweeps do, and SciPy's LAPACK need not be imported.
@@ -25,6 +29,8 @@ cdef void orthogonalise(double* matrix, Py_ssize_t size, Py_ssize_t stride, doub
     for _sweep in range(12):
         rotated = False
         for i in range(size):
+            if halts(watch):
+                return
             u = matrix + i * stride
             uu = dot(u, u, stride)
             for j in range(i):
@@ -49,12 +55,14 @@ cdef class FisherFit(Workspace):
     """`dense_cost` is what a step under a dense metric costs, in steps under a diagonal one.
 
     A dense fit is used only if it promises to save more than that. With 0 it always is.
-    `is_split` says that the steps will be split ones, which gain more from a close fit.
+    `is_split` says that the steps will be split ones, which gain more from a close fit. A dense fit
+    can be slow, so it is cut short with the chain's `density`, if that is watched.
     """
 
-    def __init__(self, Metric metric, double dense_cost, bint is_split=False):
+    def __init__(self, Metric metric, double dense_cost, bint is_split=False, density=None):
         cdef bint may_be_dense = metric.rows != NULL
         self.metric = metric
+        self.watch = watch_of(density)
         self.dense_cost = dense_cost
         self.is_split = is_split
         self.draws = Moments(metric.size, may_be_dense)
@@ -62,6 +70,11 @@ cdef class FisherFit(Workspace):
         if may_be_dense:
             self.draw_factor = self.take(metric.size * metric.stride)
             self.gradient_factor = self.take(metric.size * metric.stride)
+
+    cdef int carry(self, Ledger* ledger) except -1:
+        self.is_split = carried_flag(ledger, self.is_split)
+        self.draws.carry(ledger)
+        self.gradients.carry(ledger)
 
     cdef void guess(self, const double* gradient) noexcept nogil:
         """From one point, taken to be about 1 from the mode."""
@@ -143,6 +156,8 @@ cdef class FisherFit(Workspace):
         cdef double* columns = self.metric.columns
         memset(columns, 0, size * stride * sizeof(double))
         for i in range(size):
+            if halts(self.watch):
+                return
             for k in range(i + 1):
                 add_scaled(
                     columns + k * stride, self.draw_factor[i * stride + k], self.gradient_factor + i * stride,
@@ -160,9 +175,11 @@ cdef class FisherFit(Workspace):
         if not is_better:
             return
 
-        orthogonalise(columns, size, stride, 0.01)
+        orthogonalise(columns, size, stride, 0.01, self.watch)
         cdef double shrink
         for k in range(size):
+            if halts(self.watch):
+                return
             shrink = 1 / sqrt(sqrt(dot(columns + k * stride, columns + k * stride, size)))
             solve_lower_transposed(self.gradient_factor, columns + k * stride, size, stride)
             for i in range(size):

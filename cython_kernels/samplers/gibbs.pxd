@@ -1,10 +1,12 @@
 from cython_kernels.density cimport Density
 from cython_kernels.samplers.transition cimport Adaptation, Transition
+from cython_kernels.samplers.watch cimport Watched
 from cython_kernels.tape.tape cimport Tape
 
 
 cdef class Conditional(Density):
     cdef Tape tape
+    cdef Watched watch  # the joint density, if it is watched
     cdef Py_ssize_t* places
     cdef double* state
     cdef double* full_gradient

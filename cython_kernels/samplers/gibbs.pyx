@@ -1,8 +1,10 @@
 """Gibbs sampling: a list of transitions, each on some coordinates of one shared state."""
 
-from libc.math cimport isfinite
+from libc.math cimport INFINITY, isfinite
 
 from cython_kernels.random.stream cimport Stream
+from cython_kernels.samplers.ledger cimport Ledger
+from cython_kernels.samplers.watch cimport halts, watch_of
 
 
 cdef class Conditional(Density):
@@ -25,12 +27,14 @@ cdef class Conditional(Density):
     cdef double logp(self, const double* position) noexcept nogil:
         self.write(position)
         self.evaluations += 1
-        return self.tape.logp(self.state)
+        return -INFINITY if halts(self.watch) else self.tape.logp(self.state)
 
     cdef double logp_grad(self, const double* position, double* gradient) noexcept nogil:
         cdef Py_ssize_t i
         self.write(position)
         self.evaluations += 1
+        if halts(self.watch):
+            return -INFINITY
         cdef double value = self.tape.logp_grad(self.state, self.full_gradient)
         for i in range(self.size):
             gradient[i] = self.full_gradient[self.places[i]]
@@ -50,6 +54,8 @@ cdef class Redraw(Transition):
 
     cdef bint step(self, Stream* stream) noexcept nogil:
         cdef Py_ssize_t i
+        if halts(self.conditional.watch):
+            return False
         self.conditional.write(self.position)
         self.conditional.tape.stream = stream
         self.conditional.tape.record(self.conditional.state, self.drawn)
@@ -96,9 +102,17 @@ cdef class Gibbs(Transition):
         self.order = <void**>self.take(len(blocks))
         for block in blocks:
             block.conditional.state = self.position
+            block.conditional.watch = watch_of(density)
             self.order[self.block_count] = <void*>block
             self.block_count += 1
             self.accepting_count += (block.acceptance >= 0) * block.repeat
+
+    cdef int carry(self, Ledger* ledger) except -1:
+        cdef Block block
+        Transition.carry(self, ledger)
+        for block in self.blocks:
+            block.transition.carry(ledger)
+            block.adaptation.carry(ledger)
 
     cdef bint step(self, Stream* stream) noexcept nogil:
         cdef Py_ssize_t number

@@ -5,6 +5,7 @@ from libc.string cimport memmove
 
 from cython_kernels.maths.lanes cimport padded
 from cython_kernels.maths.linear cimport copy_padded
+from cython_kernels.samplers.ledger cimport carried_within, carry_cells
 
 
 cdef class History(Workspace):
@@ -13,6 +14,12 @@ cdef class History(Workspace):
         self.positions = self.take(capacity * self.stride)
         self.gradients = self.take(capacity * self.stride)
         self.heights = self.take(capacity)
+
+    cdef int carry(self, Ledger* ledger) except -1:
+        self.count = carried_within(ledger, self.count, 0, self.capacity)
+        carry_cells(ledger, self.positions, self.count * self.stride)
+        carry_cells(ledger, self.gradients, self.count * self.stride)
+        carry_cells(ledger, self.heights, self.count)
 
     cdef void add(self, const double* position, const double* gradient, double height) noexcept nogil:
         if self.count == self.capacity:

@@ -31,6 +31,10 @@ cdef class LowRankFit(Workspace):
         self.shares = self.take(max(history.capacity, metric.most_rank))
         self.slopes = self.take(metric.most_rank)
 
+    cdef int carry(self, Ledger* ledger) except -1:
+        self.inner.metric.carry(ledger)
+        self.inner.carry(ledger)
+
     cdef void find_basis(self) noexcept nogil:
         """Orthonormal rows that span the residuals' leading components, by subspace iteration."""
         cdef Py_ssize_t i, j, k, _iteration, stride = self.metric.stride, rank = self.metric.most_rank
@@ -102,7 +106,7 @@ cdef class LowRankFit(Workspace):
             return
 
         # Once orthogonal, the factor's columns are the axes of the covariance, at their own lengths.
-        orthogonalise(axes, most, inner_stride, 1e-20)
+        orthogonalise(axes, most, inner_stride, 1e-20, None)
         for k in range(most):
             factors[k] = sqrt(dot(axes + k * inner_stride, axes + k * inner_stride, most))
         for k in range(most):

@@ -4,6 +4,7 @@ from libc.string cimport memset
 
 from cython_kernels.maths.lanes cimport LANES, load, padded, store, vec
 from cython_kernels.maths.linear cimport add_scaled
+from cython_kernels.samplers.ledger cimport carried_count, carried_within, carry_cells, carry_vector
 
 
 cdef class Moments(Workspace):
@@ -15,6 +16,12 @@ cdef class Moments(Workspace):
         self.deviation = self.take(size)
         if with_products:
             self.products = self.take(size * self.stride)
+
+    cdef int carry(self, Ledger* ledger) except -1:
+        self.count = carried_count(ledger, self.count)
+        carry_vector(ledger, self.mean, self.size)
+        carry_vector(ledger, self.squares, self.size)
+        carry_cells(ledger, self.products, self.size * self.stride)
 
     cdef void add(self, const double* x) noexcept nogil:
         cdef Py_ssize_t i
@@ -50,6 +57,11 @@ cdef class Windows:
         self.end = end
         self.shortest = shortest
         self.restart(start)
+
+    cdef int carry(self, Ledger* ledger) except -1:
+        self.start = carried_count(ledger, self.start)
+        self.shortest = carried_within(ledger, self.shortest, 1, max(self.shortest, self.end))
+        self.next_end = carried_count(ledger, self.next_end)
 
     cdef void restart(self, Py_ssize_t start) noexcept nogil:
         self.start = start

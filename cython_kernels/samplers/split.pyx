@@ -5,6 +5,7 @@ from libc.math cimport M_PI, ceil, fmin, tan
 from cython_kernels.density cimport Density
 from cython_kernels.random.stream cimport uniform
 from cython_kernels.samplers.hamiltonian cimport SHARED_STATISTICS, Point
+from cython_kernels.samplers.ledger cimport Ledger, carried, carried_count
 from cython_kernels.samplers.metric cimport Metric
 from cython_kernels.samplers.transition cimport acceptance
 
@@ -22,6 +23,13 @@ cdef class Split(Nuts):
         self.is_split = True
         self.tolerance = tolerance
         self.angle, self.jitter, self.nuts_share = M_PI / 2, 0.2, 1
+
+    cdef int carry(self, Ledger* ledger) except -1:
+        Nuts.carry(self, ledger)
+        self.angle = carried(ledger, self.angle)
+        self.jitter = carried(ledger, self.jitter)
+        self.nuts_share = carried(ledger, self.nuts_share)
+        self.subdivisions = carried_count(ledger, self.subdivisions)
 
     cdef bint step(self, Stream* stream) noexcept nogil:
         cdef bint is_nuts = uniform(stream) < self.nuts_share

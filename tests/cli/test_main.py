@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from workbench.cli.main import app
-from workbench.sampling import Job
+from workbench.sampling.job import Job
 
 ROOT = Path(__file__).parents[2]
 

@@ -52,6 +52,7 @@ def test_results_are_replaced_only_by_force_and_whatever_their_kind(path):
     run(path, "a", quiet=True, report=False, force=True)
     assert {file.name for file in Path("a").iterdir()} == {
         ".written",
+        "checkpoint.json",
         "arrays.npz",
         "config.yaml",
         "notes.txt",

@@ -6,16 +6,18 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from workbench.errors import InputError, SamplingError
+from workbench.errors import InputError, SamplingError, SuspectRunWarning
 from workbench.experiments.run import run
-from workbench.sampling import Job
+from workbench.sampling.job import Job
 
 COIN = {"model": "coin", "data": {"n": 20, "heads": 14}, "samplers": ["exact", "nuts", "slice"], "seed": 1}
 QUICK = {"report": False, "cores": 1}
 
 
 def names(directory):
-    return sorted(path.name for path in Path(directory).iterdir() if path.name != ".written")
+    return sorted(
+        p.name for p in Path(directory).iterdir() if p.name != ".written" and "checkpoint" not in p.name
+    )
 
 
 def statuses(directory):
@@ -54,11 +56,11 @@ def test_one_failure_does_not_lose_the_other_runs(tmp_path, monkeypatch, error):
 
 def test_an_interruption_keeps_the_finished_runs(tmp_path, monkeypatch):
     break_second_job(monkeypatch, KeyboardInterrupt())
-    with pytest.raises(KeyboardInterrupt):
-        run(COIN, tmp_path, **QUICK)
+    with pytest.warns(SuspectRunWarning, match="interrupted"):
+        assert run(COIN, tmp_path, **QUICK).exit_status == 130
     assert (names(tmp_path), statuses(tmp_path)) == (
         ["config.yaml", "exact.nc", "model.npz", "summary.json"],
-        ["ok"],
+        ["ok", "partial", "partial"],
     )
 
 

@@ -183,7 +183,7 @@ def test_ctrl_c_stops_a_call_that_would_never_end():
 
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        with pytest.raises(KeyboardInterrupt):
+        with pytest.warns(wb.SuspectRunWarning, match="interrupted"):
             wb.sample(endless, size=2, cores=2, **QUICK)
     finally:
         signal.signal(signal.SIGINT, handler)

@@ -13,7 +13,7 @@ from workbench.results.labellings import labellings_of
 from workbench.results.summary import summarise
 from workbench.results.verdict import judge
 from workbench.samplers.options import Sampler, Settings
-from workbench.sampling import prepare
+from workbench.sampling.job import prepare
 
 rng = np.random.default_rng(5)
 LABELS = rng.choice(3, 60, p=[0.5, 0.3, 0.2])
@@ -102,7 +102,7 @@ def test_a_later_run_follows_the_order_of_an_earlier_one():
     model, (labelling,) = wb.Model(MIXTURE.format(""), ROWS), labellings_of(mixture("nuts"))
     backwards = type(labelling)(labelling.centres[::-1], labelling.variances[::-1], labelling.keys)
     job = prepare(model, Sampler.parse("gibbs"), Settings.parse({"draws": 100, "seed": 2}))
-    assert (np.diff(job.run(1, like=[backwards])["posterior"]["mu"]) < 0).all()
+    assert (np.diff(job.run(like=[backwards])["posterior"]["mu"]) < 0).all()
 
 
 def test_true_values_take_the_order_of_the_draws():

@@ -15,6 +15,7 @@ from scipy import special, stats
 import workbench as wb
 from workbench.compiler.pymc.steps import STEPPERS, Nuts
 from workbench.samplers.options import OPTIONS, Sampler, Settings
+from workbench.samplers.pace import Pace
 from workbench.samplers.pymc import PymcRunner
 from workbench.samplers.runner import Request
 
@@ -117,13 +118,13 @@ def test_metropolis_runs_without_parameters_and_keeps_to_known_states(uncompiled
 
 
 @pytest.mark.parametrize(("name", "model"), CASES)
-def test_chains_go_on_as_if_unbroken_whatever_the_cores(name, model, uncompiled):
-    def ignore(done, planned):
-        pass
-
+def test_chains_go_on_as_if_unbroken_whatever_the_cores(name, model, uncompiled, monkeypatch):
     whole, broken = (runner(name, model, chains=3, warmup=120) for _ in range(2))
-    expected = whole.draw(30, 1, ignore)
-    found = broken.draw(10, 2, ignore).followed_by(broken.draw(20, 1, ignore))
+    monkeypatch.setattr("workbench.samplers.pymc.TURN_SECONDS", 1000)
+    expected = whole.draw(30, Pace())
+    monkeypatch.setattr("workbench.samplers.pymc.TURN_SECONDS", 0.005)
+    broken.draw(10, Pace(cores=2))
+    found = broken.draw(30, Pace())
     np.testing.assert_equal(found.posterior, expected.posterior)
     np.testing.assert_equal(found.statistics, expected.statistics)
     assert broken.attributes() == whole.attributes()
@@ -143,7 +144,7 @@ def test_evaluations_are_the_calls_of_the_compiled_density(name, model, uncompil
         return call(function, *arguments, **point)
 
     monkeypatch.setattr(pytensor.compile.Function, "__call__", counted)
-    made.draw(10, 1, lambda done, planned: None)
+    made.draw(10, Pace())
     assert made.attributes()["evaluations"] == sum(calls) >= 50
 
 
@@ -233,18 +234,26 @@ def test_a_chain_whose_process_dies_is_a_sampling_error(uncompiled, monkeypatch)
 
 
 @pytest.mark.parametrize("cores", [1, 2])
-def test_ctrl_c_propagates_at_once_and_leaves_no_process(cores, uncompiled):
+def test_ctrl_c_stops_at_once_and_leaves_no_process(cores, uncompiled):
     interrupted = []
 
     def interrupt(done, planned):
         interrupted.append(perf_counter())
         raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.warns(wb.SuspectRunWarning, match="interrupted"):
         sample(*COIN, warmup=10**6, cores=cores, progress=interrupt)
     assert perf_counter() - interrupted[0] < 5
     assert not multiprocessing.active_children()
     assert logging.root.manager.disable == logging.NOTSET
+
+
+def test_the_time_limit_keeps_the_first_draws_of_every_chain(uncompiled):
+    settings = {"sampler": "pymc.slice", "warmup": 0, "thin": 20, "cores": 2}
+    with pytest.warns(wb.SuspectRunWarning, match="reached its `time_limit`"):
+        tree = sample(*COIN, **settings, draws=10**6, time_limit=0.5)
+    first = sample(*COIN, **settings, draws=1)
+    assert tree.posterior.isel(draw=[0]).equals(first.posterior)
 
 
 def test_a_script_needs_no_guard_hears_nothing_and_imports_pymc_only_to_run(tmp_path):
@@ -253,11 +262,12 @@ def test_a_script_needs_no_guard_hears_nothing_and_imports_pymc_only_to_run(tmp_
 import sys
 import workbench as wb
 from workbench.samplers.options import Sampler, Settings
-from workbench.sampling import prepare
+from workbench.samplers.pace import Pace
+from workbench.sampling.job import prepare
 
 job = prepare(wb.Model(*{COIN!r}), Sampler.parse("pymc.nuts"), Settings(draws=20, warmup=20, seed=1))
 print("pymc" in sys.modules)
-print(job.run(cores=2).posterior.p.shape)
+print(job.run(Pace(cores=2)).posterior.p.shape)
 """)
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, env=environment)

@@ -47,6 +47,9 @@ def _exit_statuses() -> Iterator[None]:
     except InputError as error:
         say(Console(stderr=True), str(error))
         raise typer.Exit(ExitStatus.BAD_INPUT) from None
+    except SamplingError as error:
+        say(Console(stderr=True), str(error))
+        raise typer.Exit(ExitStatus.FAILED) from None
     except KeyboardInterrupt:
         say(Console(stderr=True), "Interrupted.")
         raise typer.Exit(ExitStatus.INTERRUPTED) from None
@@ -62,13 +65,21 @@ def run(
     overrides: Overrides = None,
     no_report: Annotated[bool, typer.Option("--no-report", help="Leave out report.html.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace the results that are in DIR.")] = False,
+    resume: Annotated[
+        bool,
+        typer.Option(
+            "--resume", help="Go on with the run in DIR, or the config's last one, if there is one."
+        ),
+    ] = False,
     cores: Annotated[int | None, typer.Option(metavar="N", help="Run at most N chains at a time.")] = None,
 ) -> None:
     """Run an experiment, and store its draws and its report."""
-    from workbench.experiments.run import run
+    from workbench.experiments.request import RunRequest
+    from workbench.experiments.run import execute
+    from workbench.schema import usable_cores
 
-    results = run(config, out, overrides=overrides or (), report=not no_report, force=force, cores=cores)
-    raise typer.Exit(results.exit_status)
+    request = RunRequest(out, force, resume, not no_report, usable_cores(cores), Console())
+    raise typer.Exit(execute(config, overrides or (), request).exit_status)
 
 
 @app.command()
@@ -131,11 +142,7 @@ def predict(
     sources = [source for source in (new, None if steps is None else {"steps": steps}) if source is not None]
     if not sources:
         raise InputError("Give a file of new rows, or --steps N for a forecast.")
-    try:
-        used = predict_to_file(directory, sources, out, sampler, force, Console())
-    except SamplingError as error:
-        say(Console(stderr=True), str(error))
-        raise typer.Exit(ExitStatus.FAILED) from None
+    used = predict_to_file(directory, sources, out, sampler, force, Console())
     raise typer.Exit(ExitStatus.FINE if used.status == "ok" else ExitStatus.SUSPECT)
 
 

@@ -22,7 +22,7 @@ from workbench.language.labels import Value
 from workbench.language.missing import first_gap
 from workbench.language.traversal import varies, walk
 from workbench.results.estimates import Diagnosis, Fit, Restart
-from workbench.sampling import MOST_NAMED_ELEMENTS
+from workbench.sampling.keeping import MOST_NAMED_ELEMENTS
 
 _OBSTACLES = {
     "size": f"With over {MOST_PARAMETERS:,} parameters, there are no standard errors, nor any check that the "

@@ -28,7 +28,7 @@ from workbench.language.cells import listing
 from workbench.language.folding import Array
 from workbench.model import Model
 from workbench.results.estimates import Fit, Restart
-from workbench.sampling import model_of
+from workbench.sampling.function import model_of
 from workbench.schema import chosen_seed, usable_cores
 
 RESTARTS = 16

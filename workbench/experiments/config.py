@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from pydantic import Field
+
 from workbench.choices import labelled
 from workbench.errors import InputError, Source
 from workbench.estimators.options import Estimator
@@ -12,10 +14,12 @@ from workbench.foreign import log_density
 from workbench.foreign.reference import Reference, reference_in
 from workbench.language.simulation import Simulation
 from workbench.samplers.options import Sampler, Settings
-from workbench.schema import Names, chosen_seed
+from workbench.schema import Names, Number, chosen_seed
 from workbench.stored import draws_file
 from workbench.workflow.step import Asked
 from workbench.workflow.steps import KEYS, read_steps
+
+CHECKPOINT_SECONDS = 5
 
 
 class Config(Settings):
@@ -36,6 +40,7 @@ class Config(Settings):
     checks: Any = None
     predict: Any = None
     do: Any = None
+    checkpoint_seconds: Number = Field(CHECKPOINT_SECONDS, ge=0)
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Experiment(Opened):
     steps: dict[str, Asked]
     settings: Settings
     seed: int
+    checkpoint_seconds: float
 
     def resolved(self) -> dict[str, Any]:
         """The settings that give the same draws again. `data` only holds its place."""
@@ -69,6 +75,7 @@ class Experiment(Opened):
             **{key: self.document.values.get(key) for key in KEYS},
             "predict": self.predict,
             **self.settings.model_dump(),
+            "checkpoint_seconds": self.document.values.get("checkpoint_seconds"),
         }
 
 
@@ -98,6 +105,7 @@ def read_experiment(config: AnyConfig | Opened, overrides: Sequence[str] = ()) -
             steps=steps,
             settings=Settings.parse(parsed.model_dump(include=set(Settings.model_fields)) | {"seed": seed}),
             seed=seed,
+            checkpoint_seconds=parsed.checkpoint_seconds,
         )
 
 

@@ -1,5 +1,6 @@
 """Holding the folder for an experiment's results, without losing anything that is in it."""
 
+import os
 import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,7 +16,15 @@ from workbench.experiments.opening import Opened
 from workbench.experiments.ownership import RESERVED, own_files, refuse_others
 from workbench.experiments.resolved import CONFIG, DATA, NEW_ROWS, write_resolved
 from workbench.files import locate
-from workbench.stored import SUMMARY, draws_file, probe, remove_unfinished_files, sync, writing
+from workbench.stored import (
+    SUMMARY,
+    checkpoint_files,
+    draws_file,
+    probe,
+    remove_unfinished_files,
+    sync,
+    writing,
+)
 
 RUNS = Path("runs")
 UNFINISHED = ".unfinished"
@@ -65,8 +74,11 @@ def hold_folder(
 ) -> Iterator[Folder]:
     """A folder that can take the results, each of whose `labels` will name a file.
 
-    Earlier results need `force`, to replace them, or `resume`, to add to them.
+    Earlier results need `force`, to replace them, or `resume`, to add to them. With no `out`, that takes
+    the config's last folder in `runs`.
     """
+    if out is None and resume and (last := _last_number(opened.name)):
+        out = RUNS / f"{opened.name}-{last}"
     with ExitStack() as stack:
         target = RUNS if out is None else locate(out)
         with writing(target):
@@ -77,7 +89,8 @@ def hold_folder(
         stack.enter_context(tidied(directory))
         with writing(directory):
             earlier, waiting = _replaceable(directory, opened), (directory / UNFINISHED).is_dir()
-            refuse_others(directory, (*RESERVED, *map(draws_file, labels)), earlier)
+            named = [name for label in labels for name in (draws_file(label), *checkpoint_files(label))]
+            refuse_others(directory, (*RESERVED, *named), earlier)
         if (earlier or waiting) and not (force or resume):
             raise InputError(
                 f"`{directory}` already holds results. Choose another folder, or use --resume or --force."
@@ -99,13 +112,16 @@ def tidied(directory: Path) -> Iterator[None]:
         yield
 
 
+def _last_number(name: str) -> int:
+    names = os.listdir(RUNS) if os.access(RUNS, os.R_OK) and RUNS.is_dir() else ()
+    endings = (each.removeprefix(f"{name}-") for each in names if each.startswith(f"{name}-"))
+    return max((int(ending) for ending in endings if ending.isdecimal()), default=0)
+
+
 def new_folder(name: str) -> Path:
     """Create `runs/<name>-<n>`, numbered after the last."""
     RUNS.mkdir(exist_ok=True)
-    endings = (
-        path.name.removeprefix(f"{name}-") for path in RUNS.iterdir() if path.name.startswith(f"{name}-")
-    )
-    numbers = count(max((int(ending) for ending in endings if ending.isdecimal()), default=0) + 1)
+    numbers = count(_last_number(name) + 1)
     while True:
         directory = RUNS / f"{name}-{next(numbers)}"
         try:

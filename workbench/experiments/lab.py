@@ -14,6 +14,7 @@ from workbench.data.hashing import hash_arrays
 from workbench.errors import InputError, Source
 from workbench.experiments.embedded import embedded_source
 from workbench.experiments.folder import hold_folder
+from workbench.experiments.identity import Identity, stored_identity, take_seed
 from workbench.experiments.opening import Opened, check_typed_data, model_in, placing
 from workbench.experiments.progress import progress_bar, say
 from workbench.experiments.reporting import make_report
@@ -24,8 +25,9 @@ from workbench.lab.outcome import Entry, Outcome
 from workbench.lab.storage import as_stored, load_outcome, save_outcome
 from workbench.lab.study import Inputs, Study, kind_named
 from workbench.report.lab.page import print_outcome, write_outcome
+from workbench.samplers.pace import no_progress
 from workbench.schema import chosen_seed
-from workbench.stored import read_summary
+from workbench.stored import SUMMARY, read_summary
 
 MOST_CONFIG_SHOWN = 4000  # characters
 
@@ -88,25 +90,38 @@ def check(opened: Opened) -> list[str]:
 def run(opened: Opened, request: RunRequest) -> Results:
     """Some faults, such as a violated envelope, show only in the draws, so writing waits for those."""
     console, kind = request.console, opened.kind
-    study, settings = _prepare(opened)
-    seed = settings["seed"]
-    with hold_folder(opened, request.out, request.force) as folder:
+    with hold_folder(opened, request.out, request.force, resume=request.resume) as folder:
+        take_seed(opened, earlier := stored_identity(folder.path) if request.resume else None)
+        study, settings = _prepare(opened)
+        seed, identity = settings["seed"], Identity.of(settings | {"data": None}, study.columns)
+        if earlier:
+            identity.require(earlier, folder.directory)
         say(console, *study.describe(), f"Seed: {seed}")
-        with placing(opened.document), progress_bar(console, f"Running {opened.name}") as progress:
-            try:
-                outcome = study.run(request.cores, progress or (lambda done, planned: None))
-            except MemoryError:
-                raise InputError("This experiment does not fit in memory.") from None
-        if study.columns:
-            outcome = replace(outcome, entries={**outcome.entries, "data_hash": hash_arrays(study.columns)})
-        folder.start(settings)
-        save_outcome(folder.path, kind, seed, outcome)
+        if earlier and (folder.path / SUMMARY).exists():
+            say(console, f"Skipping {opened.name}, which has finished")
+            outcome = load_outcome(folder.path)[1]
+        else:
+            outcome = _outcome(opened, study, request)
+            folder.start(settings)
+            identity.save(folder.path)
+            save_outcome(folder.path, kind, seed, outcome)
         directory = folder.publish()
         stored = as_stored(outcome)
         print_outcome(kind, stored, console)
         say(console, "", f"Results: {directory}")
         page = _report(directory, kind, stored, opened.name, console) if request.report else None
     return Results(directory, seed, outcome, page, kind)
+
+
+def _outcome(opened: Opened, study: Study, request: RunRequest) -> Outcome:
+    with placing(opened.document), progress_bar(request.console, f"Running {opened.name}") as progress:
+        try:
+            outcome = study.run(request.cores, progress or no_progress)
+        except MemoryError:
+            raise InputError("This experiment does not fit in memory.") from None
+    if study.columns:
+        return replace(outcome, entries={**outcome.entries, "data_hash": hash_arrays(study.columns)})
+    return outcome
 
 
 def rebuild_report(directory: Path, kind: str, console: Console) -> Path:

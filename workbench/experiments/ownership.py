@@ -10,16 +10,18 @@ from workbench.errors import InputError
 from workbench.experiments.resolved import CONFIG, DATA, HEADING, NEW_ROWS
 from workbench.stored import (
     ARRAYS,
+    IDENTITY,
     PORTRAITS,
     PREDICTIONS,
     REPORT,
     SUMMARY,
     TRAINING,
+    checkpoint_files,
     draws_file,
     read_summary,
 )
 
-RESERVED = (CONFIG, DATA, NEW_ROWS, SUMMARY, REPORT, PORTRAITS, ARRAYS, PREDICTIONS, TRAINING)
+RESERVED = (CONFIG, DATA, NEW_ROWS, SUMMARY, REPORT, PORTRAITS, ARRAYS, PREDICTIONS, TRAINING, IDENTITY)
 _SIGNS = {CONFIG: HEADING, REPORT: "Report made with"}
 
 
@@ -54,8 +56,9 @@ def _recognised(directory: Path) -> set[str]:
         of_kind = [ARRAYS]
         if summary["kind"] == "posterior":
             of_kind = [TRAINING, PORTRAITS, *(draws_file(run["label"]) for run in runs)]
+            of_kind += [name for run in summary["runs"] for name in checkpoint_files(run["label"])]
             of_kind += [PREDICTIONS] * any("predict" in run for run in runs)
         if "made_with" in summary:
-            names = {SUMMARY, CONFIG, DATA, NEW_ROWS, REPORT, *of_kind}
+            names = {SUMMARY, CONFIG, DATA, NEW_ROWS, REPORT, IDENTITY, *of_kind}
     paths = [path for name in names if os.path.isfile(path := directory / name) and not path.is_symlink()]
     return {p.name for p in paths if p.name not in _SIGNS or _SIGNS[p.name].encode() in p.read_bytes()}

@@ -11,7 +11,7 @@ from workbench.model import Model
 from workbench.results.estimates import Fit, failed_fit
 from workbench.results.summary import Run, failed
 from workbench.samplers.options import Sampler
-from workbench.sampling import Job, prepare
+from workbench.sampling.job import Job, prepare
 from workbench.workflow.steps import Workflow
 
 

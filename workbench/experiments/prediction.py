@@ -24,7 +24,7 @@ from workbench.results.groups import open_tree, save_tree
 from workbench.results.predictions import holds_predictions, write_predictions
 from workbench.results.storage import load
 from workbench.results.summary import Run
-from workbench.samplers.runner import Progress
+from workbench.samplers.pace import Progress
 from workbench.stored import PREDICTIONS, probe, read_summary, writing
 from workbench.workflow.function import has_same_data, warn
 from workbench.workflow.steps import Workflow, read_steps

@@ -10,6 +10,7 @@ from rich.console import Console
 class RunRequest:
     out: str | Path | None
     force: bool
+    resume: bool
     report: bool
     cores: int
     console: Console

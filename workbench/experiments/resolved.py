@@ -1,6 +1,7 @@
 """Writing an experiment as a config that gives the same draws from any folder."""
 
 from collections.abc import Mapping, Sequence
+from hashlib import file_digest
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ def write_resolved(settings: Mapping[str, Any], sources: Sequence[Any], director
     yaml.Representer = _Representer
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     yaml.width = 110
-    yaml.dump({key: _plain(value) for key, value in settings.items() if value is not None}, text)
+    yaml.dump({key: plain(value) for key, value in settings.items() if value is not None}, text)
     with replacing(directory / CONFIG) as path:
         path.write_text(f"{HEADING}\n{text.getvalue()}", encoding="utf-8")
 
@@ -46,26 +47,34 @@ def _sources(sources: Sequence[Any], overflow: Path) -> Any:
     return data[0] if len(data) == 1 else data or None
 
 
+def inline(source: Any) -> Any:
+    """One source of data as plain values, with a hash of the content of a file."""
+    if not names_file(source):
+        return _source(source, None)
+    with Path(source["file"]).open("rb") as file:
+        return {**_source(source, None), "file": file_digest(file, "sha256").hexdigest()}
+
+
 def _source(source: Any, stored: dict[str, NDArray[Any]] | None) -> Any:
     """One source of data as plain values. Its long arrays move to `stored`, if that is given."""
     if names_file(source):
-        return _plain({name: value for name, value in source.items() if name != "hint"})
+        return plain({name: value for name, value in source.items() if name != "hint"})
     if is_replacement(source):
         return {"replace": _source(source["replace"], None)}
-    inline = {}
+    values = {}
     for name, column in load_data(source, Wanted()).columns.items():
         if stored is not None and (column.values.size > MAX_INLINE_VALUES or not column.values.size):
             stored[name] = column.values
         else:
-            inline[name] = _plain(column.values)
-    return inline
+            values[name] = plain(column.values)
+    return values
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
-        return {name: _plain(item) for name, item in value.items()}
+        return {name: plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple | range):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, Path):
         return str(value.resolve())
     return value.tolist() if hasattr(value, "tolist") else value

@@ -1,5 +1,6 @@
 """Checking, running and reporting on an experiment, each by the module for its kind."""
 
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -8,10 +9,11 @@ from typing import Any
 from rich.console import Console
 
 from workbench import lab
-from workbench.errors import InputError, Place
+from workbench.errors import InputError, Place, SuspectRunWarning
 from workbench.experiments.opening import KINDS, AnyConfig, open_config
 from workbench.experiments.reporting import holding_for_report
 from workbench.experiments.request import RunRequest
+from workbench.results.stops import STOPPED
 from workbench.schema import usable_cores
 from workbench.stored import SUMMARY, read_summary
 
@@ -28,15 +30,28 @@ def run(
     overrides: Sequence[str] = (),
     report: bool = True,
     force: bool = False,
+    resume: bool = False,
     cores: int | None = None,
     quiet: bool = False,
 ) -> Any:
     """Run a config, given as a path, a name in the library or a mapping, and store the results in `out`.
 
     `overrides` are `KEY=VALUE` strings, as for `--set`. Bad input raises `InputError` before anything is
-    written. The result is the `Results` of the config's kind.
+    written. The result is the `Results` of the config's kind. `resume` goes on with the run in `out`. After
+    Ctrl-C, or at the `time_limit`, a posterior's results are those so far, with a warning.
     """
-    request = RunRequest(out, force, report, usable_cores(cores), Console(quiet=quiet))
+    results = execute(
+        config, overrides, RunRequest(out, force, resume, report, usable_cores(cores), Console(quiet=quiet))
+    )
+    if stop := getattr(results, "stopped", None):
+        message = f"The run {STOPPED[stop]}, so its results are partial. `resume=True` goes on with it."
+        warnings.warn(message, SuspectRunWarning, stacklevel=2)
+    return results
+
+
+def execute(config: AnyConfig, overrides: Sequence[str], request: RunRequest) -> Any:
+    if request.force and request.resume:
+        raise InputError("--force starts again and --resume goes on. Choose one.")
     opened = open_config(config, overrides)
     return _module(opened.kind).run(opened, request)
 

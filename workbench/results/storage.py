@@ -1,6 +1,6 @@
 """The files of a results folder: a netCDF file for each run, and `summary.json`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from math import isnan
 from pathlib import Path
@@ -14,11 +14,11 @@ from workbench.results.elements import recorded
 from workbench.results.estimates import Fit, fit_entry, read_fit
 from workbench.results.groups import open_tree, save_tree
 from workbench.results.labellings import relabelled
-from workbench.results.summary import Estimate, Run, failed, summarise
+from workbench.results.summary import Estimate, Run, summarise
 from workbench.stored import SUMMARY, draws_file, read_summary, reading, write_summary
 
 if TYPE_CHECKING:
-    pass
+    from xarray import DataTree
 
 
 def save_run(directory: Path, run: Run) -> None:
@@ -53,12 +53,14 @@ def load(directory: Path) -> list[Run]:
     """The runs stored in a folder, diagnosed afresh from their draws."""
     with read_summary(directory) as summary:
         entries = [
-            (str(run["label"]), str(run["sampler"]), run["status"], " ".join(run["problems"]))
+            (str(run["label"]), str(run["sampler"]), run["status"], " ".join(run["problems"]), "file" in run)
             for run in summary["runs"]
         ]
     return [
-        failed(label, sampler, cause) if status == "failed" else load_run(Path(directory, draws_file(label)))
-        for label, sampler, status, cause in entries
+        Run(label, sampler, status, (cause,))
+        if status == "failed" or (status == "partial" and not has_draws)
+        else load_run(Path(directory, draws_file(label)))
+        for label, sampler, status, cause, has_draws in entries
     ]
 
 
@@ -67,14 +69,14 @@ def load_fits(directory: Path) -> list[Fit]:
         return [read_fit(entry) for entry in summary.get("estimates", ())]
 
 
-def load_run(path: Path) -> Run:
+def load_run(path: Path, diagnose: Callable[["DataTree"], Run] = summarise) -> Run:
     if not path.is_file():
         raise InputError(f"This file of draws is missing, though {SUMMARY} lists its run.", Place(str(path)))
     tree = open_tree(path)
     if "posterior" not in tree.children or not {"label", "sampler", "method"} <= tree.attrs.keys():
         raise InputError("This file was not written by `workbench run`.", Place(str(path)))
     with reading(path):
-        return summarise(tree)
+        return diagnose(tree)
 
 
 def _run_entry(run: Run, agreement: Agreement) -> dict[str, Any]:
@@ -87,6 +89,8 @@ def _run_entry(run: Run, agreement: Agreement) -> dict[str, Any]:
         "evaluations": run.evaluations,
         "divergences": run.divergences,
     }
+    if run.resumed_from is not None:
+        entry["resumed_from"] = run.resumed_from
     if run.tree is not None:
         entry |= {
             "notes": run.notes,

@@ -1,7 +1,7 @@
 """One sampler's run, reduced to its estimates, its costs and its verdict."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isnan, nan
 from typing import TYPE_CHECKING, Literal
 
@@ -17,12 +17,16 @@ from workbench.results.elements import (
     unkept_elements,
 )
 from workbench.results.findings import Findings, findings_of
+from workbench.results.stops import with_draws
 from workbench.results.verdict import judge
 
 if TYPE_CHECKING:
     from xarray import DataTree
 
 type Status = Literal["ok", "suspect", "partial", "failed"]
+
+MOST_GLANCED_DRAWS = 200_000  # over all elements
+MOST_GLANCED_ELEMENTS = 200
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,10 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Run:
-    """A failed run has no tree and no estimates, and its cause is its one problem."""
+    """A failed run has no tree and no estimates, and its cause is its one problem.
+
+    So it is with one that stopped before it had draws.
+    """
 
     label: str
     sampler: str
@@ -65,6 +72,7 @@ class Run:
     least_ess: float = nan  # bulk or tail, over the parameters
     greatest_r_hat: float = nan
     findings: Mapping[str, Findings] = field(default_factory=dict, repr=False)
+    resumed_from: int | None = None
 
     @property
     def failed_steps(self) -> list[str]:
@@ -111,6 +119,31 @@ def summarise(tree: "DataTree") -> Run:
             (r_hat for each in found if not isnan(r_hat := each.convergence.r_hat)), default=nan
         ),
         findings=findings_of(tree),
+        resumed_from=int(attributes["resumed_from"]) if "resumed_from" in attributes else None,
+    )
+
+
+def glance(tree: "DataTree") -> Run:
+    """As `summarise`, for a run that has stopped and must not be waited for: from a part of its draws."""
+    posterior = tree.children["posterior"]
+    chains, draws = posterior.sizes["chain"], posterior.sizes["draw"]
+    sizes = {str(name): array.size // (chains * draws) for name, array in posterior.data_vars.items()}
+    names = [name for name in sizes if sizes[name] <= MOST_GLANCED_ELEMENTS][:MOST_GLANCED_ELEMENTS]
+    stride = 1 + chains * draws * sum(sizes[name] for name in names) // MOST_GLANCED_DRAWS
+    if stride == 1 and len(names) == len(sizes):
+        return summarise(tree)
+    part = tree.isel(draw=slice(None, None, stride))
+    for name in sizes.keys() - names:
+        del part.children["posterior"][name]
+    diverging = sampler_statistic(tree, "diverging")
+    return replace(
+        summarise(part),
+        problems=(with_draws(tree.attrs["stopped"], draws),),
+        notes=("To stop quickly, only some of the draws were summarised. `workbench report` uses them all.",),
+        tree=tree,
+        chains=chains,
+        draws=draws,
+        divergences=0 if diverging is None else int(np.count_nonzero(diverging)),
     )
 
 

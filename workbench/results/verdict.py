@@ -22,6 +22,7 @@ from workbench.results.elements import (
 from workbench.results.labellings import relabelling_notes
 from workbench.results.modes import describe_modes, find_modes
 from workbench.results.states import stuck_states
+from workbench.results.stops import with_draws
 from workbench.results.wording import count, others, percent, which_chains
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ MOST_TRACED = 20  # elements, in the search for modes
 class Verdict:
     """`problems` make a run suspect; `notes` are worth knowing, and do not."""
 
-    status: Literal["ok", "suspect"]
+    status: Literal["ok", "suspect", "partial"]
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -112,6 +113,14 @@ def _precedence(element: Element) -> tuple[bool, bool]:
 def judge(tree: "DataTree", elements: Sequence[Element] | None = None) -> Verdict:
     """Pass the tree's `elements` to share their diagnostics with other uses."""
     run = _Evidence(tree, [*(elements_of(tree) if elements is None else elements), *unkept_elements(tree)])
+    verdict = _judge(run)
+    if stop := tree.attrs.get("stopped"):
+        return Verdict("partial", (with_draws(stop, run.draws), *verdict.problems), verdict.notes)
+    return verdict
+
+
+def _judge(run: _Evidence) -> Verdict:
+    tree = run.tree
     problems = list(_not_finite(run))
     notes = [*relabelling_notes(tree), *recorded(tree, "remedies")]
     if run.method == "exact":

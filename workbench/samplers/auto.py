@@ -100,11 +100,13 @@ def _make(
     may_be_dense = 1 < size <= hamiltonian.MOST_DENSE_BY_CHOICE or (size > 1 and is_fit_cheap)
     rank = MOST_RANK if is_free and 2 * MOST_RANK <= size <= MOST_WITH_HISTORY else 0
     metric = Metric(size, may_be_dense if is_free else options.metric == "dense", rank)
-    fisher = FisherFit(metric, hamiltonian.dense_cost(options, posterior, size), is_split=True)
+    fisher = FisherFit(
+        metric, hamiltonian.dense_cost(options, posterior, size), is_split=True, density=density
+    )
     warp = Warp(density)
     history = History(size, HISTORY) if size <= MOST_WITH_HISTORY else None
     split = Split(warp, metric, 1, options.max_tree_depth, care.tolerance)
-    # The climb to the mode cannot be interrupted, so it must be brief.
+    # The climb to the mode counts as one iteration, in which no checkpoint is made, so it must be brief.
     measures_hessian = (is_fit_cheap or size <= 40) and size * step_cost < 2e9
     draw_cost = 400 + 12 * size + 6 * (request.model.posterior.size - size)
     # In few dimensions rejections fall mostly on the tails. In many they fall evenly, and do less harm.

@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from cython_kernels.density import Density
 from cython_kernels.samplers.ascent import ascend
 from cython_kernels.samplers.chain import Chain
 from cython_kernels.samplers.fisher import FisherFit
 from cython_kernels.samplers.hamiltonian_adaptation import HamiltonianAdaptation
 from cython_kernels.samplers.metric import Metric
 from cython_kernels.samplers.nuts import Nuts
+from cython_kernels.samplers.watch import Watched
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import Function
@@ -53,7 +55,7 @@ def recentre(stage: Stage, generator: np.random.Generator) -> Stage:
     posterior = stage.posterior
     if not (effects := hierarchical_effects(posterior)):
         return stage
-    tape = Tape(posterior.program)
+    tape = Watched(Tape(posterior.program), stage.check)
     # With their scales held, effects have a true mode. A short pilot could not find the way there by itself.
     scales = variables_in([posterior.hierarchies[effect.name].factor for effect in effects])
     places = np.arange(posterior.size)
@@ -112,7 +114,7 @@ def noncentre(stage: Stage) -> Stage:
     return _moved(stage, {name: Centring(each, each) for name, each in zeros.items()})
 
 
-def _pilot(posterior: Posterior, tape: Tape, start: Array, generator: np.random.Generator) -> Array:
+def _pilot(posterior: Posterior, tape: Density, start: Array, generator: np.random.Generator) -> Array:
     metric = Metric(posterior.size)
     nuts = Nuts(tape, metric, 1, 10)
     adaptation = HamiltonianAdaptation(nuts, FisherFit(metric, 1), *TARGETS, PILOT_WARMUP)
@@ -121,8 +123,7 @@ def _pilot(posterior: Posterior, tape: Tape, start: Array, generator: np.random.
     chain.position = start
     points = np.empty((PILOT_DRAWS, posterior.size))
     statistics = np.empty((1 + len(nuts.statistic_names), PILOT_DRAWS))
-    while not chain.advance(points, statistics, 0, max(1, int(1e8 / posterior.cost))):
-        pass
+    chain.advance(points, statistics, 0)
     return points
 
 
@@ -167,7 +168,7 @@ def _centring(x: Array, sigma: Array, slope: Array, curvature: Array) -> tuple[A
 
 @np.errstate(all="ignore")
 def _walk_centring(
-    tape: Tape, points: Array, block: slice, mu: Array, sigma: Array, generator: np.random.Generator
+    tape: Density, points: Array, block: slice, mu: Array, sigma: Array, generator: np.random.Generator
 ) -> Centring | None:
     """None if the data pins down every element. `mu` and `sigma` are the steps', at each point."""
 
@@ -189,7 +190,7 @@ def _walk_centring(
 
 @np.errstate(all="ignore")
 def _local_centring(
-    tape: Tape, points: Array, block: slice, mu: Array, sigma: Array, is_standard: bool
+    tape: Density, points: Array, block: slice, mu: Array, sigma: Array, is_standard: bool
 ) -> Centring:
     """Each element is moved alone, since the others' scales may be so large as to drown its curvature."""
     units = sigma if is_standard else np.ones_like(sigma)

@@ -18,6 +18,7 @@ from workbench.samplers.runner import Request
 MOST_AVERAGED = 200
 FEWEST_AVERAGED = 20
 AVERAGING_NANOSECONDS = 2e9
+HURRIED_NANOSECONDS = 5e7
 MOST_UNKEPT_ELEMENTS = 200
 
 
@@ -86,7 +87,7 @@ class Completion:
                 draws[variable.name] = _typed(variable, draws[variable.name])
         return Completed(draws, points, labellings)
 
-    def states(self, completed: Completed) -> dict[str, Value]:
+    def states(self, completed: Completed, is_hurried: bool = False) -> dict[str, Value]:
         """For each latent that can be summed out, `<name>_probability` and `<name>_most_probable`.
 
         The most probable states are those under whichever of the averaged draws fits the data best.
@@ -94,11 +95,12 @@ class Completion:
         if not self._latents or not self._summaries or (continuous := completed.points) is None:
             return {}
         expectation, best = self._summaries
-        affordable = AVERAGING_NANOSECONDS // self._request.model.posterior.cost
+        nanoseconds, fewest = (
+            (HURRIED_NANOSECONDS, 1) if is_hurried else (AVERAGING_NANOSECONDS, FEWEST_AVERAGED)
+        )
+        affordable = nanoseconds // self._request.model.posterior.cost
         count = (
-            min(len(continuous), int(np.clip(affordable, FEWEST_AVERAGED, MOST_AVERAGED)))
-            if continuous.size
-            else 1
+            min(len(continuous), int(np.clip(affordable, fewest, MOST_AVERAGED))) if continuous.size else 1
         )
         points = continuous[np.linspace(0, len(continuous) - 1, count).astype(int)]
         steps = self._latents.plan.steps

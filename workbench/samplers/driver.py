@@ -1,9 +1,8 @@
-"""The one driver of our chains: starts, threads, progress and interruption."""
+"""The one driver of our chains: their starts, their turns, and their state."""
 
 import json
-from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from threading import Event
 from time import perf_counter
 
@@ -12,16 +11,22 @@ import numpy as np
 from cython_kernels.density import Density
 from cython_kernels.samplers.chain import Chain
 from cython_kernels.samplers.transition import Adaptation, Transition
+from cython_kernels.samplers.watch import Watched
 from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import split
+from workbench.compiler.rewrites.noncentre import Centring
 from workbench.language.cells import listing
 from workbench.language.folding import Array
+from workbench.samplers.pace import TURN_SECONDS, Halt, Pace, TimeLimit, take_turns
 from workbench.samplers.propriety import ProprietyCheck
-from workbench.samplers.runner import Draws, Progress, Request
+from workbench.samplers.runner import Attributes, Draws, Request, Runner, State
 from workbench.samplers.starts import find_starts
+from workbench.samplers.strand import Strand
 
-CHUNK_SECONDS = 0.1
-"""How often a chain reports. The clock sizes the chunks, which cannot change the draws."""
+LEAST_WATCHED_COST = 200
+"""Nanoseconds for a step. Below this even the deepest tree is soon done, and watching would show."""
+SAVING_SHARE = 0.005
+"""The most of a chain's time that goes to copying its state."""
 
 STATISTIC_TYPES = {
     "diverging": bool,
@@ -40,6 +45,8 @@ class Stage:
     evaluations: int = 0
     rewrites: Sequence[str] = ()
     """Those that the sampler chose, beyond the posterior's own."""
+    check: Callable[[], None] | None = None
+    """Raises if the work of choosing the next stage should stop."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +68,26 @@ class Recipe:
     calls_python: bool = False
     posterior: Posterior | None = None
     """In place of the model's own."""
+    joint: Posterior | None = None
+    """The one that `stage` moves to, if it does more than to centre."""
     uses_gradient: bool = True
     steps: int = 1
     """For each draw, before any thinning."""
 
 
-class Driver:
+@dataclass
+class _Alarm:
+    """What chains ask in a long iteration. They do not ask the driver, which would then outlive its run."""
+
+    limit: TimeLimit = field(default_factory=TimeLimit)
+    stop: Event = field(default_factory=Event)
+
+    def __call__(self) -> None:
+        if self.stop.is_set() or self.limit.is_up:
+            raise Halt
+
+
+class Driver(Runner):
     def __init__(self, request: Request, recipe: Recipe) -> None:
         self.description = "; ".join([recipe.description, *_integration(recipe.posterior)])
         self._request = request
@@ -76,70 +97,125 @@ class Driver:
         self._stage = Stage(
             posterior, find_starts(request.model, request.settings.chains, self._generator, posterior)
         )
-        self.chains: list[Chain] = []
-        self._drawn = 0
+        self._strands: list[Strand] = []
+        self._saved: list[State | None] = []
+        self._values = self._statistics = np.empty((0, 0, 0))
+        self._alarm = _Alarm()
+
+    @property
+    def chains(self) -> list[Chain]:
+        return [strand.chain for strand in self._strands]
 
     def compile(self) -> None:
         self._stage.posterior.compile(self._request.nodes, self._recipe.uses_gradient)
 
-    def _begin(self) -> None:
-        request, recipe = self._request, self._recipe
-        self._stage = recipe.stage(self._stage, self._generator)
-        posterior, starts, thin = (
-            self._stage.posterior,
-            self._stage.starts,
-            request.settings.thin * recipe.steps,
+    def _begin(self, stage: Stage) -> None:
+        request, recipe, posterior = self._request, self._recipe, stage.posterior
+        width, thin = sum(node.size for node in request.nodes), request.settings.thin * recipe.steps
+        # The cost of the joint density says little of a Gibbs block's, or that of a graph of a user's code.
+        is_watched = (
+            recipe.joint or request.model.foreign or posterior.cost + posterior.size >= LEAST_WATCHED_COST
         )
-        for number, start in enumerate(starts):
-            bits = request.bit_generator(number + 1)
-            density, recorder = posterior.density(recipe.uses_gradient), posterior.recorder(request.nodes)
-            transition, adaptation = recipe.make(density, np.random.Generator(bits), start)
-            more_bits = request.bit_generator(len(starts) + 2 + number) if posterior.integrated else None
-            chain = Chain(transition, adaptation, recorder, bits, recipe.warmup, thin, more_bits)
+        strands = []
+        for number, start in enumerate(stage.starts):
+            bits = [request.bit_generator(number + 1)]
+            if posterior.integrated:
+                bits.append(request.bit_generator(len(stage.starts) + 2 + number))
+            density: Density = posterior.density(recipe.uses_gradient)
+            density = Watched(density, self._alarm) if is_watched else density
+            parts = recipe.make(density, np.random.Generator(bits[0]), start)
+            chain = Chain(*parts, posterior.recorder(request.nodes), bits[0], recipe.warmup, thin, *bits[1:])
             chain.position = start
-            self.chains.append(chain)
+            strands.append(Strand(chain, bits, width))
+        self._stage, self._saved, self._strands = stage, [None] * len(strands), strands
 
-    def draw(self, count: int, cores: int, progress: Progress) -> Draws:
-        if not self.chains:
-            self._begin()
-        chains, kept = self.chains, self._request.kept
-        names = ("lp", *chains[0].transition.statistic_names)
-        values = np.empty((len(chains), count, sum(value.node.size for value in kept.values())))
-        statistics = np.empty((len(chains), len(names), count))
-        sampled = len(chains) * (self._drawn + count) * chains[0].thin
-        check_propriety = ProprietyCheck(self._stage.posterior)
-        first_budget = max(1, int(1e7 / self._stage.posterior.cost))
-        stop = Event()
+    def _make_room(self, count: int) -> None:
+        first, chains = self._strands[0], len(self._strands)
+        values = np.empty((chains, count, first.values.shape[1]))
+        statistics = np.empty((chains, len(first.statistic_names), count))
+        for number, strand in enumerate(self._strands):
+            strand.move_to(values[number], statistics[number])
+        self._values, self._statistics = values, statistics
 
-        def advance(number: int) -> None:
-            chain, budget, is_done = chains[number], first_budget, False
-            while not (is_done or stop.is_set()):
-                started = perf_counter()
-                is_done = chain.advance(values[number], statistics[number], self._drawn, budget)
-                budget = 1 + int(budget * min(10, CHUNK_SECONDS / (perf_counter() - started + 1e-6)))
-                if chain.iteration < chain.warmup:
-                    check_propriety(chain.position)
-                progress(sum(each.iteration for each in chains), sum(c.warmup for c in chains) + sampled)
+    def draw(self, count: int, pace: Pace, judged: int = 0) -> Draws:
+        self._alarm.limit = pace.limit
+        self._alarm.stop.clear()
+        if not self._strands:
+            first = replace(self._stage, check=self._alarm)
+            self._begin(self._recipe.stage(first, self._generator))
+        self._make_room(count)
+        strands, chains, check_propriety = self._strands, self.chains, ProprietyCheck(self._stage.posterior)
+        dues = [0.0] * len(chains)
 
+        def save(number: int) -> None:
+            started = perf_counter()
+            self._saved[number] = strands[number].save()
+            dues[number] = started + (perf_counter() - started) * len(chains) / threads / SAVING_SHARE
+
+        def turn(number: int) -> int | None:
+            pace.limit.check()
+            chain, is_done = chains[number], strands[number].advance(TURN_SECONDS)
+            if chain.iteration < chain.warmup:
+                check_propriety(chain.position)
+            if pace.keeper:
+                if perf_counter() > dues[number]:
+                    save(number)
+                pace.keeper.offer()
+            planned = sum(each.warmup + count * each.thin for each in chains)
+            pace.progress(sum(each.iteration for each in chains), planned)
+            return None if is_done else chain.iteration
+
+        threads = min(pace.cores, len(chains))
         # Ctrl-C lands on the main thread, and a kernel that calls Python there could not pass it on.
-        if min(cores, len(chains)) > 1 or self._recipe.calls_python:
-            _on_threads(advance, len(chains), cores, stop)
-        else:
-            for number in range(len(chains)):
-                advance(number)
+        is_inline = threads == 1 and not self._recipe.calls_python
+        try:
+            steps = [chain.iteration for chain in chains]
+            take_turns(turn, steps, 0 if is_inline else threads, self._alarm.stop)
+        finally:
+            for number, chain in enumerate(chains) if pace.keeper else ():
+                if not chain.is_spoilt:
+                    save(number)
         check_propriety(
             max((chain.position for chain in chains), key=lambda point: abs(point).max(initial=0))
         )
-        self._drawn += count
-        return Draws(
-            dict(zip(kept, split(values, [value.shape for value in kept.values()]), strict=True)),
-            {
-                name: statistics[:, row].astype(STATISTIC_TYPES.get(name, float), copy=False)
-                for row, name in enumerate(names)
-            },
-        )
+        return self._first(count)
 
-    def attributes(self) -> dict[str, str | int | float]:
+    def so_far(self) -> Draws | None:
+        count = min([self._values.shape[1], *(chain.drawn for chain in self.chains)])
+        return self._first(count) if count else None
+
+    def _first(self, count: int) -> Draws:
+        names = self._strands[0].statistic_names
+        statistics = {name: self._statistics[:, row, :count] for row, name in enumerate(names)}
+        return named_draws(self._request, self._values[:, :count], statistics)
+
+    def save(self) -> State:
+        if not self._strands:
+            return {}
+        stage = self._stage
+        return {
+            "centrings": {name: vars(each) for name, each in stage.posterior.centrings.items()},
+            "starts": stage.starts,
+            "evaluations": stage.evaluations,
+            "rewrites": list(stage.rewrites),
+            "chains": list(self._saved),
+        }
+
+    def load(self, state: State, keeps_rounds: bool = True) -> int:
+        if not state:
+            return 0
+        posterior = self._recipe.joint or self._stage.posterior
+        if centrings := {name: Centring(**each) for name, each in state["centrings"].items()}:
+            posterior = posterior.recentred(centrings)
+        starts = np.reshape(state["starts"], (self._request.settings.chains, posterior.size))
+        self._begin(Stage(posterior, starts, int(state["evaluations"]), state["rewrites"]))
+        for number, (strand, saved) in enumerate(zip(self._strands, state["chains"], strict=True)):
+            if saved:
+                strand.load(saved)
+                self._saved[number] = strand.save()
+        return sum(chain.iteration for chain in self.chains)
+
+    def attributes(self) -> Attributes:
         recipe, stage, chains = self._recipe, self._stage, self.chains
         method, kernel = recipe.outcome(chains) if recipe.outcome else (recipe.method, recipe.description)
         return {
@@ -158,13 +234,13 @@ def _integration(posterior: Posterior | None) -> list[str]:
     return [f"{listing(names)} integrated out and drawn afterwards"] if names else []
 
 
-def _on_threads(task: Callable[[int], None], count: int, cores: int, stop: Event) -> None:
-    """An error in one task, or Ctrl-C, sets `stop` for the others."""
-    with ThreadPoolExecutor(min(cores, count)) as pool:
-        try:
-            futures = [pool.submit(task, number) for number in range(count)]
-            wait(futures, return_when=FIRST_EXCEPTION)
-        finally:
-            stop.set()
-    for future in futures:
-        future.result()
+def named_draws(request: Request, values: Array, statistics: Mapping[str, Array]) -> Draws:
+    """From the kept values side by side, (chains, draws, width), and statistics that are all doubles."""
+    kept = request.kept
+    return Draws(
+        dict(zip(kept, split(values, [value.shape for value in kept.values()]), strict=True)),
+        {
+            name: each.astype(STATISTIC_TYPES.get(name, float), copy=False)
+            for name, each in statistics.items()
+        },
+    )

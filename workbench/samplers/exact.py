@@ -1,6 +1,7 @@
 """Independent draws from a posterior that has a closed form."""
 
 import json
+from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -13,10 +14,14 @@ from workbench.compiler.functions import Function, split
 from workbench.errors import SamplingError
 from workbench.language.drawing import draw
 from workbench.language.folding import Array
-from workbench.samplers.runner import Draws, Progress, Request
+from workbench.language.laws import Law
+from workbench.samplers.pace import Pace
+from workbench.samplers.runner import Attributes, Draws, Request, Runner
 from workbench.samplers.starts import find_starts
 
 MOST_NAMED = 3
+BLOCK_ELEMENTS = 2**22
+"""How many values a chain draws between two looks at the clock."""
 
 
 def _share_moments(part: Array, whole: Array) -> tuple[Array, Array]:
@@ -67,9 +72,43 @@ def _record(form: ClosedForm) -> dict[str, Any]:
     }
 
 
-class Exact:
+class _Independent(Runner):
+    """It saves no state, since its draws are made again about as fast as they could be read."""
+
     def __init__(self, request: Request) -> None:
         self._request = request
+        self._draws: dict[str, Array] = {}
+        self._drawn = 0
+
+    @abstractmethod
+    def _block(self, count: int, generator: np.random.Generator) -> dict[str, Array]:
+        """The next draws of one chain."""
+
+    def draw(self, count: int, pace: Pace, judged: int = 0) -> Draws:
+        request, chains = self._request, self._request.settings.chains
+        generators = [np.random.Generator(request.bit_generator(chain + 1)) for chain in range(chains)]
+        width = sum(variable.node.size for variable in request.model.graph.parameters)
+        self._draws, self._drawn = {}, 0
+        while (start := self._drawn) < count:
+            end = min(start + 1 + BLOCK_ELEMENTS // width, count)
+            for chain, generator in enumerate(generators):
+                pace.limit.check()
+                for name, values in self._block(end - start, generator).items():
+                    if name not in self._draws:
+                        self._draws[name] = np.empty((chains, count, *values.shape[1:]), values.dtype)
+                    self._draws[name][chain, start:end] = values
+            self._drawn = end
+            pace.progress(chains * end, chains * count)
+        return Draws(self._draws)
+
+    def so_far(self) -> Draws | None:
+        draws = {name: values[:, : self._drawn] for name, values in self._draws.items()}
+        return Draws(draws) if self._drawn else None
+
+
+class Exact(_Independent):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
         self.forms: list[ClosedForm] = []
         try:
             self.forms = closed_forms(request.model.graph)
@@ -79,31 +118,26 @@ class Exact:
             self.description = f"There is no closed form to draw from: {reason}. Use `nuts` or `auto`."
 
     @cached_property
-    def _generators(self) -> list[np.random.Generator]:
-        chains = range(self._request.settings.chains)
-        return [np.random.Generator(self._request.bit_generator(chain + 1)) for chain in chains]
+    def _function(self) -> Function:
+        return Function([form.variable.node for form in self.forms], self._request.nodes)
+
+    @cached_property
+    def _laws(self) -> list[Law]:
+        return [form.law for form in self.forms]
 
     def compile(self) -> None:
         if not self.forms:
             raise SamplingError(self.description)
 
-    def draw(self, count: int, cores: int, progress: Progress) -> Draws:
-        kept, chains = self._request.kept, len(self._generators)
-        function = Function(
-            [form.variable.node for form in self.forms], [value.node for value in kept.values()]
-        )
-        laws = [(form.law, (count, *form.variable.node.shape)) for form in self.forms]
-        rows = []
-        for generator in self._generators:
-            rows.append(
-                function.flat(
-                    np.hstack([draw(law, generator, shape).reshape(count, -1) for law, shape in laws])
-                )
-            )
-            progress(len(rows) * count, chains * count)
-        return Draws(dict(zip(kept, split(np.stack(rows), function.shapes), strict=True)))
+    def _block(self, count: int, generator: np.random.Generator) -> dict[str, Array]:
+        drawn = [
+            draw(law, generator, (count, *form.variable.node.shape)).reshape(count, -1)
+            for form, law in zip(self.forms, self._laws, strict=True)
+        ]
+        values = split(self._function.flat(np.hstack(drawn)), self._function.shapes)
+        return dict(zip(self._request.kept, values, strict=True))
 
-    def attributes(self) -> dict[str, str | int | float]:
+    def attributes(self) -> Attributes:
         records = {
             form.variable.name: _record(form)
             for form in self.forms
@@ -112,30 +146,23 @@ class Exact:
         return {"method": "exact", "warmup": 0, "evaluations": 0, "closed_form": json.dumps(records)}
 
 
-class Enumeration:
+class Enumeration(_Independent):
     """For a model whose parameters are all discrete, and can be summed out."""
 
     description = "Exact, by variable elimination"
 
     def __init__(self, request: Request) -> None:
-        self._request = request
+        super().__init__(request)
         find_starts(request.model, 1, np.random.default_rng(0))
-        self._bit_generators = [request.bit_generator(c + 1) for c in range(request.settings.chains)]
 
-    def compile(self) -> None:
-        """Nothing is compiled."""
+    def _block(self, count: int, generator: np.random.Generator) -> dict[str, Array]:
+        latents = self._request.model.latents
+        drawn = zip(
+            latents.variables, latents.draw(np.empty((count, 0)), generator.bit_generator), strict=True
+        )
+        return {variable.name: states for variable, states in drawn if variable.name in self._request.kept}
 
-    def draw(self, count: int, cores: int, progress: Progress) -> Draws:
-        latents, chains = self._request.model.latents, []
-        for bit_generator in self._bit_generators:
-            drawn = zip(latents.variables, latents.draw(np.empty((count, 0)), bit_generator), strict=True)
-            chains.append(
-                {variable.name: states for variable, states in drawn if variable.name in self._request.kept}
-            )
-            progress(len(chains) * count, len(self._bit_generators) * count)
-        return Draws({name: np.stack([chain[name] for chain in chains]) for name in chains[0]})
-
-    def attributes(self) -> dict[str, str | int | float]:
+    def attributes(self) -> Attributes:
         return {
             "method": "exact",
             "warmup": 0,

@@ -91,6 +91,7 @@ def _recipe(request: Request, method: str, entries: Sequence[tuple[Any, Key]]) -
         warmup,
         make,
         lambda stage, g: with_latents(request.model, stage, g),
+        joint=blocks.joint,
     )
 
 

@@ -44,11 +44,13 @@ def dense_cost(options: HamiltonianOptions, posterior: Posterior, size: int) -> 
     return 0 if options.metric == "dense" else 1 + (10 + size * size / 12) / step_cost(posterior, size)
 
 
-def _metric(request: Request, options: HamiltonianOptions) -> tuple[Metric, FisherFit | None]:
+def _metric(
+    request: Request, options: HamiltonianOptions, density: Density
+) -> tuple[Metric, FisherFit | None]:
     name, size = _metric_name(options), request.size
     metric = Metric(size, name == "dense" or (name == "auto" and 1 < size <= MOST_DENSE_BY_CHOICE))
     cost = dense_cost(options, request.model.posterior, size)
-    return metric, None if name == "identity" else FisherFit(metric, cost)
+    return metric, None if name == "identity" else FisherFit(metric, cost, density=density)
 
 
 def in_chains(choices: Sequence[str]) -> str:
@@ -106,7 +108,7 @@ def _targets(options: HamiltonianOptions) -> tuple[float, float]:
 
 def nuts(request: Request, options: NutsOptions) -> Recipe:
     def make(density: Density, generator: np.random.Generator, start: Array) -> tuple[Transition, Adaptation]:
-        metric, fisher = _metric(request, options)
+        metric, fisher = _metric(request, options, density)
         transition = Nuts(density, metric, options.step_size or 1, options.max_tree_depth)
         return transition, HamiltonianAdaptation(
             transition, fisher, *_targets(options), request.warmup(WARMUP)
@@ -119,7 +121,7 @@ def nuts(request: Request, options: NutsOptions) -> Recipe:
 
 def hmc(request: Request, options: HmcOptions) -> Recipe:
     def make(density: Density, generator: np.random.Generator, start: Array) -> tuple[Transition, Adaptation]:
-        metric, fisher = _metric(request, options)
+        metric, fisher = _metric(request, options, density)
         jitter = STEP_JITTER if options.step_size is None else 0
         transition = Hmc(density, metric, options.step_size or 1, options.steps or 0, jitter)
         tuning = HamiltonianAdaptation if options.steps else DurationAdaptation

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat
 from workbench import limits
 from workbench.choices import Choice, Labelled
 from workbench.errors import Key
-from workbench.schema import Names, Schema, Seed, Whole
+from workbench.schema import Names, Number, Schema, Seed, Whole
 
 TARGETS = (0.8, 0.97)
 """With `target_accept` left out: the acceptance to aim at, and how far warm-up may raise it."""
@@ -27,6 +27,7 @@ class Settings(Schema):
     seed: Seed | None = None
     keep: Names | None = None
     relabel: bool = True
+    time_limit: Number | None = Field(None, gt=0)
 
 
 class Options(Labelled):

@@ -5,37 +5,37 @@ compiles as it goes. So this holds the loop, and PyMC does each step and all the
 """
 
 import logging
-import multiprocessing
-import signal
-import sys
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.compiler.functions import Function, split
+from workbench.compiler.functions import Function
 from workbench.compiler.rewrites.share import share
 from workbench.errors import SamplingError
 from workbench.foreign.posterior import ForeignPosterior
+from workbench.foreign.reference import IN_TURN
 from workbench.foreign.tracebacks import is_in_users_code, raised
 from workbench.language.folding import Array
+from workbench.quiet import ignoring_warnings
 from workbench.samplers.catalogue import holds_latents
-from workbench.samplers.driver import CHUNK_SECONDS, STATISTIC_TYPES, Stage
+from workbench.samplers.driver import Stage, named_draws
+from workbench.samplers.forks import Send, in_forks
 from workbench.samplers.gibbs import with_latents
 from workbench.samplers.options import Options
+from workbench.samplers.pace import Pace, take_turns
 from workbench.samplers.propriety import ProprietyCheck
-from workbench.samplers.runner import Draws, Progress, Request
+from workbench.samplers.runner import Attributes, Draws, Request, Runner
 from workbench.samplers.starts import find_starts
 
 if TYPE_CHECKING:
     from workbench.compiler.pymc.steps import Point
 
 WARMUP = 1000
+TURN_SECONDS = 0.2
 BLOCK_ELEMENTS = 2**16
 """How many parameter values are held before the kept ones are computed from them."""
 
@@ -57,11 +57,15 @@ class _Chain:
     evaluations: int = 0
 
 
-type _Stretch = tuple[_Chain, Array, dict[str, Array]]
-"""A chain, with the kept values and the statistics of the draws that it has just made."""
+@dataclass(frozen=True)
+class _Stretch:
+    """The kept values and the statistics of the draws that a chain has made in one turn."""
+
+    values: Array
+    statistics: dict[str, Array]
 
 
-class PymcRunner:
+class PymcRunner(Runner):
     """It turns each of PyMC's points into a `_row`, and those into the values to `_keep`, or `_positions`."""
 
     _row: "Callable[[Point], Array]"
@@ -82,11 +86,12 @@ class PymcRunner:
             stage = with_latents(model, stage, self._generator)
         self._posterior, self._starts = stage.posterior, stage.starts
         self._chains: list[_Chain] = []
+        self._stretches: list[list[_Stretch]] = [[] for _ in self._starts]
 
     def compile(self) -> None:
         foreign = self._request.model.foreign
         self._check_propriety = ProprietyCheck(self._posterior)
-        with _quiet(), _without_logs(), _failures(self._posterior.calls_python):
+        with IN_TURN, _quiet(), _without_logs(), _failures(self._posterior.calls_python):
             points = self._compile_foreign(foreign) if foreign else self._compile_graph()
             if not points:
                 raise SamplingError("PyMC finds no point at which the density and its gradient are finite.")
@@ -152,80 +157,88 @@ class PymcRunner:
                 if u.dtype == np.float64
             }
 
-    def draw(self, count: int, cores: int, progress: Progress) -> Draws:
-        chains = self._chains
-        end = max(chains[0].iteration, self._warmup) + count * self._request.settings.thin
-        iterations = [chain.iteration for chain in chains]
+    def draw(self, count: int, pace: Pace, judged: int = 0) -> Draws:
+        chains, end = self._chains, self._warmup + count * self._request.settings.thin
 
-        def report(number: int, iteration: int) -> None:
-            iterations[number] = iteration
-            progress(sum(iterations), len(chains) * end)
+        def work(numbers: Sequence[int], send: Send) -> None:
+            def turn(place: int) -> int | None:
+                chain = self._advance(numbers[place], end, send)
+                return chain.iteration if chain.iteration < end else None
 
-        def advance(number: int, report: Callable[[int, int], None]) -> _Stretch:
-            return self._advance(chains[number], count, lambda iteration: report(number, iteration))
+            with _failures():
+                take_turns(turn, [chains[number].iteration for number in numbers], 0)
+
+        def receive(message: tuple[int, _Chain, _Stretch | None]) -> None:
+            number, chains[number], stretch = message
+            self._stretches[number] += [stretch] if stretch else []
+            pace.progress(sum(chain.iteration for chain in chains), len(chains) * end)
+            if any(chain.iteration < end for chain in chains):
+                pace.limit.check()
 
         with _quiet():
-            stretches = _for_each(advance, len(chains), cores, report)
-        self._chains, values, statistics = (list(column) for column in zip(*stretches, strict=True))
-        kept = self._request.kept
-        return Draws(
-            dict(zip(kept, split(np.stack(values), [value.shape for value in kept.values()]), strict=True)),
-            {
-                name: np.array([each[name] for each in statistics], STATISTIC_TYPES.get(name, float))
-                for name in statistics[0]
-            },
-        )
+            in_forks(work, len(chains), pace.cores, receive)
+        draws = self.so_far()
+        assert draws is not None
+        return draws
 
-    def _advance(self, chain: _Chain, count: int, report: Callable[[int], None]) -> _Stretch:
-        stepper, thin = self._stepper, self._request.settings.thin
+    def so_far(self) -> Draws | None:
+        if not all(self._stretches):
+            return None
+        count = min(sum(len(stretch.values) for stretch in own) for own in self._stretches)
+
+        def joined(part: Callable[[_Stretch], Array]) -> Array:
+            return np.stack([np.concatenate(list(map(part, own)))[:count] for own in self._stretches])
+
+        names = self._stretches[0][0].statistics
+        statistics = {name: joined(lambda each, name=name: each.statistics[name]) for name in names}  # type: ignore[misc]
+        return named_draws(self._request, joined(lambda each: each.values), statistics)
+
+    def _step(self, chain: _Chain) -> dict[str, float]:
+        if chain.iteration == self._warmup:
+            self._stepper.method.stop_tuning()
+        try:
+            chain.point, statistics = self._stepper.step(chain.point)
+        except SamplingError:
+            raise
+        except Exception as error:
+            failure = _failure(error, self._posterior.calls_python)
+            self._check_point(chain.point)
+            raise failure from error
+        chain.iteration += 1
+        return statistics
+
+    def _advance(self, number: int, end: int, send: Send) -> _Chain:
+        """One turn of a chain, whose outcome is sent."""
+        stepper, chain, thin = self._stepper, self._chains[number], self._request.settings.thin
         stepper.method.sampling_state, stepper.evaluations = chain.state, chain.evaluations
-        due = 0.0
-
-        def step() -> dict[str, float]:
-            nonlocal due
-            if chain.iteration == self._warmup:
-                stepper.method.stop_tuning()
-            try:
-                chain.point, statistics = stepper.step(chain.point)
-            except SamplingError:
-                raise
-            except Exception as error:
-                self._check_point(chain.point)
-                raise _failure(error, self._posterior.calls_python) from error
-            chain.iteration += 1
+        due = perf_counter() + TURN_SECONDS
+        rows: list[Array] = []
+        records = []
+        while chain.iteration < end and len(rows) * self._width <= BLOCK_ELEMENTS:
+            record = self._step(chain)
+            if chain.iteration > self._warmup and not (chain.iteration - self._warmup) % thin:
+                rows.append(np.array(self._row(chain.point), float))
+                records.append(record)
             if perf_counter() > due:
-                if chain.iteration < self._warmup:
-                    self._check_point(chain.point)
-                report(chain.iteration)
-                due = perf_counter() + CHUNK_SECONDS
-            return statistics
-
-        while chain.iteration < self._warmup:
-            step()
-        values, records, densities = [], [], []
-        block = 1 + BLOCK_ELEMENTS // self._width
-        for start in range(0, count, block):
-            rows = np.empty((min(block, count - start), self._width))
-            for row in rows:
-                for _ in range(thin):
-                    record = step()
-                records.append(tuple(record.values()))
-                row[:] = self._row(chain.point)
-            values.append(self._keep(rows))
-            if "lp" not in record:
-                density = self._posterior.trial_density()
-                densities.append(density.evaluate(self._positions(rows), with_gradient=False)[0])
-        self._check_point(chain.point)
-        report(chain.iteration)
+                break
+        if not self._warmup <= chain.iteration < end:
+            self._check_point(chain.point)
         chain.state, chain.evaluations = stepper.method.sampling_state, int(stepper.evaluations)
-        statistics = {"lp": np.concatenate(densities)} if densities else {}
-        statistics |= zip(record, np.array(records, float).T, strict=True)
-        return chain, np.concatenate(values), statistics
+        send((number, chain, self._stretch(np.array(rows), records) if rows else None))
+        return chain
+
+    def _stretch(self, rows: Array, records: Sequence[dict[str, float]]) -> _Stretch:
+        statistics = {}
+        if "lp" not in records[0]:
+            density = self._posterior.trial_density()
+            statistics["lp"] = density.evaluate(self._positions(rows), with_gradient=False)[0]
+        columns = np.array([tuple(record.values()) for record in records], float).T
+        return _Stretch(self._keep(rows), statistics | dict(zip(records[0], columns, strict=True)))
 
     def _check_point(self, point: "Point") -> None:
         self._check_propriety(self._positions(self._row(point)[None])[0])
 
-    def attributes(self) -> dict[str, str | int | float]:
+    def attributes(self) -> Attributes:
         return {
             "method": self._request.sampler.name,
             "warmup": self._warmup,
@@ -236,7 +249,7 @@ class PymcRunner:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+    with ignoring_warnings(), np.errstate(all="ignore"):
         yield
 
 
@@ -252,6 +265,8 @@ def _without_logs() -> Iterator[None]:
 
 
 def _failure(error: BaseException, calls_python: bool) -> SamplingError:
+    if isinstance(error.__cause__, KeyboardInterrupt):  # as Numba passes it on
+        raise error.__cause__
     if calls_python and is_in_users_code(error):
         # PyTensor's note on how to debug it is no part of a user's error.
         error.__notes__ = [note for note in getattr(error, "__notes__", ()) if "PyTensor" not in note]
@@ -268,59 +283,3 @@ def _failures(calls_python: bool = False) -> Iterator[None]:
         raise
     except Exception as error:
         raise _failure(error, calls_python) from error
-
-
-type _Report = Callable[[int, int], None]
-
-
-def _for_each[T](task: Callable[[int, _Report], T], count: int, cores: int, report: _Report) -> list[T]:
-    """PyMC's steps hold the GIL, so chains that run at once need processes.
-
-    Only a fork keeps what was compiled and leaves the user's script alone, and only Linux forks safely.
-    """
-    if min(cores, count) == 1 or sys.platform != "linux" or multiprocessing.current_process().daemon:
-        return [task(number, report) for number in range(count)]
-    context = multiprocessing.get_context("fork")
-    waiting = list(range(count))
-    running: dict[Any, tuple[int, Any]] = {}
-    results: dict[int, T] = {}
-    try:
-        while waiting or running:
-            while waiting and len(running) < cores:
-                reader, writer = context.Pipe(duplex=False)
-                number = waiting.pop(0)
-                process = context.Process(target=_serve, args=(task, number, reader, writer), daemon=True)
-                process.start()
-                running[reader] = number, process
-                writer.close()
-            for reader in wait(list(running)):  # type: ignore[assignment]
-                number, process = running[reader]
-                try:
-                    message = reader.recv()
-                except (EOFError, OSError):
-                    raise SamplingError(f"The process that ran PyMC's chain {number} died.") from None
-                if isinstance(message, BaseException):
-                    raise message
-                if isinstance(message, int):
-                    report(number, message)
-                else:
-                    results[number] = message
-                    process.join()
-                    del running[reader]
-    finally:
-        for _, process in running.values():
-            process.kill()
-            process.join()
-    return [results[number] for number in range(count)]
-
-
-def _serve(task: Callable[[int, _Report], Any], number: int, reader: Connection, writer: Connection) -> None:
-    """Ctrl-C is the parent's to handle. If the parent is killed, the next message ends this process."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    reader.close()
-    try:
-        with _failures():
-            writer.send(task(number, lambda _, iteration: writer.send(iteration)))
-    except SamplingError as error:
-        writer.send(error)

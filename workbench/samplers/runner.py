@@ -1,8 +1,8 @@
 """What every sampler offers to the code that runs it."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +11,18 @@ from workbench.language.labels import Value
 from workbench.language.nodes import Node
 from workbench.model import Model
 from workbench.samplers.options import Sampler, Settings
+from workbench.samplers.pace import Pace
 
-type Progress = Callable[[int, int], None]
-"""Is told the iterations done and planned, over all chains."""
+type Attributes = dict[str, str | int | float]
+type State = dict[str, Any]
+"""What a run needs to go on: JSON data, among which may be arrays of numbers, and `Growing` ones."""
+
+
+@dataclass(frozen=True)
+class Growing:
+    """Rows of doubles. A later state has the same ones in this place, and perhaps more after them."""
+
+    rows: Array
 
 
 @dataclass(frozen=True)
@@ -48,32 +57,39 @@ class Request:
 
 @dataclass(frozen=True)
 class Draws:
-    """Arrays whose first two axes are the chain and the draw. Those of a fresh run replace any before."""
+    """Arrays whose first two axes are the chain and the draw."""
 
     posterior: dict[str, Array]
     statistics: dict[str, Array] = field(default_factory=dict)
-    is_fresh: bool = False
-
-    def followed_by(self, more: "Draws") -> "Draws":
-        if more.is_fresh:
-            return more
-
-        def joined(first: dict[str, Array], second: dict[str, Array]) -> dict[str, Array]:
-            return {name: np.concatenate([first[name], second[name]], axis=1) for name in first}
-
-        return Draws(joined(self.posterior, more.posterior), joined(self.statistics, more.statistics))
 
 
-class Runner(Protocol):
+class Runner(ABC):
     """Making one is quick, and finds what is bad input."""
 
     description: str
 
-    def compile(self) -> None:
+    def compile(self) -> None:  # noqa: B027
         """Any slow preparation, which is timed apart from sampling."""
 
-    def draw(self, count: int, cores: int, progress: Progress) -> Draws:
-        """The next `count` draws of each chain, after warm-up if they are the first."""
+    @abstractmethod
+    def draw(self, count: int, pace: Pace, judged: int = 0) -> Draws:
+        """The first `count` draws of each chain. The first `judged` were seen not to have converged."""
 
-    def attributes(self) -> dict[str, str | int | float]:
+    @abstractmethod
+    def so_far(self) -> Draws | None:
+        """After `draw` was cut short: as many draws as every chain has, if that is any."""
+
+    @abstractmethod
+    def attributes(self) -> Attributes:
         """What the result should record: `method`, `warmup`, `evaluations` if known, and more."""
+
+    def save(self) -> State:
+        """A recent state, even while it draws at a pace with a keeper. It is empty if there is none."""
+        return {}
+
+    def load(self, state: State, keeps_rounds: bool = True) -> int:
+        """Takes up a saved state, and returns the steps that this spares, over all chains.
+
+        Unless it `keeps_rounds`, the calls of `draw` to come are not those that led to the state.
+        """
+        return 0

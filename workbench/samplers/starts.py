@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from cython_kernels.density import Density
 from cython_kernels.samplers.ascent import ascend
+from cython_kernels.samplers.watch import Watched
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
 from workbench.compiler.priors import PriorDraws
@@ -24,7 +26,7 @@ def find_starts(
 ) -> Array:
     """(chains, size). Each is the best of a few candidates of its own."""
     posterior = posterior or model.posterior
-    priors, tape = model.priors_of(posterior), posterior.trial_density()
+    priors, tape = model.priors_of(posterior), Watched(posterior.trial_density())
     if not posterior.size:
         if not np.isfinite(_scores(tape, np.empty((1, 0)))).all():
             raise InputError("The data has probability 0 under the model.", posterior.pieces[-1][0].place)
@@ -54,13 +56,13 @@ def find_starts(
     return starts
 
 
-def _scores(tape: Tape, points: Array) -> Array:
+def _scores(tape: Density, points: Array) -> Array:
     """Log densities, and minus infinity where the gradient is not finite."""
     values, gradients = tape.evaluate(points)
     return np.where(np.isfinite(gradients).all(axis=1), values, -np.inf)
 
 
-def _off_cliffs(starts: Array, tape: Tape) -> Array:
+def _off_cliffs(starts: Array, tape: Density) -> Array:
     """Draws a start in towards the origin while that shrinks a vast log density a hundredfold.
 
     Under a link such as exp(b * x), a slope of 1 can mean a log density of -1e100, where rounding
@@ -78,7 +80,7 @@ def _off_cliffs(starts: Array, tape: Tape) -> Array:
     return starts
 
 
-def _search(posterior: Posterior, priors: PriorDraws, tape: Tape, generator: np.random.Generator) -> Array:
+def _search(posterior: Posterior, priors: PriorDraws, tape: Density, generator: np.random.Generator) -> Array:
     """One finite point. Elements also move together, since one bound often holds them all."""
     if priors.anchor is not None:
         return priors.anchor
@@ -101,7 +103,7 @@ def _search(posterior: Posterior, priors: PriorDraws, tape: Tape, generator: np.
     raise _no_start(posterior, np.concatenate(tried[:3]), count * len(tried))
 
 
-def _near(anchor: Array, priors: PriorDraws, tape: Tape, generator: np.random.Generator) -> Array:
+def _near(anchor: Array, priors: PriorDraws, tape: Density, generator: np.random.Generator) -> Array:
     for radius in 0.25 ** np.arange(20):
         points = priors.rounded(anchor + generator.uniform(-radius, radius, (CANDIDATES, len(anchor))))
         scores = _scores(tape, points)

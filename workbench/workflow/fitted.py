@@ -16,7 +16,7 @@ from workbench.language.labels import find_labels
 from workbench.model import Model
 from workbench.results.elements import UNKEPT
 from workbench.results.groups import Groups
-from workbench.samplers.runner import Progress
+from workbench.samplers.pace import Progress
 
 if TYPE_CHECKING:
     from xarray import DataTree

@@ -12,7 +12,7 @@ from workbench.language.folding import Array
 from workbench.model import Model
 from workbench.results.findings import Findings, record
 from workbench.results.groups import Groups
-from workbench.samplers.runner import Progress
+from workbench.samplers.pace import Progress
 from workbench.workflow import CHECKS, STEPS, foreign
 from workbench.workflow.fitted import Fitted, parameter_values
 from workbench.workflow.step import Asked, NeedsDraws, Step

@@ -17,6 +17,7 @@ from workbench.model import Model
 from workbench.results.diagnostics import has_converged
 from workbench.samplers.catalogue import runner_for
 from workbench.samplers.options import Sampler, Settings
+from workbench.samplers.pace import Pace
 from workbench.samplers.runner import Request
 
 BLOCK = 2**18  # elements
@@ -85,7 +86,7 @@ def _by_chains(model: Model, variables: list[Variable], generator: np.random.Gen
     runner = runner_for(Request(prior, sampler, settings, int(generator.integers(2**62)), kept))
     runner.compile()
     length = max(-(-count // CHAINS), FEWEST_DRAWS)
-    draws = runner.draw(length, 1, lambda done, planned: None).posterior
+    draws = runner.draw(length, Pace()).posterior
     rows = np.arange(count) * (CHAINS * length) // count
     values = {name: own.reshape(-1, *own.shape[2:])[rows] for name, own in draws.items()}
     return Tangle(values, by_chains=True, is_sound=has_converged(draws))

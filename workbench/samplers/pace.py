@@ -1,0 +1,93 @@
+"""How chains share the cores and the time. None of it can change their draws."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from heapq import heapify, heappop, heappush
+from math import inf
+from threading import Event, Lock
+from time import perf_counter
+from typing import Protocol
+
+TURN_SECONDS = 0.05
+
+type Progress = Callable[[int, int], None]
+"""Is told the steps done and planned."""
+
+
+def no_progress(done: int, planned: int) -> None:
+    pass
+
+
+class Halt(BaseException):
+    """Time is up, or another chain has ended the run. Like Ctrl-C, it is no sampler's failure."""
+
+
+class TimeLimit:
+    """Counts from when it is made."""
+
+    def __init__(self, seconds: float | None = None) -> None:
+        self._deadline = perf_counter() + (seconds or inf)
+
+    @property
+    def is_up(self) -> bool:
+        return perf_counter() > self._deadline
+
+    def extend(self, seconds: float) -> None:
+        self._deadline += seconds
+
+    def check(self) -> None:
+        if self.is_up:
+            raise Halt
+
+
+class Keeper(Protocol):
+    """Stores the state of a run, which it knows how to ask for."""
+
+    def offer(self) -> None:
+        """Stores it if that is due. Any thread may call this."""
+
+    def store(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Pace:
+    """`cores` is how many chains run at once."""
+
+    cores: int = 1
+    progress: Progress = no_progress
+    limit: TimeLimit = field(default_factory=TimeLimit)
+    keeper: Keeper | None = None
+
+
+def take_turns(
+    turn: Callable[[int], int | None], steps: Sequence[int], threads: int, stop: Event | None = None
+) -> None:
+    """Calls `turn` with the number of whichever chain is furthest behind, until each has returned None.
+
+    `steps` are those that the chains have taken, and `turn` returns the new count. With no `threads` it runs
+    on the caller's. An error on one thread, or Ctrl-C, sets `stop` for the others.
+    """
+    waiting, lock, ended = [(done, number) for number, done in enumerate(steps)], Lock(), stop or Event()
+    heapify(waiting)
+
+    def work() -> None:
+        while not ended.is_set():
+            with lock:
+                if not waiting:
+                    return
+                number = heappop(waiting)[1]
+            if (done := turn(number)) is not None:
+                with lock:
+                    heappush(waiting, (done, number))
+
+    if not threads:
+        work()
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            first = wait([pool.submit(work) for _ in range(threads)], return_when=FIRST_EXCEPTION).done
+        finally:
+            ended.set()
+    for future in first:
+        future.result()

@@ -1,0 +1,69 @@
+"""`workbench.sample`."""
+
+import warnings
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from workbench.errors import InputError, SuspectRunWarning
+from workbench.foreign import log_density
+from workbench.model import Model
+from workbench.results.stops import with_draws, without_draws
+from workbench.samplers.options import Sampler, Settings
+from workbench.samplers.pace import Pace, Progress, TimeLimit, no_progress
+from workbench.sampling.job import prepare
+from workbench.schema import usable_cores
+from workbench.workflow.function import warn
+from workbench.workflow.steps import KEYS, Workflow, read_steps
+
+if TYPE_CHECKING:
+    import xarray
+
+_MODEL_KEYWORDS = ("observed", "simulate", "rewrites", *log_density.KEYS)
+
+
+def model_of(model: Any, data: Any, settings: dict[str, Any]) -> Model:
+    """Takes the model's own keywords out of `settings`."""
+    keywords = {key: settings.pop(key) for key in _MODEL_KEYWORDS if key in settings}
+    if not isinstance(model, Model):
+        return Model(model, data, **keywords)
+    if data is not None or keywords:
+        raise InputError(
+            f"A `Model` is already built: give `{next(iter(keywords), 'data')}` to `Model` instead."
+        )
+    return model
+
+
+def sample(
+    model: Any,
+    data: Any = None,
+    *,
+    sampler: str | Mapping[str, Any] = "auto",
+    cores: int | None = None,
+    diagnose: bool = True,
+    progress: Progress | None = None,
+    **settings: Any,
+) -> "xarray.DataTree":
+    """Draws from the posterior of a `Model`, or of whatever `Model` takes, with `data`.
+
+    `sampler` and the other keywords (`chains`, `draws`, `warmup`, `thin`, `seed`, `keep`, `relabel`,
+    `time_limit`, `checks`, `predict`, `do`, and those of `Model`) are spelled as in a config. `diagnose`
+    warns if the run is suspect. `progress` is called with the iterations done and planned. After Ctrl-C, or
+    at the time limit, the draws so far are returned with a warning.
+    """
+    chosen, model = Sampler.parse(sampler), model_of(model, data, settings)
+    steps = read_steps({key: settings.pop(key) for key in KEYS if key in settings})
+    shared, workflow = Settings.parse(settings), Workflow(model, steps)
+    job = prepare(model, chosen, shared, workflow)
+    tree = job.run(Pace(usable_cores(cores), progress or no_progress, TimeLimit(shared.time_limit)))
+    warn(tree, workflow, only_failures=not diagnose)
+    if stop := tree.attrs.get("stopped"):
+        drawn = tree["posterior"].sizes["draw"]
+        warnings.warn(
+            with_draws(stop, drawn) if drawn else without_draws(stop), SuspectRunWarning, stacklevel=2
+        )
+    elif diagnose:
+        from workbench.results.verdict import judge
+
+        if problems := judge(tree).problems:
+            warnings.warn("\n".join(problems), SuspectRunWarning, stacklevel=2)
+    return tree

@@ -1,0 +1,90 @@
+"""How long a sampler goes on: for the draws that were asked for, or in rounds that double them."""
+
+from collections.abc import Callable, Sequence
+from time import perf_counter
+
+from workbench.compiler.symmetry.relabelling import Labelling
+from workbench.errors import InputError
+from workbench.samplers.completion import Completed, Completion
+from workbench.samplers.pace import Pace
+from workbench.samplers.runner import Draws, Runner, State
+
+FIRST_DRAWS = 1000
+MOST_DRAWS = 64_000
+MOST_EVALUATIONS = 10_000_000
+MOST_GROWN_BYTES = 2**30
+
+
+class Rounds:
+    """With no draws `asked` for, it stops once `has_converged`, or at a `cap`.
+
+    `draw_bytes` is the memory for one draw of every chain.
+    """
+
+    def __init__(
+        self,
+        runner: Runner,
+        completion: Completion,
+        asked: int | None,
+        draw_bytes: int,
+        has_converged: Callable[[Completed], bool],
+    ) -> None:
+        self.runner, self._completion, self._asked = runner, completion, asked
+        self._draw_bytes, self._has_converged = draw_bytes, has_converged
+        self._judged = 0
+        self.cap = None if asked else MOST_DRAWS
+        self.seconds = 0.0
+        self.resumed_from: int | None = None
+        self._started: float | None = None
+
+    def run(self, pace: Pace, like: Sequence[Labelling]) -> tuple[Draws, Completed]:
+        while True:
+            count = self._asked or 2 * self._judged or FIRST_DRAWS
+            self._started = perf_counter()
+            try:
+                draws = self.runner.draw(count, pace, self._judged)
+                completed = self._completion(draws.posterior, like)
+            finally:
+                self.seconds, self._started = self._seconds_so_far(), None
+            if self._asked or not self._goes_on(count, completed):
+                return draws, completed
+            self._judged = count
+
+    def _goes_on(self, count: int, completed: Completed) -> bool:
+        attributes = self.runner.attributes()
+        if attributes["method"] == "exact" or self._has_converged(completed):
+            return False
+        is_spent = int(attributes.get("evaluations", 0)) > MOST_EVALUATIONS
+        if count >= MOST_DRAWS or is_spent or 2 * count * self._draw_bytes > MOST_GROWN_BYTES:
+            self.cap = count
+            return False
+        return True
+
+    def _seconds_so_far(self) -> float:
+        return self.seconds + (0 if self._started is None else perf_counter() - self._started)
+
+    def save(self) -> State:
+        if not (own := self.runner.save()):
+            return {}
+        return {
+            "asked": self._asked,
+            "judged": self._judged,
+            "seconds": self._seconds_so_far(),
+            "recorded": list(self._completion.recorded),
+            "runner": own,
+        }
+
+    def load(self, state: State) -> None:
+        """Goes on from a saved state, which may have been asked for fewer draws."""
+        if not state:
+            self.resumed_from = 0
+            return
+        if state["recorded"] != list(self._completion.recorded):
+            raise InputError(
+                "`checks`, `predict` and `do` need the parameters that `keep` leaves out, so this run cannot "
+                "be resumed with the first of them added or the last removed."
+            )
+        keeps_rounds = state["asked"] == self._asked
+        self._judged = int(state["judged"]) if keeps_rounds else 0
+        self.resumed_from = self.runner.load(state["runner"], keeps_rounds)
+        self.seconds = float(state["seconds"]) if self.resumed_from else 0.0
