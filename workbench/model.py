@@ -1,7 +1,7 @@
 """A model with its data: read, checked and lowered to a tape."""
 
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -19,6 +19,7 @@ from workbench.compiler.priors import PriorDraws
 from workbench.compiler.symmetry.action import Symmetry
 from workbench.compiler.symmetry.finding import find_symmetries
 from workbench.data.columns import Dataset, Wanted
+from workbench.data.description import describe_data
 from workbench.data.hashing import hash_arrays
 from workbench.data.load import load_data
 from workbench.display import Displayed
@@ -49,6 +50,7 @@ class Model(Displayed):
     """Why the discrete latents cannot all be summed out. If so, `posterior` holds them too."""
     foreign: ForeignPosterior | None = None
     """The `posterior` of a model in Python. Its `graph` then has names and shapes, but no densities."""
+    _layouts: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -73,7 +75,7 @@ class Model(Displayed):
                 key for key, value in (("observed", observed), ("simulate", simulate)) if value is not None
             ):
                 raise needs_language(key, key=(key,))
-            self._adopt(text, load_data(data, Wanted(), base), own)
+            self._adopt(text, partial(load_data, data, base=base), own)
         else:
             for key in own:
                 raise InputError(f"`{key}` is only for a log density in Python.", key=(key,))
@@ -93,7 +95,7 @@ class Model(Displayed):
         self.source = source
         self.outline = Outline(parse(self.source))
         dataset = load_data(data, self.outline.wanted(observed), base)
-        self.columns = dataset.columns
+        self.columns, self._layouts = dataset.columns, dataset.layouts
         if simulate is None:
             self.graph = build(self.outline, dataset.columns, observed)
         else:
@@ -124,8 +126,9 @@ class Model(Displayed):
         self.prior_draws = PriorDraws(self.posterior)
         self._joints: dict[tuple[Variable, ...], Posterior] = {}
 
-    def _adopt(self, model: Any, dataset: Dataset, keywords: Mapping[str, Any]) -> None:
-        self.posterior = self.foreign = adopt(model, dataset.columns, keywords)
+    def _adopt(self, model: Any, read: Callable[[Wanted], Dataset], keywords: Mapping[str, Any]) -> None:
+        self.foreign, dataset = adopt(model, read, keywords)
+        self.posterior, self._layouts = self.foreign, dataset.layouts
         self.source, self.outline, self.graph = self.foreign.source, Outline([]), self.foreign.graph
         self.columns, self.prior_draws = dataset.columns, self.foreign.starts
         self.notices = dataset.notices + self.graph.notices
@@ -246,6 +249,12 @@ class Model(Displayed):
             for title, values in groups.items()
             if values or not self.foreign
         ]
+
+    def describe_data(self) -> list[str]:
+        """What was read."""
+        names = self.outline.used | self.outline.named.keys() | self.observed.keys()
+        used = {name: c.values for name, c in self.columns.items() if self.foreign or name in names}
+        return describe_data(self._layouts, used, [name for name in self.columns if name not in used])
 
     def explain(self) -> list[str]:
         """How the density is computed."""

@@ -1,8 +1,13 @@
+import csv
+import io
+import pickle
+
 import numpy as np
 import pytest
 from numpy import inf, nan
 from numpy.testing import assert_array_equal
 
+from workbench.data import delimited
 from workbench.errors import InputError
 
 CLEAN = "town,dose_mg,y\nZürich,1.5,3\nBern,-2.25,\nChur,10,5\n"
@@ -24,6 +29,11 @@ SAVED = {
     "index": ",town,dose_mg,y\n0,Zürich,1.5,3.0\n1,Bern,-2.25,NaN\n2,Chur,1e1,5.0",
     "trailing separator in the rows": CLEAN.replace("\n", ",\n").replace("y,", "y"),
     "trailing separator in one row": CLEAN.replace("1.5,3", "1.5,3,"),
+    "all at once": (
+        "Trial, 2024\r\n\r\n" + CLEAN.replace(",", " \t").replace(".", ",").replace("\n", "\r\n\t\r\n")
+    )
+    .replace("dose_mg", "Dose (mg)")
+    .encode("utf-16"),
     "minus sign": CLEAN.replace("-", "\N{MINUS SIGN}"),
 }
 
@@ -70,10 +80,10 @@ def test_rows_remember_their_lines(read):
     assert data.notices[0].endswith("d.csv:6: an empty row is skipped.")
 
 
-def test_an_empty_line_in_a_single_column_is_a_missing_cell(read):
-    data = read("y\n1\n\n3\n\n\n", "y")
+def test_in_a_single_column_an_empty_line_is_skipped_and_empty_quotes_are_missing(read):
+    data = read('y\n1\n\n""\n3\n\n\n', "y")
     assert_array_equal(data.columns["y"].values, [1, nan, 3])
-    assert "d.csv:3: an empty row is read as missing" in data.notices[0]
+    assert "d.csv:3: an empty row is skipped" in data.notices[0]
 
 
 def test_a_label_that_equals_a_wanted_name_is_not_the_header(read):
@@ -89,6 +99,7 @@ def test_a_comma_before_three_digits_is_refused_until_the_mark_is_known(read):
     settled = read("x;y\n1,234;2,5\n", "x")
     assert settled.columns["x"].values.tolist() == [1.234]
     assert "is read as 1.234" in settled.notices[0]
+    assert read("x;y\n1.234;2,5\n", "x").columns["x"].values.tolist() == [1234]
 
 
 def test_missing_replaces_the_usual_spellings(read):
@@ -108,7 +119,7 @@ def test_labels_that_differ_only_in_case_get_a_notice(read):
         ("x,y\n", "d.csv:1: There are no rows"),
         ("1,2\n3,4\n", "d.csv:1: The first row holds numbers"),
         ("x,y\n1,2\n1,5,3\n", "d.csv:3: The header has 2 columns, but this row has 3"),
-        ("x,y\n1,2\nSource: us\n", "d.csv:3: The header has 2 columns, but this row has 1"),
+        ("x,y\n1,2\n3\n", "d.csv:3: The header has 2 columns, but this row has 1"),
         ('x,y\n1,"2\n3,4\n', "d.csv:2: A quote"),
         ('x,y\n1,2\n3, "4\n5,6\n', "d.csv:3: A quote"),
         ('x,y\n1,2\n3,"4"5\n', "d.csv:3: A quote"),
@@ -116,7 +127,7 @@ def test_labels_that_differ_only_in_case_get_a_notice(read):
         pytest.param("x,y\n" + "1,2\n" * 300 + "3," + "4" * 5 * 10**6, "limit of 2 MB", id="long row"),
         ("y,x,y\n1,2,3\n", "d.csv:1: Columns 1 and 3 are both named `y`"),
         ("g,y\na,1\nb,2\nTotal,3\n", "d.csv:4: The last row, `Total`"),
-        ("x,y\n1.200,2\n".replace(",", ";") + "3;0,5\n", "d.csv:2: In `x`, the mark in 1.200"),
+        ("x\ty\n1.200\t2\n3\t0,5\n", "d.csv:2: In `x`, the mark in 1.200"),
         (b"\x00\x01\x81\xff", "not a text file"),
     ],
 )
@@ -144,3 +155,52 @@ def test_lines_stay_right_through_megabytes_of_uneven_rows(read):
     column = read("note,y\n" + block * 5000, "y").columns["y"]
     assert column.values.tolist() == [1, 2, 3] * 5000
     assert list(column.lines) == [8 * i + line for i in range(5000) for line in (2, 6, 9)]
+
+
+def test_everyday_numbers_are_the_doubles_that_python_reads(read, monkeypatch):
+    monkeypatch.setattr(delimited._Body, "column", None)  # so that only the kernel can read them
+    generator = np.random.default_rng(2)
+    doubles = generator.normal(size=4000) * 10.0 ** generator.integers(-6, 13, 4000)
+    cells = [
+        form.format(x) for x in doubles.tolist() for form in ("{}", "{:.4f}", "{:.19g}") if abs(x) > 1e-8
+    ]
+    # Each of these lies exactly halfway between two doubles, or next to that.
+    cells += [
+        f"{2**49 + k}.{n * 625 + step:04}" for k in range(9) for n in range(1, 16, 2) for step in (-1, 0, 1)
+    ]
+    cells += ["-0.0", "0.000000000000000000000000001", "5.", "0e-25", "1e-27"]
+    values = read("x\n" + "\n".join(cells), "x").columns["x"].values
+    assert values.tobytes() == np.array([float(cell) for cell in cells]).tobytes()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_table_that_python_writes_is_read_back_across_blocks(read, monkeypatch, seed):
+    generator = np.random.default_rng(seed)
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", int(generator.integers(1, 200)))
+    pieces = np.array(["a", "é", '"', ",", ";", "\t", "\n", "\r\n", " ", "longer than eight"])
+    rows = [[f"<{''.join(generator.choice(pieces, 4))}>", i] for i in range(60)]
+    text = io.StringIO()
+    csv.writer(text, delimiter=",;\t"[seed % 3], lineterminator="\r\n").writerows([["x", "y"], *rows])
+    columns = read(text.getvalue(), "y").columns
+    assert [list(row) for row in zip(columns["x"].values, columns["y"].values, strict=True)] == rows
+    assert list(np.diff(columns["y"].lines)) == [1 + row[0].count("\n") for row in rows[:-1]]
+
+
+def test_random_bytes_give_columns_or_an_input_error(read):
+    generator, answers = np.random.default_rng(3), 0
+    pieces = np.array([*'",,;\n\n\r\t .-e%10', "123", "NA", "x", "é", "1/2/2024", "\u00a0", "Total", "* a b"])
+    for _ in range(400):
+        try:
+            text = str(generator.choice(["x,y\n", "x\n", "x;y\n1;2\n", ""])) + "".join(
+                generator.choice(pieces, 7)
+            )
+            columns = read(text, "x").columns
+        except InputError:
+            continue
+        answers += 1
+        assert all(len(column.values) == len(column.lines) for column in columns.values())
+    assert answers > 40
+
+
+def test_a_column_that_has_not_been_read_can_be_pickled(read):
+    assert pickle.loads(pickle.dumps(read("x,y\na,1\n", "y").columns["x"])).values.tolist() == ["a"]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
-from openpyxl import Workbook
+from openpyxl import Workbook, load_workbook
 
 from workbench.errors import InputError
 
@@ -126,3 +126,36 @@ def test_an_unknown_type_or_an_option_of_another_type_is_refused(read):
         read("", file="d.xls")
     with pytest.raises(InputError, match="`sheet` is only for"):
         read("y\n1\n", sheet="first")
+
+
+def test_hidden_sheets_are_passed_over_and_hidden_rows_and_merged_cells_are_reported(tmp_path, load):
+    workbook = Workbook()
+    old, sheet = workbook.active, workbook.create_sheet("New")
+    old.sheet_state, workbook.active = "hidden", 1
+    for row in (["g", "y", "x"], ["a", 1.234, "1,5"], [None, 2.345, "2,5"], ["b", 3.456, "3,5"]):
+        old.append(row)
+        sheet.append(row)
+    sheet.merge_cells("A2:A3")
+    sheet.row_dimensions[4].hidden = True
+    workbook.save(tmp_path / "d.xlsx")
+    for options in ({}, {"decimal": ",", "sheet": "new"}):
+        data = load({"file": "d.xlsx", **options}, "g", "y", "x")
+        found = [column.values.tolist() for column in data.columns.values()]
+        assert found == [["a", "a", "b"], [1.234, 2.345, 3.456], [1.5, 2.5, 3.5]]
+        assert [notice.split("d.xlsx")[1][:12] for notice in data.notices] == [":2: a merged", ":4: hidden r"]
+
+
+def test_a_small_file_that_would_take_vast_memory_is_refused(tmp_path, load):
+    write_zip(tmp_path / "d.json.zip", a="[" + "0," * 10**7 + "0]")
+    (tmp_path / "d.json").write_text(json.dumps([{str(name): 1} for name in range(20_000)]))
+    with zipfile.ZipFile(tmp_path / "d.npz", "w") as archive, archive.open("y.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(
+            member, {"descr": "<U0", "fortran_order": False, "shape": (10**12,)}
+        )
+    write_workbook(tmp_path / "d.xlsx", wide=[[f"x{i}" for i in range(300)]])
+    workbook = load_workbook(tmp_path / "d.xlsx")
+    workbook["wide"]["A1000000"] = 1
+    workbook.save(tmp_path / "d.xlsx")
+    for file in ("d.json.zip", "d.json", "d.npz", "d.xlsx"):
+        with pytest.raises(InputError, match=f"{file}: .* limit"):
+            load(file, "x1")

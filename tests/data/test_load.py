@@ -1,5 +1,6 @@
 import pytest
 
+import workbench as wb
 from workbench.data.columns import Wanted
 from workbench.data.load import load_data
 from workbench.errors import InputError
@@ -78,3 +79,33 @@ def test_an_unknown_option_of_a_file_names_the_nearest(load):
     with pytest.raises(InputError, match="Did you mean `sheet`") as raised:
         load([{"file": "d.xlsx", "shet": "a"}])
     assert raised.value.key == ("data", 0, "shet")
+
+
+@pytest.mark.parametrize("pairs", [{"Radon [pCi]": "y"}, {"y": "Radon [pCi]"}, {"radon pci": "y"}])
+def test_columns_renames_either_way_round_below_a_title(read, pairs):
+    data = read("A,survey\nRadon [pCi],y\n1.5,7\n", "y", columns=pairs)
+    assert {name: column.values.tolist() for name, column in data.columns.items()} == {"y": [1.5]}
+    assert "the column `y` is left out" in data.notices[0]
+
+
+def test_a_header_that_columns_misspells_is_refused(read):
+    with pytest.raises(InputError, match=r"`Radn`, but the file has no such column. Did you mean `Radon`"):
+        read("Radon\n1\n", "y", columns={"Radn": "y"})
+
+
+def test_a_join_matches_dates_and_accents_however_each_file_spells_them(write, load):
+    write(a="day,town\n13/01/2024,Zu\u0308rich\n", b="Title\nDay;Town;rain\n13.01.2024;Z\u00fcrich;0,5\n")
+    data = load(["a.csv", {"file": "b.csv", "on": ["day", "town"]}], "rain")
+    assert data.columns["rain"].values.tolist() == [0.5]
+
+
+def test_a_function_in_python_gets_headers_matched_to_its_names(tmp_path, write):
+    def by_argument(x, log_y):
+        return -((x[0] - log_y.sum()) ** 2)
+
+    def by_key(mu, data):
+        return -((mu - data["log_y"].sum()) ** 2)
+
+    write(d="A;title\nLog Y;g\n1,5;a\n2;b\n")
+    assert wb.Model(by_argument, tmp_path / "d.csv", size=1).logp({"x": [1.5]}) == -4
+    assert wb.Model(by_key, tmp_path / "d.csv", start={"mu": 0}).logp({"mu": 1.5}) == -4

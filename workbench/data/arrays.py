@@ -24,6 +24,7 @@ def to_array(name: str, value: Any, *, copy: bool = True, parse_text: bool = Fal
     With `copy`, the result shares no memory with `value`. With `parse_text`, strings are read as the cells
     of a CSV file are. Without it, a list of strings is labels unless it has numbers too, as `[1, "NA"]` has.
     """
+    value = as_pandas(value)
     if hasattr(value, "isna") and hasattr(value, "to_numpy"):
         # Labels and dates repeat, so each is converted once. Objects may not be hashable.
         if value.ndim == 1 and value.dtype.kind in "OM" and value.dtype.name != "object":
@@ -59,6 +60,15 @@ def to_array(name: str, value: Any, *, copy: bool = True, parse_text: bool = Fal
     return _from_items(name, items.ravel().tolist(), parse_text).reshape(items.shape)
 
 
+def as_pandas(value: Any) -> Any:
+    """A frame or a series of polars or of Arrow as one of pandas. Anything else as it is."""
+    if hasattr(value, "collect_schema") and hasattr(value, "collect"):
+        value = value.collect()
+    if not hasattr(value, "to_pandas") or hasattr(value, "dims"):
+        return value
+    return value.to_pandas()
+
+
 def _from_pandas(value: Any) -> Any:
     array = value.to_numpy()
     return array if array.dtype.kind in "biufm" else np.where(value.isna(), None, value.astype(object))
@@ -77,9 +87,17 @@ def cell_text(item: Any) -> str | None:
         return "" if number != number else repr(number)
     if isinstance(item, datetime.date | datetime.time):
         return item.isoformat().removesuffix("T00:00:00")
+    if type(item).__name__ == "Period":
+        return str(item)
     if isinstance(item, bytes):
         return item.decode(errors="replace")
     return None
+
+
+def factorise(items: Sequence[Any]) -> tuple[list[Any], NDArray[np.intp]]:
+    """The distinct items, and each item's position among them."""
+    position_of = {item: position for position, item in enumerate(dict.fromkeys(items))}
+    return list(position_of), np.fromiter(map(position_of.__getitem__, items), np.intp, len(items))
 
 
 def _from_items(name: str, items: Sequence[Any], parse_text: bool) -> NDArray[Any]:
@@ -96,15 +114,14 @@ def _from_items(name: str, items: Sequence[Any], parse_text: bool) -> NDArray[An
     present = kinds if all(texts) else set(map(type, compress(items, texts)))
     if all(issubclass(kind, Number | np.bool_) for kind in present) and "" in texts:
         return np.array([float(item) if text else np.nan for item, text in zip(items, texts, strict=True)])
-    position_of = {text: position for position, text in enumerate(dict.fromkeys(texts))}
-    positions = np.fromiter(map(position_of.__getitem__, texts), np.intp, len(texts))
+    distinct, positions = factorise(texts)
     if not parse_text and present and all(issubclass(kind, str) for kind in present):
-        return np.array([str(text) or None for text in position_of], dtype=object)[positions]
+        return np.array([str(text) or None for text in distinct], dtype=object)[positions]
     from workbench.data.cells import Cells
     from workbench.data.texts import to_texts
 
-    cells = Cells(to_texts([text.strip() for text in position_of]))
-    return cells.values(None if "," in cells.signs else ".")[positions]
+    cells = Cells(to_texts([text.strip() for text in distinct]))
+    return cells.values(None if any("," in text for text in distinct) else ".")[positions]
 
 
 def _uneven(name: str, value: Any) -> InputError:

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Collection
-from functools import cached_property
-from itertools import product
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,97 +10,163 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from workbench.data.spellings import GROUPING, MINUS, MISSING, MISSING_NUMBER, NUMBER, Mark
-from workbench.data.texts import POOL, Texts, equals, matches, occurring, to_numpy, to_texts
+from workbench.data.spellings import GROUPING, MINUS, MISSING, MISSING_NUMBER, NUMBER, TRUTHS, Mark
+from workbench.data.texts import (
+    Texts,
+    encode,
+    equals,
+    in_threads,
+    keep,
+    matches,
+    occurring,
+    to_buffers,
+    to_numpy,
+    to_texts,
+    transform,
+)
 
-_MISSING_IN_ANY_CASE = [
-    "".join(letters) for word in MISSING_NUMBER for letters in product(*({c, c.upper()} for c in word))
-]
-_TRUTH = "(?i:true|false)"
 _IDENTIFIER = r"0\d+|[-+]?\d{16,}"
 _TWO_LETTER_CODE = re.compile("[A-Z]{2}")
+_NOT_IN_INTEGERS = ".,eEiIaAxX"
 # Most columns show in their first cells what they are not.
 _GLANCE = 100
 
 
+@cache
+def _usual_gaps() -> Texts:
+    return to_texts(list(MISSING_NUMBER))
+
+
 class Cells:
-    """A column of stripped text. `missing` replaces the usual spellings of a missing value."""
+    """A column of stripped text. Among labels, `missing` replaces the usual spellings of a missing value."""
 
     def __init__(self, cells: Texts, missing: Collection[str] | None = None) -> None:
         self.cells = cells
         self.missing = missing
-        absent = pc.is_in(cells, to_texts(_MISSING_IN_ANY_CASE if missing is None else ["", *missing]))
-        self.is_present = ~to_numpy(absent, bool)
-        self.present = (
-            cells if self.is_present.all() else pc.filter(cells, pc.invert(absent), memory_pool=POOL)
-        )
-        self.signs = occurring(self.present, ".eEiI" + MINUS + GROUPING["."])
-        self.readings = {mark: numbers for mark in NUMBER if (numbers := self._read(mark)) is not None}
-        self.marks = list(self.readings)
+        self._readings: dict[Mark, NDArray[Any] | None] = {}
 
-    def ambiguous_cell(self) -> str | None:
-        """A cell such as `1,234`, if the whole column reads with either decimal mark."""
-        if len(self.marks) < 2 or self.signs.isdisjoint(".,"):
+    def numbers(self, mark: Mark) -> NDArray[Any] | None:
+        """The column as numbers, if all of it reads so with this decimal mark."""
+        if not matches(self._head, NUMBER[mark]).all():
             return None
-        return str(self.present[int(matches(self.present, ".*[.,].*").argmax())])
-
-    def values(self, mark: Mark | None) -> NDArray[Any]:
-        """The column as numbers if all of it reads so with this decimal mark, else as truths or labels."""
-        if mark is not None and mark in self.marks:
-            if not self.signs.isdisjoint(mark + "eEiI"):
-                return self._spread(self.readings[mark], np.float64)
-            # As numbers, 007 would lose its zeros and a long serial number its last digits.
-            if not matches(self._plain(mark), _IDENTIFIER).any():
-                return self._spread(self.readings[mark], np.int64)
-        elif len(self.present) and self._all_match(_TRUTH):
-            return self._spread(equals(pc.ascii_lower(self.present), "true"), np.bool_)
-        positions = to_numpy(pa.chunked_array([self._encoded.indices]), np.int32)
-        return np.array(self.labels, dtype=object).take(positions)
+        mark = "." if self._signs.isdisjoint(".,") else mark
+        if mark not in self._readings:
+            self._readings[mark] = self._read(mark)
+        return self._readings[mark]
 
     @cached_property
-    def _encoded(self) -> pa.DictionaryArray:
-        return self.cells.dictionary_encode().combine_chunks()
+    def marks(self) -> list[Mark]:
+        return [mark for mark in NUMBER if self.numbers(mark) is not None]
+
+    @cached_property
+    def doubtful(self) -> int | None:
+        """The row of a cell such as `1,234`, if the whole column reads with either decimal mark."""
+        if len(self.marks) < 2 or self._signs.isdisjoint(".,"):
+            return None
+        return int(matches(self.cells, r".*\d[.,]\d.*").argmax())
+
+    def values(self, mark: Mark | None) -> NDArray[Any]:
+        """Numbers or truth values if the column is those, or else labels."""
+        if (values := self.typed(mark)) is not None:
+            return values
+        return np.array(self.labels, dtype=object).take(self.encoded[1])
+
+    def typed(self, mark: Mark | None) -> NDArray[Any] | None:
+        if mark is not None and (numbers := self.numbers(mark)) is not None:
+            # As numbers, 007 would lose its zeros and a long serial number its last digits.
+            is_whole = self._signs.isdisjoint(mark + "eEiI")
+            return None if is_whole and any(in_threads(_has_identifier, self._present.chunks)) else numbers
+        truth = f"(?i:{'|'.join(TRUTHS)})"
+        if matches(self._head, truth).all() and len(self._present) and matches(self._present, truth).all():
+            return self._spread(matches(self._present, "(?i:true)"))
+        return None
+
+    @cached_property
+    def encoded(self) -> tuple[list[str], NDArray[np.int32]]:
+        return encode(self.cells)
 
     @cached_property
     def labels(self) -> list[str | None]:
         """Each distinct cell as a label, or None if it is missing."""
-        distinct = self._encoded.dictionary.to_pylist()
-        if self.missing is not None:
-            labels = set(distinct) - {"", *self.missing}
-        else:
-            labels = {cell for cell in distinct if cell.lower() not in MISSING}
-            # Among codes of countries or continents, NA is one more.
-            if len(labels) > 1 and all(map(_TWO_LETTER_CODE.fullmatch, labels)):
-                labels.add("NA")
-        return [cell if cell in labels else None for cell in distinct]
+        distinct = self.encoded[0]
+        gaps = set(MISSING if self.missing is None else ["", *self.missing]).intersection(distinct)
+        # Among codes of countries or continents, NA is one more.
+        may_be_codes = self.missing is None and "NA" in gaps and len(distinct) - len(gaps) > 1
+        if may_be_codes and all(_TWO_LETTER_CODE.fullmatch(cell) for cell in distinct if cell not in gaps):
+            gaps.remove("NA")
+        return [None if cell in gaps else cell for cell in distinct] if gaps else list(distinct)
 
-    def _all_match(self, pattern: str, *, glance: bool = False) -> bool:
-        first = bool(matches(self.present[:_GLANCE], pattern).all())
-        return first and (glance or bool(matches(self.present, pattern).all()))
+    @cached_property
+    def _head(self) -> Texts:
+        head = self.cells[:_GLANCE]
+        return keep(head, self._presence(head))
 
-    def _read(self, mark: Mark) -> NDArray[np.float64] | None:
-        """The cells that are present as numbers, if all are. Arrow checks all but the groups of digits."""
-        grouped = not self.signs.isdisjoint(GROUPING[mark])
-        if not self._all_match(NUMBER[mark], glance=not grouped):
+    @cached_property
+    def _is_present(self) -> NDArray[np.bool_]:
+        return self._presence(self.cells)
+
+    @cached_property
+    def _present(self) -> Texts:
+        return self.cells if self._is_present.all() else keep(self.cells, self._is_present)
+
+    @cached_property
+    def _signs(self) -> set[str]:
+        return occurring(self._present, _NOT_IN_INTEGERS + "+" + MINUS + GROUPING["."])
+
+    def _presence(self, cells: Texts) -> NDArray[np.bool_]:
+        """Which cells are not missing, if the column is numbers."""
+        is_present = np.concatenate([np.empty(0, bool), *in_threads(_ends_in_digit, cells.chunks)])
+        if not is_present.all():
+            is_present[~is_present] = ~equals(keep(cells, ~is_present), _usual_gaps())
+        return is_present & ~equals(cells, to_texts(list(self.missing))) if self.missing else is_present
+
+    def _read(self, mark: Mark) -> NDArray[Any] | None:
+        """Arrow checks all but the groups of digits."""
+        plain, signs = self._present, self._signs
+        if not signs.isdisjoint(GROUPING[mark]) and not matches(plain, NUMBER[mark]).all():
             return None
+        for old, new in (dict.fromkeys(GROUPING[mark], "") | dict.fromkeys(MINUS, "-") | {mark: "."}).items():
+            if old in signs and old != new:
+                plain = transform(plain, partial(pc.replace_substring, pattern=old, replacement=new))
+        is_whole = (signs - set(GROUPING[mark])).isdisjoint(_NOT_IN_INTEGERS)
+        fits = is_whole and max(map(_longest, plain.chunks), default=0) < 19
         try:
-            numbers = to_numpy(self._plain(mark), np.float64)
+            numbers = to_numpy(plain, np.int64 if fits and "+" not in signs else np.float64)
         except pa.ArrowInvalid:
             return None
-        return None if np.isnan(numbers).any() else numbers
+        if not signs.isdisjoint("aA"):
+            return None
+        numbers = self._spread(numbers.astype(np.int64, copy=False) if fits else numbers)
+        # The code -999 may be written as -999.0.
+        codes = [float(code) for code in self.missing or () if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", code)]
+        return (
+            np.where(is_code, np.nan, numbers)
+            if codes and (is_code := np.isin(numbers, codes)).any()
+            else numbers
+        )
 
-    def _plain(self, mark: Mark) -> Texts:
-        """The cells that are present, spelled as in Python."""
-        plain = self.present
-        for old, new in (dict.fromkeys(GROUPING[mark], "") | {mark: ".", MINUS: "-"}).items():
-            if old in self.signs and old != new:
-                plain = pc.replace_substring(plain, old, new, memory_pool=POOL)
-        return plain
-
-    def _spread(self, numbers: NDArray[Any], dtype: type) -> NDArray[Any]:
-        """From a number for each cell that is present to one for each cell."""
-        if len(numbers) == len(self.cells):
-            return numbers.astype(dtype, copy=False)
+    def _spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From a value for each cell that is present to one for each cell."""
+        if len(values) == len(self.cells):
+            return values
         spread = np.full(len(self.cells), np.nan)
-        spread[self.is_present] = numbers
+        spread[self._is_present] = values
         return spread
+
+
+def _longest(chunk: pa.StringArray) -> int:
+    return int(np.diff(to_buffers(chunk)[0]).max()) if len(chunk) else 0
+
+
+def _ends_in_digit(chunk: pa.StringArray) -> NDArray[np.bool_]:
+    edges, data = to_buffers(chunk)
+    if not len(data):
+        return np.zeros(len(chunk), bool)
+    return (data.take(edges[1:] - 1) - ord("0") < 10) & (edges[1:] > edges[:-1])
+
+
+def _has_identifier(chunk: pa.StringArray) -> bool:
+    edges, data = to_buffers(chunk)
+    lengths = np.diff(edges)
+    may = (lengths > 15) | ((lengths > 1) & (data.take(edges[:-1]) == ord("0")))
+    return bool(may.any() and matches(keep(pa.chunked_array([chunk]), may), _IDENTIFIER).any())

@@ -27,7 +27,10 @@ class Column:
         """Where a user finds the row whose position, from 0, is `row`."""
         if self.lines is None:
             return f"row {row + 1} ({self.place})"
-        return f"row {row + 1} ({self.place.file}:{self.lines[row]})"
+        return f"row {row + 1} ({self.place_of(row)})"
+
+    def place_of(self, row: int) -> Place:
+        return self.place if self.lines is None else Place(self.place.file, int(self.lines[row]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,11 +47,20 @@ class Dataset:
 
     columns: dict[str, Column] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    layouts: tuple[str, ...] = ()
+    """For each table in a file, how it was laid out."""
 
 
 @dataclass(frozen=True)
 class Wanted:
-    """The names in a model's text: those that only data can explain, and those that data may supply."""
+    """The names in a model's text: those that only data can explain, and those that data may supply.
+
+    The model computes with `numbers`, and relies on the order of the labels of `ranked`. With `is_sequence`,
+    it relies on the order of the rows.
+    """
 
     required: frozenset[str] = frozenset()
     optional: frozenset[str] = frozenset()
+    numbers: frozenset[str] = frozenset()
+    ranked: frozenset[str] = frozenset()
+    is_sequence: bool = False

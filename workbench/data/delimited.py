@@ -1,157 +1,145 @@
 """CSV and TSV files, whatever their separator."""
 
-import csv
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from io import BytesIO
-from itertools import islice
+from functools import reduce
+from itertools import islice, pairwise
+from operator import or_
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 from numpy.typing import NDArray
 
+from cython_kernels.delimited import Form, Rows
 from workbench import limits
 from workbench.data.columns import Wanted
+from workbench.data.grids import Grid
 from workbench.data.headers import SEARCHED_ROWS, find_header
-from workbench.data.sources import Contents, DataFile
-from workbench.data.tables import Grid, read_grid
-from workbench.data.texts import POOL, Texts, is_filled, occurring, take, to_numpy, to_texts
+from workbench.data.spellings import MISSING_NUMBER, is_number
+from workbench.data.texts import Texts, from_buffers, in_threads
 from workbench.errors import InputError, Place
 from workbench.files import to_utf8
+from workbench.limits import MEGABYTE
 
 # The comma is last so that it loses a tie: in a file of one column, it is a decimal comma.
-_SEPARATORS = "\t;|,"
-_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
+_LINE_END = re.compile(rb"\r\n?|\n")
+_BLOCK_BYTES = 2 * MEGABYTE
 
 
-def read_delimited(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
-    return read_grid(_grid(content, str(source.file), wanted), source, wanted)
-
-
-def _grid(content: bytes, file: str, wanted: Wanted) -> Grid:
-    content = to_utf8(content, file)
-    head = [line.decode() for line in islice(BytesIO(content), 2 * SEARCHED_ROWS)]
-    headers = {separator: _header(head, separator, wanted) for separator in _SEPARATORS}
+def read_delimited(content: bytes, file: str, wanted: Wanted) -> Grid:
+    text, encoding = to_utf8(content, file)
+    ends = islice(_LINE_END.finditer(text, 0, _BLOCK_BYTES), SEARCHED_ROWS - 1)
+    starts = [start for start in (0, *(end.end() for end in ends)) if start < len(text)]
+    if not starts:
+        raise InputError("The file is empty.", Place(file))
+    candidates = {separator: _first_rows(text, starts, separator) for separator in _SEPARATORS}
+    headers = {separator: find_header(rows, wanted) for separator, rows in candidates.items()}
     separator = max(headers, key=lambda separator: headers[separator][0])
-    start = headers[separator][1]
-    rows = _rows(head, separator, start, file)
-    above, header = next(rows, (0, ()))
-    width = max((position + 1 for position, name in enumerate(header) if name), default=1)
-    count = max(len(header), 1)
-    # The header and the rows may differ in their trailing separators.
-    with suppress(InputError):
-        count = max(width, len(next(rows, (0, header))[1]))
-
-    body = _body(content, sum(len(line.encode()) for line in head[:above]), separator, file)
-    columns, lines, odd = _split(body, separator, count, above + 1, file)
-    misfits = [(line, len(row)) for line, row in odd.items() if len(row) < width and any(row)]
-    misfits += [(line, len(row)) for line, row in odd.items() if any(row[len(header) :])]
-    misfits += [(line, count) for extra in columns[len(header) :] for line in lines[is_filled(extra)][:1]]
-    if misfits:
-        line, cells = min(misfits)
-        advice = "Leave a missing value empty" if cells < width else "Quote a cell that holds the separator"
-        raise InputError(
-            f"The header has {width} columns, but this row has {cells}. {advice}, "
-            "and delete a line that is not data.",
-            Place(file, int(line)),
-        )
-    if odd:
-        lines = np.append(lines, list(odd))
-        order = np.argsort(lines, kind="stable")
-        lines = lines[order]
-        for i, column in enumerate(columns):
-            added = to_texts([row[i] if i < len(row) else "" for row in odd.values()])
-            columns[i] = take(pa.chunked_array(column.chunks + added.chunks), order)
-    return Grid(header, start + 1, columns, lines)
+    above = headers[separator][1]
+    header = _rows(text, starts[above], starts[above] + 1, separator)
+    _refuse_unread(header, text, starts[above], starts[above] + 1, Place(file, above + 1 + header.height))
+    body = _Body(*_blocks(text, starts[above] + header.end, separator, file, above + header.height + 1))
+    names = _cells(header, 0)
+    form = encoding + f", {_SEPARATORS[separator]} between cells" * (len(names) > 1)
+    lines, widths, reaches = body.figures
+    separator = separator if len(names) > 1 else ","
+    return Grid(
+        names, above + 1, body.row, body.column, lines, widths, reaches, form, separator, body.plain_numbers
+    )
 
 
-def _body(content: bytes, begin: int, separator: str, file: str) -> memoryview:
-    """The rows from byte `begin` to the last line that is not blank, quoted as Arrow expects."""
-    end = len(content)
-    while end > begin and not content[(last := content.rfind(b"\n", 0, end)) + 1 : end].decode().strip():
-        end = max(last, 0)
-    if content.find(b'"', begin, end) < 0:
-        return memoryview(content)[begin:end]
-    body, edge = content[begin - 1 : end], rf"[{separator}\n]"
-    # To Arrow, a quote after a space is text.
-    if b' "' in body:
-        body = re.sub(f'({edge}) *({_QUOTED}|")'.encode(), rb"\1\2", body)
-    # Arrow lets an unclosed quote swallow the rows after it. Python's reader names the row.
-    if not re.fullmatch(rf'(?:[^"]++|(?<={edge}){_QUOTED} *+(?={edge}|\Z)|(?<!{edge})")*+'.encode(), body):
-        for _ in _rows(content.decode().split("\n"), separator, content.count(b"\n", 0, begin), file):
-            pass
-    return memoryview(body)[1:]
+class _Body:
+    """The blocks of rows under the header. Each is read by a thread."""
+
+    def __init__(self, blocks: list[Rows], lines: list[int]) -> None:
+        self._blocks = blocks
+        self._firsts = np.cumsum([0, *(block.count for block in blocks)])
+        self._spans = [slice(*span) for span in pairwise(self._firsts)]
+        self.figures = np.empty((3, self._firsts[-1]), np.int32)
+        in_threads(lambda i: blocks[i].measure(lines[i], self.figures[:, self._spans[i]]), range(len(blocks)))
+
+    def row(self, position: int) -> list[str]:
+        block = int(self._firsts.searchsorted(position, "right")) - 1
+        return _cells(self._blocks[block], position - self._firsts[block])
+
+    def column(self, position: int) -> Texts:
+        return pa.chunked_array(in_threads(lambda rows: _column(rows, position), self._blocks), pa.string())
+
+    def plain_numbers(self, position: int, is_data: NDArray[np.bool_]) -> NDArray[Any] | None:
+        """What `Cells` makes of these rows, if each cell is missing or a number that raises no question."""
+        values = np.empty(len(is_data))
+
+        def read(i: int) -> int:
+            rows, span = self._blocks[i], self._spans[i]
+            forms = np.empty(rows.count, np.uint8)
+            rows.numbers(position, values[span], forms)
+            forms *= is_data[span]
+            found = int(np.bitwise_or.reduce(forms))
+            if found & Form.OTHER:
+                others = _column(rows, position, np.flatnonzero(forms == Form.OTHER))
+                if MISSING_NUMBER.issuperset(others.unique().to_pylist()):
+                    return found & ~Form.OTHER | Form.EMPTY
+            return found
+
+        first = self.row(int(is_data.argmax()))[position]
+        if not (is_number(first) or first in MISSING_NUMBER):
+            return None
+        forms = reduce(or_, in_threads(read, range(len(self._blocks))))
+        if forms & Form.OTHER or forms & (Form.GROUPED | Form.FRACTION) == Form.GROUPED:
+            return None
+        values = values if is_data.all() else values[is_data]
+        return values.astype(np.int64) if forms == Form.WHOLE else values
 
 
-def _split(
-    body: memoryview, separator: str, count: int, first_line: int, file: str
-) -> tuple[list[Texts], NDArray[np.int64], dict[int, tuple[str, ...]]]:
-    """The rows of `count` cells as stripped columns, their lines, and the other rows by their lines."""
-    names = [str(position) for position in range(count)]
-    if not body:
-        return [to_texts([])] * count, np.arange(0), {}
-    odd: dict[int, str] = {}
-
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        odd[row.number - 1] = row.text
-        return "skip"
-
-    try:
-        columns = pyarrow.csv.read_csv(
-            pa.py_buffer(body),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=limits.ROW_BYTES),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-            memory_pool=POOL,
-        ).columns
-    except pa.ArrowInvalid:
-        cause = f"A row is longer than the limit of {limits.ROW_BYTES // limits.MEGABYTE} MB."
-        raise InputError(cause, Place(file)) from None
-    regular = np.ones(len(columns[0]) + len(odd), bool)
-    regular[list(odd)] = False
-    heights = np.ones(len(regular), np.int64)
-    heights[~regular] += np.array([text.count("\n") for text in odd.values()], np.int64)
-    for position, column in enumerate(columns):
-        if occurring(column, "\n"):
-            heights[regular] += to_numpy(pc.count_substring(column, "\n"), np.int32)
-        columns[position] = pc.utf8_trim_whitespace(column, memory_pool=POOL)
-    lines = heights.cumsum() - heights + first_line
-    rows = {int(lines[i]): next(_rows(text.split("\n"), separator, 0, file))[1] for i, text in odd.items()}
-    return columns, lines[regular], rows
+def _rows(text: bytes, start: int, stop: int, separator: str) -> Rows:
+    return Rows(memoryview(text)[start : stop + limits.ROW_BYTES], stop - start, ord(separator))
 
 
-def _header(lines: Sequence[str], separator: str, wanted: Wanted) -> tuple[tuple[int, ...], int]:
-    """The header's merit and the number of lines above it. A title need not be valid CSV."""
-    rows, starts = [], []
-    for start in range(min(len(lines), SEARCHED_ROWS)):
-        with suppress(InputError):
-            rows.append(next(_rows(lines, separator, start, ""))[1])
-            starts.append(start)
-    merit, position = find_header(rows, wanted)
-    return merit, starts[position] if starts else 0
+def _cells(rows: Rows, position: int) -> list[str]:
+    return [cell.decode(errors="replace").strip() for cell in rows.cells(position)]
 
 
-def _rows(
-    lines: Sequence[str], separator: str, start: int, file: str
-) -> Iterator[tuple[int, tuple[str, ...]]]:
-    """Each row after the first `start` lines, with the line on which it ends."""
-    after_quote = re.compile(rf'" +(?=[{separator}]|$)')
-    text = (after_quote.sub('"', line.removesuffix("\n")) + "\n" for line in islice(lines, start, None))
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    number = start + 1
-    try:
-        for row in reader:
-            yield start + reader.line_num, tuple(map(str.strip, row))
-            number = start + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"A quote in this row is not closed, or a cell is too long ({error}).", Place(file, number)
-        ) from None
+def _column(rows: Rows, position: int, chosen: NDArray[np.intp] | None = None) -> pa.StringArray:
+    offsets, data = rows.column(position, chosen)
+    cells = from_buffers(offsets, data)
+    return cells if data.max(initial=0) < 128 else pc.utf8_trim_whitespace(cells)
+
+
+def _first_rows(text: bytes, starts: list[int], separator: str) -> list[list[str]]:
+    """The row that would begin on each line. A title need not be valid CSV."""
+    found = (_rows(text, start, start + 1, separator) for start in starts)
+    return [_cells(rows, 0) if rows.count else [] for rows in found]
+
+
+def _blocks(text: bytes, start: int, separator: str, file: str, line: int) -> tuple[list[Rows], list[int]]:
+    """The rows from byte `start` on, in blocks, and the line on which each block begins."""
+
+    def next_line(at: int) -> int:
+        end = _LINE_END.search(text, at, at + limits.ROW_BYTES)
+        return end.end() if end else at
+
+    cuts = map(next_line, range(start + _BLOCK_BYTES, len(text), _BLOCK_BYTES))
+    spans = list(pairwise(sorted({start, *cuts, len(text)})))
+    guesses = in_threads(lambda span: _rows(text, *span, separator), spans)
+    blocks, lines = [], []
+    for (begin, stop), block in zip(spans, guesses, strict=True):
+        if start >= stop:
+            continue
+        # A cut inside a row shows only once the block before it has been read.
+        if start != begin:
+            block = _rows(text, start, stop, separator)
+        _refuse_unread(block, text, start, stop, Place(file, line + block.height))
+        blocks.append(block)
+        lines.append(line)
+        start, line = start + block.end, line + block.height
+    return blocks, lines
+
+
+def _refuse_unread(rows: Rows, text: bytes, start: int, stop: int, place: Place) -> None:
+    if rows.has_bad_quote:
+        raise InputError("A quote in this row is not closed, or text follows its closing quote.", place)
+    if start + rows.end == stop + limits.ROW_BYTES < len(text):
+        cause = f"A row is longer than the limit of {limits.ROW_BYTES // MEGABYTE} MB."
+        raise InputError(cause, Place(place.file))

@@ -7,19 +7,20 @@ from contextlib import contextmanager
 from dataclasses import replace
 from io import BytesIO
 from itertools import chain
-from typing import Any
+from math import prod
+from typing import IO, Any
 
 import numpy as np
 
 from workbench import limits
-from workbench.data.arrays import cell_text
 from workbench.data.columns import Wanted
-from workbench.data.headers import find_header
 from workbench.data.objects import read_frame, read_stored
 from workbench.data.sources import Contents, DataFile
 from workbench.errors import InputError, Place
 from workbench.files import decode, is_file, read_bytes
-from workbench.quiet import ignoring_warnings
+
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_QUICK_BYTES = 10 * limits.MEGABYTE
 
 
 def read_file(source: DataFile, wanted: Wanted) -> Contents:
@@ -49,18 +50,33 @@ def _reading(source: DataFile, kind: str) -> Iterator[None]:
         raise InputError(f"This cannot be read as {kind}: {reason}", Place(str(source.file))) from None
 
 
-def _archive(content: bytes, source: DataFile) -> zipfile.ZipFile:
-    archive = zipfile.ZipFile(BytesIO(content))
-    if sum(member.file_size for member in archive.infolist()) > limits.DATA_BYTES:
+def _archive(content: bytes, source: DataFile, is_text: bool) -> zipfile.ZipFile:
+    """Text is slow to parse, and no real text packs as tightly as one that was made to exhaust a reader."""
+    archive, place = zipfile.ZipFile(BytesIO(content)), Place(str(source.file))
+    size = sum(member.file_size for member in archive.infolist())
+    if size > limits.DATA_BYTES:
         cause = f"Unpacked, the file is larger than the limit of {limits.DATA_BYTES // limits.MEGABYTE} MB."
-        raise InputError(cause, Place(str(source.file)))
+        raise InputError(cause, place)
+    if is_text and size > max(limits.PACKED_TEXT_RATIO * len(content), _QUICK_BYTES):
+        cause = f"Unpacked, the file grows past the limit of {limits.PACKED_TEXT_RATIO} times its size."
+        raise InputError(cause, place)
     return archive
+
+
+def _require_cells(count: int, source: DataFile) -> None:
+    if count > limits.DATA_CELLS:
+        cause = f"The file holds {count:,} values, and the limit is {limits.DATA_CELLS:,}."
+        raise InputError(cause, Place(str(source.file)))
 
 
 def _read_delimited(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
     from workbench.data.delimited import read_delimited
+    from workbench.data.tables import read_grid
 
-    return read_delimited(content, source, wanted)
+    if content.startswith(_WORKBOOKS):
+        cause = "This is a workbook or an archive, whatever its name says. Save it as .xlsx or as CSV."
+        raise InputError(cause, Place(str(source.file)))
+    return read_grid(read_delimited(content, str(source.file), wanted), source, wanted)
 
 
 def _read_json(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
@@ -73,6 +89,9 @@ def _read_json(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
             raise InputError(f"`{max(mapping, key=names.count)}` is given twice.", place)
         return mapping
 
+    _require_cells(content.count(b","), source)
+    if content.count(b"[") + content.count(b"{") > limits.JSON_NESTS:
+        raise InputError(f"The file is past the limit of {limits.JSON_NESTS:,} lists and objects.", place)
     with _reading(source, "JSON"):
         try:
             document = json.loads(decode(content, place.file), object_pairs_hook=without_repeats)
@@ -89,6 +108,7 @@ def _read_json(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
         return read_stored(document.items(), wanted, place, parse_text=True)
     if isinstance(document, list) and set(map(type, document)) == {dict}:
         names = dict.fromkeys(chain.from_iterable(document))
+        _require_cells(len(names) * len(document), source)
         items = [(name, [record.get(name) for record in document]) for name in names]
         return replace(read_stored(items, wanted, place, parse_text=True), is_table=True)
     raise InputError(
@@ -97,7 +117,7 @@ def _read_json(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
 
 
 def _read_zipped_json(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
-    with _reading(source, "a zip file"), _archive(content, source) as archive:
+    with _reading(source, "a zip file"), _archive(content, source, is_text=True) as archive:
         names = [
             n for n in archive.namelist() if n.lower().endswith(".json") and not n.startswith("__MACOSX/")
         ]
@@ -111,69 +131,42 @@ def _read_zipped_json(content: bytes, source: DataFile, wanted: Wanted) -> Conte
 
 def _read_npz(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
     with _reading(source, "npz, whose arrays may not hold Python objects"):
-        _archive(content, source).close()
+        with _archive(content, source, is_text=False) as members:
+            _require_cells(sum(_stated_size(members.open(name)) for name in members.namelist()), source)
         with np.load(BytesIO(content), allow_pickle=False) as archive:
             arrays = dict(archive)
     return read_stored(arrays.items(), wanted, Place(str(source.file)))
 
 
+def _stated_size(member: IO[bytes]) -> int:
+    """By its header, for which NumPy would allocate before it reads. An empty axis counts as 1."""
+    npy = np.lib.format
+    with member:
+        header = npy.read_array_header_1_0 if npy.read_magic(member) == (1, 0) else npy.read_array_header_2_0
+        return prod(max(length, 1) for length in header(member)[0])
+
+
 def _read_parquet(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
     import pandas as pd
+    import pyarrow.parquet
 
     with _reading(source, "Parquet"):
+        about = pyarrow.parquet.read_metadata(BytesIO(content))
+        groups = [about.row_group(i) for i in range(about.num_row_groups)]
+        _require_cells(sum(g.column(i).num_values for g in groups for i in range(g.num_columns)), source)
         frame = pd.read_parquet(BytesIO(content))
-    return replace(read_frame(frame, wanted, Place(str(source.file))), is_table=True)
+    return read_frame(frame, wanted, Place(str(source.file)))
 
 
 def _read_xlsx(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
-    from workbench.data.tables import read_sheet
+    from workbench.data.tables import read_grid
+    from workbench.data.workbooks import read_workbook
 
-    place = Place(str(source.file))
     with _reading(source, "an xlsx workbook"):
-        _archive(content, source).close()
-        sheets = _sheets(content)
-    if source.sheet is not None and source.sheet not in sheets:
-        raise InputError(f"There is no sheet `{source.sheet}`. The sheets are {', '.join(sheets)}.", place)
-    headers = {name: find_header(rows, wanted) for name, rows in sheets.items()}
-    # Sheets are ranked by the names that they hold, and the first wins a tie.
-    chosen = source.sheet or max(headers, key=lambda name: headers[name][0][:2])
-    table = read_sheet(sheets[chosen], headers[chosen][1], source, wanted)
-    if source.sheet is None and sum(map(bool, sheets.values())) > 1:
-        notice = f"{place}: the sheet `{chosen}` is read. `sheet:` chooses another."
-        return replace(table, notices=(notice, *table.notices))
-    return table
-
-
-def _sheets(content: bytes) -> dict[str, list[list[str]]]:
-    """The text of each sheet, in rows of equal length. A formula counts as its stored result."""
-    from openpyxl import load_workbook
-
-    def text(value: Any, formula: Any) -> str:
-        value = formula if value is None else value
-        return (cell_text(value) or ("" if value in (None, "") else str(value))).strip()
-
-    sheets = {}
-    with ignoring_warnings():
-        results, formulas = (
-            load_workbook(BytesIO(content), read_only=True, data_only=only) for only in (True, False)
-        )
-        for sheet, twin in zip(results.worksheets, formulas.worksheets, strict=True):
-            # The size that a file states can be wrong, and rows past it would be lost.
-            sheet.reset_dimensions()
-            twin.reset_dimensions()
-            # A formula that no spreadsheet has computed has no result, and must not pass for a missing value.
-            rows = [
-                [
-                    text(cell.value, formula if cell.data_type == "n" else None)
-                    for cell, formula in zip(*pair, strict=True)
-                ]
-                for pair in zip(sheet.iter_rows(), twin.iter_rows(values_only=True), strict=True)
-            ]
-            while rows and not any(rows[-1]):
-                rows.pop()
-            width = max(map(len, rows), default=0)
-            sheets[sheet.title] = [row + [""] * (width - len(row)) for row in rows]
-    return sheets
+        _archive(content, source, is_text=True).close()
+        grid, notices = read_workbook(content, source, wanted)
+    table = read_grid(grid, source, wanted)
+    return replace(table, notices=(*notices, *table.notices))
 
 
 _READERS: dict[str, Callable[[bytes, DataFile, Wanted], Contents]] = {

@@ -3,9 +3,13 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+
+_BLOCK = 2**14  # values, which stay in the cache
+_UNESCAPED = bytes(set(range(32, 127)) - set(b'"\\'))
 
 
 def hash_arrays(arrays: Mapping[str, Any]) -> str:
@@ -14,11 +18,26 @@ def hash_arrays(arrays: Mapping[str, Any]) -> str:
     for name in sorted(arrays):
         values = np.asarray(arrays[name])
         digest.update(json.dumps([name, values.shape]).encode())
-        if values.dtype == object:
+        if values.dtype == object and (values.ndim != 1 or not values.size):
             digest.update(json.dumps(values.tolist()).encode())
             continue
-        for start in range(0, values.size, 2**16):
-            block = values.flat[start : start + 2**16].astype("<f8") + 0.0
-            block[np.isnan(block)] = np.nan
-            digest.update(block.data)
+        flat = values.reshape(-1) if values.flags.c_contiguous else values.flat
+        for start in range(0, values.size, _BLOCK):
+            block = flat[start : start + _BLOCK]
+            if values.dtype == object:
+                opening, closing = ", " if start else "[", "]" * (start + _BLOCK >= values.size)
+                digest.update(f"{opening}{_json_items(block.tolist())}{closing}".encode())
+            else:
+                numbers = np.add(block, 0.0, dtype="<f8")
+                numbers[np.isnan(numbers)] = np.nan
+                digest.update(numbers.data)
     return digest.hexdigest()
+
+
+def _json_items(labels: list[Any]) -> str:
+    """`json.dumps(labels)` without its brackets, and several times faster if nothing needs escaping."""
+    with suppress(TypeError):
+        text = '", "'.join(labels)
+        if text.isascii() and len(text.encode().translate(None, _UNESCAPED)) == 2 * len(labels) - 2:
+            return f'"{text}"'
+    return json.dumps(labels)[1:-1]

@@ -2,19 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from unicodedata import normalize
 
 from workbench.data.columns import Wanted
 from workbench.data.sources import Contents
-from workbench.data.spellings import is_number
-from workbench.errors import InputError
+from workbench.data.spellings import is_number, tidy
+from workbench.errors import InputError, did_you_mean
 
 SEARCHED_ROWS = 100
 
 
+@lru_cache(maxsize=2**14)
 def _folded(name: str) -> str:
-    return re.sub(r"[\s.-]+", "_", name.casefold())
+    return re.sub(r"[\s_.()\[\]-]+", "", normalize("NFKC", tidy(name)).casefold())
 
 
 def is_wanted(name: str, wanted: Wanted) -> bool:
@@ -43,6 +46,35 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[tuple[in
     # A table written with its index has one name fewer than it has columns.
     position = next(i for i, row in enumerate(filled) if row and len(row) + (not rows[i][0]) >= width)
     return (0, width > 1, count, width), position
+
+
+def rename(table: Contents, pairs: Mapping[str, str], wanted: Wanted) -> Contents:
+    """Each pair is a header and the model's name for it, or else those two the other way round."""
+
+    def header(name: str) -> str | None:
+        found = [other for other in table.columns if _folded(other) == _folded(name)]
+        return name if name in found else found[0] if len(found) == 1 else None
+
+    names: dict[str, str] = {}
+    used = wanted.required | wanted.optional
+    for old, new in pairs.items():
+        if header(new) and (not header(old) or (old in used and new not in used)):
+            old, new = new, old
+        if (found := header(old)) is None:
+            hint = did_you_mean(old, table.columns) or did_you_mean(new, table.columns)
+            listed = f" It has {', '.join(list(table.columns)[:30])}."
+            raise InputError(f"`columns` names `{old}`, but the file has no such column.{hint or listed}")
+        if found in names or new in names.values():
+            raise InputError(f"`columns` pairs `{found if found in names else new}` with two names.")
+        names[found] = new
+    notices = [
+        f"{column.place}: the column `{name}` is left out, since `columns` gives its name to another."
+        for name, column in table.columns.items()
+        if name not in names and name in names.values()
+    ]
+    columns = {name: column for name, column in table.columns.items() if name not in names}
+    columns |= {new: table.columns[old] for old, new in names.items()}
+    return replace(table, columns=columns, notices=(*table.notices, *notices))
 
 
 def respell(table: Contents, names: Collection[str], taken: Collection[str]) -> Contents:

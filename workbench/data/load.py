@@ -8,8 +8,9 @@ from typing import Any
 
 from workbench.data.columns import Column, Dataset, Wanted
 from workbench.data.formats import read_file
-from workbench.data.headers import respell
+from workbench.data.headers import rename, respell
 from workbench.data.joins import join
+from workbench.data.meanings import interpret
 from workbench.data.objects import read_object
 from workbench.data.sources import Contents, DataFile, is_replacement, keyed_sources, names_file
 from workbench.errors import InputError, Key
@@ -29,7 +30,7 @@ def load_data(data: Any, wanted: Wanted, base: Path | None = None) -> Dataset:
     for key, source in sources.items():
         with _blaming(key):
             if key in files:
-                contents[key] = read_file(files[key], wanted)
+                contents[key] = _read(files[key], wanted)
             else:
                 contents[key] = read_object(source["replace"] if is_replacement(source) else source, wanted)
 
@@ -38,18 +39,27 @@ def load_data(data: Any, wanted: Wanted, base: Path | None = None) -> Dataset:
     join_keys = {name for file in joined.values() for name in file.on}
     columns: dict[str, Column] = {}
     notices: list[str] = []
+    layouts: list[str] = []
     for key in sorted(contents, key=lambda key: key in joined):
         with _blaming(key):
             part = contents[key]
             if part.is_table:
                 part = respell(part, (wanted.required - exact) | join_keys, wanted.required | wanted.optional)
+            part = interpret(part, wanted, files.get(key))
             if key in joined:
                 part = join(columns, part, joined[key])
             _merge(columns, part.columns)
             notices += part.notices
-    for part in replacements:
+            layouts += part.layouts
+    for part in (interpret(part, wanted, None) for part in replacements):
         columns |= part.columns
-    return Dataset(columns, tuple(notices))
+        notices += part.notices
+    return Dataset(columns, tuple(notices), tuple(layouts))
+
+
+def _read(file: DataFile, wanted: Wanted) -> Contents:
+    headers = wanted.required.union(file.columns, file.columns.values())
+    return rename(read_file(file, replace(wanted, required=headers)), file.columns, wanted)
 
 
 def _data_file(source: Any, key: Key, base: Path | None) -> DataFile:

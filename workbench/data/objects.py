@@ -1,18 +1,22 @@
 """Data that is already in memory: mappings and data frames."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from workbench.data.arrays import to_array
+from workbench.data.arrays import as_pandas, to_array
 from workbench.data.columns import Column, Wanted
+from workbench.data.dates import in_order
 from workbench.data.headers import is_wanted
 from workbench.data.sources import Contents
+from workbench.data.spellings import is_number, tidy
 from workbench.errors import InputError, Place
 
 
 def read_object(source: Any, wanted: Wanted) -> Contents:
     if isinstance(source, Mapping):
         return _read_values(source.items(), wanted)
+    source = as_pandas(source)
     if hasattr(source, "columns") and hasattr(source, "index"):
         return read_frame(source, wanted, Place("data"))
     raise InputError(
@@ -23,14 +27,16 @@ def read_object(source: Any, wanted: Wanted) -> Contents:
 
 def _read_values(items: Iterable[tuple[Any, Any]], wanted: Wanted) -> Contents:
     """Values given by name. The model keeps only those that it names, so only those are copied."""
-    columns = {}
+    columns, notices = {}, []
     for name, value in items:
         if not isinstance(name, str):
             raise InputError(f"The names of data are strings, and {name!r} is not.")
         if not isinstance(value, Column):
+            value = as_pandas(value)
+            notices += _check_order(name, value, wanted, Place("data"))
             value = Column(to_array(name, value, copy=name in wanted.required or name in wanted.optional))
         columns[name] = value
-    return Contents(columns)
+    return Contents(columns, tuple(notices))
 
 
 def read_stored(
@@ -39,7 +45,8 @@ def read_stored(
     """The entries of a file or frame. One that the model does not name need not be readable."""
     columns, notices = {}, []
     for key, value in items:
-        name = str(key).strip()
+        name = tidy(str(key))
+        notices += _check_order(name, value, wanted, place)
         try:
             if name in columns:
                 raise InputError(f"`{name}` is given twice.")
@@ -61,4 +68,18 @@ def read_frame(frame: Any, wanted: Wanted, place: Place) -> Contents:
         for name in frame.index.names
         if name is not None and name not in frame.columns
     ]
-    return read_stored([*index, *frame.items()], wanted, place)
+    return replace(read_stored([*index, *frame.items()], wanted, place), is_table=True)
+
+
+def _check_order(name: str, value: Any, wanted: Wanted, place: Place) -> list[str]:
+    """Labels are sorted, whatever the source, so an ordered categorical may lose an order that matters."""
+    if not getattr(getattr(value, "dtype", None), "ordered", False) or not is_wanted(name, wanted):
+        return []
+    own = [str(label) for label in value.dtype.categories]
+    if own == (order := in_order(own)) or all(map(is_number, own)):
+        return []
+    remark = f"the categories of `{name}` have an order, but labels are sorted: {', '.join(order[:6])}."
+    if is_wanted(name, Wanted(wanted.ranked)):
+        advice = "Give their positions, as `.cat.codes` does, or number the labels."
+        raise InputError(f"The model relies on an order, and {remark} {advice}", place)
+    return [f"{place}: {remark}"]

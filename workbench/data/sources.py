@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from workbench.data.columns import Column
+from workbench.data.dates import DateOrder
 from workbench.data.spellings import Mark
 from workbench.errors import Key
 from workbench.schema import Schema
@@ -18,6 +19,12 @@ def _texts(value: Any) -> Any:
     return [str(item) if type(item) in (int, float) else item for item in items]
 
 
+def _names(value: Any) -> Any:
+    if not isinstance(value, Mapping):
+        raise ValueError("it should pair headers with names, as in `{Radon level: radon}`")
+    return dict(zip(_texts(list(value)), _texts(list(value.values())), strict=True))
+
+
 class DataFile(Schema):
     """A file and how to read it. `hint` is shown if the file is absent."""
 
@@ -26,6 +33,9 @@ class DataFile(Schema):
     sheet: Annotated[str, BeforeValidator(str)] | None = None
     decimal: Mark | None = None
     missing: Annotated[tuple[str, ...], BeforeValidator(_texts)] | None = None
+    columns: Annotated[dict[str, str], BeforeValidator(_names)] = Field(default_factory=dict)
+    dates: DateOrder | None = None
+    percent: Literal["fraction", "number"] | None = None
     hint: str = ""
 
 
@@ -36,6 +46,7 @@ class Contents:
     columns: dict[str, Column]
     notices: tuple[str, ...] = ()
     is_table: bool = False
+    layouts: tuple[str, ...] = ()
 
 
 def names_file(source: Any) -> bool:

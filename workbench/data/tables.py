@@ -1,43 +1,29 @@
-"""From cells of text, as a CSV file or a sheet holds them, to columns."""
+"""From the rows of a CSV file or a sheet to columns, each of which is read when it is needed."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from workbench.data.cells import Cells
 from workbench.data.columns import Column, Wanted
+from workbench.data.grids import Grid, data_rows, last_of
 from workbench.data.headers import is_wanted
+from workbench.data.meanings import Interpreter, Unread
 from workbench.data.sources import Contents, DataFile
-from workbench.data.spellings import Mark, is_number
-from workbench.data.texts import Texts, equals, is_filled, take, to_texts
+from workbench.data.spellings import MISSING_NUMBER, NUMBER, Mark, is_number, marks_of, tidy
+from workbench.data.texts import equals, keep, to_texts
 from workbench.errors import InputError, Place
 
-_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Grid:
-    """A header and the columns under it, as stripped text, with the line of the header and of each row.
-
-    `marked` is false for a sheet, whose numbers get a decimal point whatever its author typed.
-    """
-
-    header: Sequence[str]
-    header_line: int
-    columns: Sequence[Texts]
-    lines: NDArray[np.int64]
-    marked: bool = True
-
-
-def read_sheet(rows: Sequence[Sequence[str]], start: int, source: DataFile, wanted: Wanted) -> Contents:
-    """Rows of equal length, with the header at position `start`."""
-    header, *body = rows[start:] or [()]
-    columns = [to_texts([row[position] for row in body]) for position in range(len(header))]
-    lines = np.arange(len(body)) + start + 2
-    return read_grid(Grid(header, start + 1, columns, lines, marked=False), source, wanted)
+_TOTAL = re.compile(r"((grand |sub-?)?total(s|e|es)?|totaal|summe|(ins)?gesamt)( ?\(.*\))?:?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(sum|all|overall|mean|average|avg|mittelwert|total)\b.*|", re.IGNORECASE)
+_LAST_ROWS = 4
+_CELLS_SEARCHED = 20_000
+# Those that would be far from any measurement are refused. The others get a notice.
+_CODES = {-9999: True, -999: True, -99: False, 999: False, 9999: False}
 
 
 def read_grid(grid: Grid, source: DataFile, wanted: Wanted) -> Contents:
@@ -45,51 +31,22 @@ def read_grid(grid: Grid, source: DataFile, wanted: Wanted) -> Contents:
     if not any(grid.header):
         raise InputError("The file is empty.", Place(file))
     positions = _positions(grid.header, wanted, Place(file, grid.header_line))
-    body, lines, notices = _body(grid, file)
-    cells = {name: Cells(body[position], source.missing) for name, position in positions.items()}
-    shown = {column.marks[0] for column in cells.values() if len(column.marks) == 1}
-    if not grid.marked:
-        shown.discard(".")
-    columns = {}
-    for name, column in cells.items():
-        mark = _decimal_mark(column, source.decimal, shown)
-        columns[name] = Column(column.values(mark), Place(file), lines)
-        if is_wanted(name, wanted):
-            notices += _doubts(name, column, columns[name], source) + _lookalikes(name, column, columns[name])
-    return Contents(columns, tuple(notices), is_table=True)
-
-
-def _doubts(name: str, cells: Cells, column: Column, source: DataFile) -> list[str]:
-    """Refuse a number such as 1,234 that the file does not settle, and report one that it does."""
-    doubtful = cells.ambiguous_cell()
-    if doubtful is None or source.decimal or column.lines is None:
-        return []
-    row = int(equals(cells.cells, doubtful).argmax())
-    place = Place(column.place.file, int(column.lines[row]))
-    if column.values.dtype == object:
-        raise InputError(
-            f"In `{name}`, the mark in {doubtful} could be a decimal mark or set off thousands. "
-            f'Give the decimal mark, as in `{{file: {source.file.name}, decimal: ","}}` or `decimal: "."`.',
-            place,
-        )
-    reading = f"{place}: going by the other columns, {doubtful} in `{name}` is read as {column.values[row]}."
-    return [reading] if "," in doubtful else []
-
-
-def _lookalikes(name: str, cells: Cells, column: Column) -> list[str]:
-    spellings: dict[str, str] = {}
-    for label in filter(None, cells.labels) if column.values.dtype == object else ():
-        first = spellings.setdefault(label.casefold().rstrip("."), label)
-        if first != label:
-            return [f"{column.place}: in `{name}`, `{first}` and `{label}` count as different labels."]
-    return []
+    is_data, notices = data_rows(grid, file, wanted.is_sequence and not source.on)
+    table = _Table(grid, is_data, source)
+    table.refuse_totals()
+    layout = (
+        f"{file}: {grid.form}; the header on line {grid.header_line}; {len(table.lines):,} "
+        f"row{'s' * (len(table.lines) > 1)} on lines {table.lines[0]:,} to {table.lines[-1]:,}"
+    )
+    columns: dict[str, Column] = {name: _Column(table, position) for name, position in positions.items()}
+    return Contents(columns, tuple(notices), is_table=True, layouts=(layout,))
 
 
 def _positions(header: Sequence[str], wanted: Wanted, place: Place) -> dict[str, int]:
     if all(is_number(cell) for cell in header if cell):
         raise InputError("The first row holds numbers. Add a header row that names the columns.", place)
     positions: dict[str, int] = {}
-    for position, name in enumerate(header):
+    for position, name in enumerate(map(tidy, header)):
         if name and positions.setdefault(name, position) != position and is_wanted(name, wanted):
             raise InputError(
                 f"Columns {positions[name] + 1} and {position + 1} are both named `{name}`.", place
@@ -97,41 +54,129 @@ def _positions(header: Sequence[str], wanted: Wanted, place: Place) -> dict[str,
     return positions
 
 
-def _body(grid: Grid, file: str) -> tuple[Sequence[Texts], NDArray[np.int64], list[str]]:
-    """The columns of data, their rows' lines, and notices about the empty rows."""
-    columns, lines = grid.columns, grid.lines
-    filled = np.zeros(len(lines), np.int32)
-    for column in columns:
-        filled += is_filled(column)
-    one_column = sum(map(bool, grid.header)) == 1 and filled.max(initial=0) <= 1
-    empty = lines[filled == 0]
-    if len(empty) and not one_column:
-        kept = np.flatnonzero(filled)
-        columns, lines = [take(column, kept) for column in columns], lines[kept]
-    if not len(lines):
-        raise InputError("There are no rows under the header.", Place(file, grid.header_line))
-    _refuse_totals(columns, Place(file, int(lines[-1])))
-    fate = "read as missing" if one_column else "skipped"
-    count = "an empty row is" if len(empty) == 1 else f"{len(empty)} empty rows, from here on, are"
-    return columns, lines, [f"{file}:{empty[0]}: {count} {fate}."] if len(empty) else []
+class _Table:
+    def __init__(self, grid: Grid, is_data: NDArray[np.bool_], source: DataFile) -> None:
+        self.grid, self.source, self._last = grid, source, last_of(is_data)
+        self._is_data = is_data
+        self._is_whole = bool(is_data[: self._last].all())
+        self.lines = grid.lines[: self._last + 1] if self._is_whole else grid.lines[is_data]
+
+    def plain_numbers(self, position: int) -> NDArray[Any] | None:
+        if self.grid.plain_numbers is None or self.source.missing:
+            return None
+        return self.grid.plain_numbers(position, self._is_data)
+
+    def cells(self, position: int) -> Cells:
+        texts = self.grid.column(position)
+        texts = texts[: self._last + 1] if self._is_whole else keep(texts, self._is_data)
+        return Cells(texts, self.source.missing)
+
+    def place(self, row: int) -> Place:
+        return Place(str(self.source.file), int(self.lines[row]))
+
+    def row(self, row: int) -> Sequence[str]:
+        return self.grid.row(int(self.grid.lines.searchsorted(self.lines[row])))
+
+    @cached_property
+    def marks(self) -> set[Mark]:
+        """The decimal marks that the first rows show. A sheet's numbers have a point, whatever was typed."""
+        count = min(len(self.lines), max(_CELLS_SEARCHED // len(self.grid.header), 2))
+        shown = set()
+        for column in zip(*map(self.row, range(count)), strict=False):
+            marks = set(NUMBER).intersection(*map(marks_of, set(column) - MISSING_NUMBER))
+            shown |= marks if len(marks) == 1 else set()
+        return shown if self.grid.separator else shown - {"."}
+
+    def refuse_totals(self) -> None:
+        for row in range(len(self.lines) - 1, max(len(self.lines) - 1 - _LAST_ROWS, 0), -1):
+            cells = self.row(row)
+            position, label = next(((i, cell) for i, cell in enumerate(cells) if cell), (0, ""))
+            is_last = row == len(self.lines) - 1
+            if (
+                _TOTAL.fullmatch(label)
+                and (is_last or _SUMMARY.fullmatch(self.row(-1)[position]))
+                and equals(self.cells(position).cells, to_texts([label])).sum() == 1
+            ):
+                raise InputError(
+                    f"{'The last' if is_last else 'This'} row, `{label}`, would count as data. "
+                    "Delete it, or rename it if it is.",
+                    self.place(row),
+                )
+
+    def refuse_summary(self, name: str, values: NDArray[Any]) -> None:
+        """A last row that has no label, or one such as `Mean`, and that holds what that suggests."""
+        first = next(position for position, header in enumerate(self.grid.header) if header)
+        label = self.row(-1)[first]
+        stands_apart = not self._is_data[self._last - 1]
+        if len(values) < 4 or not (stands_apart or _SUMMARY.fullmatch(label)):
+            return
+        above = values[:-1][np.isfinite(values[:-1])]
+        if np.count_nonzero(above) < 3 or equals(self.cells(first).cells, to_texts([label])).sum() > 1:
+            return
+        is_named = bool(label and _SUMMARY.fullmatch(label))
+        rounding = 0.005 if is_named else 0
+        for kind, value in [("sum", above.sum()), ("mean", above.mean())][: 1 + is_named]:
+            if np.isclose(values[-1], value, 1e-9 + rounding / 10, rounding):
+                raise InputError(
+                    f"The last row holds the {kind} of `{name}`, and would count as data. Delete it or, "
+                    "if it is data, move it up.",
+                    self.place(-1),
+                )
 
 
-def _refuse_totals(columns: Sequence[Texts], place: Place) -> None:
-    column = next((column for column in columns if str(column[-1])), columns[0])
-    label = str(column[-1])
-    if _TOTAL.fullmatch(label) and equals(column, label).sum() == 1 < len(column):
-        raise InputError(
-            f"The last row, `{label}`, would count as data. Delete it, or rename it if it is.", place
-        )
+class _Column(Unread):
+    _table: _Table
+    _position: int
 
+    def __init__(self, table: _Table, position: int) -> None:
+        place = Place(str(table.source.file))
+        vars(self).update(place=place, lines=table.lines, _table=table, _position=position)
 
-def _decimal_mark(column: Cells, given: Mark | None, shown: set[Mark]) -> Mark | None:
-    """The column's decimal mark, or None if it is in doubt. `shown` are those that other columns have."""
-    doubtful = column.ambiguous_cell()
-    if doubtful is None:
-        return column.marks[0] if column.marks else "."
-    if given:
-        return given
-    if "," in doubtful:
-        return next(iter(shown)) if len(shown) == 1 else None
-    return None if shown == {","} else "."
+    @cached_property
+    def values(self) -> NDArray[Any]:  # type: ignore[override]
+        if (numbers := self._table.plain_numbers(self._position)) is not None:
+            return numbers
+        cells = self._table.cells(self._position)
+        return cells.values(self._interpreter("", needs_numbers=False).mark(cells))
+
+    def _interpreter(self, name: str, needs_numbers: bool) -> Interpreter:
+        table = self._table
+        return Interpreter(name, self, needs_numbers, table.source, lambda: table.marks, table.grid.separator)
+
+    def read(self, name: str, needs_numbers: bool) -> tuple[Column, list[str]]:
+        table, interpreter = self._table, self._interpreter(name, needs_numbers)
+        if (values := table.plain_numbers(self._position)) is None:
+            cells = table.cells(self._position)
+            if (values := cells.typed(interpreter.settled_mark(cells, lambda row: row))) is None:
+                self._refuse_second_header(cells)
+                values = interpreter.from_cells(cells)
+        if values.dtype.kind in "if":
+            table.refuse_summary(name, values)
+            if table.source.missing is None:
+                interpreter.notices += self._codes(name, values)
+        return Column(values, self.place, self.lines), interpreter.notices
+
+    def _refuse_second_header(self, cells: Cells) -> None:
+        header, (distinct, positions) = self._table.grid.header, cells.encoded
+        if len(header) > 1 and header[self._position] in distinct:
+            row = int((positions == distinct.index(header[self._position])).argmax())
+            if list(self._table.row(row)) == list(header):
+                raise InputError("This row repeats the header. Delete it.", self._table.place(row))
+
+    def _codes(self, name: str, values: NDArray[Any]) -> list[str]:
+        """A number such as -999, far from all others, probably stands for a missing value."""
+        for code in {np.fmin.reduce(values).item(), np.fmax.reduce(values).item()} & _CODES.keys():
+            others = values[(values != code) & np.isfinite(values)]
+            if len(others) < 2:
+                continue
+            gap = abs(others - code).min()
+            if gap > np.ptp(others) or (_CODES[code] and others.min() >= 0):
+                place = self._table.place(int((values == code).argmax()))
+                doubt = (
+                    f"{code:g} in `{name}` is far from its other values. If it stands for a missing value, "
+                    f"give `missing: [{code:g}]` beside `file`."
+                )
+                if _CODES[code]:
+                    raise InputError(f"{doubt} If not, give `missing: []`.", place)
+                return [f"{place}: {doubt}"]
+        return []

@@ -11,6 +11,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from workbench import limits
+from workbench.data.spellings import INVISIBLE, MINUS
 from workbench.errors import InputError, Key, Place, Source
 from workbench.files import read_text
 
@@ -18,6 +19,13 @@ from workbench.files import read_text
 NUMBER = re.compile(r"[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?", re.ASCII)
 _TAG = "tag:yaml.org,2002:"
 _DEEPEST_PLACE = 6
+_OTHER_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
+_CURLY = re.compile("[\u201c\u201d\u201e]([^\u201c\u201d]*)[\u201c\u201d]|\u2018([^\u2018]*)\u2019")
+# Between double quotes, YAML would take the \n of "data\new.csv" for the end of a line.
+_WINDOWS_PATH = re.compile(
+    r"""(?<=[\s\[])"((?:[^"'\\\n~=]++|\\(?![\\"]|[uU][0-9A-Fa-f]{4}|x[0-9A-Fa-f]{2}))++)"""
+    r"""(?:(?<=\.(?:csv|tsv|txt|npz|zip))|(?<=\.(?:xlsx|json))|(?<=\.model)|(?<=\.parquet))\""""
+)
 
 
 @dataclass
@@ -44,11 +52,18 @@ class Document:
 
 
 def read_document(path: Path) -> Document:
-    # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
-    text = read_text(path, limits.CONFIG_BYTES).replace("\N{NO-BREAK SPACE}", " ")
-    document = parse_document(text, str(path))
+    document = parse_document(_as_meant(read_text(path, limits.CONFIG_BYTES)), str(path))
     document.folder = path.parent
     return document
+
+
+def _as_meant(text: str) -> str:
+    """Without what editors and web pages put in, and YAML refuses or takes otherwise."""
+    text = _WINDOWS_PATH.sub(r"'\1'", _OTHER_SPACE.sub(" ", text).translate(INVISIBLE))
+    if "\t" not in text:
+        return text
+    level = min(map(len, re.findall(r"^ +(?=[^\s#])", text, re.MULTILINE)), default=4)
+    return re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(level), text).replace("\t", " ")
 
 
 def parse_document(text: str, file: str) -> Document:
@@ -170,9 +185,13 @@ class _Reader:
         if is_label or kind in ("timestamp", "value", "merge"):
             return node.value
         if kind == "str":
+            if node.style is None and (quoted := _CURLY.fullmatch(node.value)):
+                return quoted[1] or quoted[2] or ""
+            if node.style is None and NUMBER.fullmatch(plain := re.sub(f"[{MINUS}]", "-", node.value)):
+                return int(plain) if re.fullmatch(r"-\d{1,18}", plain) else float(plain)
             if key[:1] != ("data",):
                 self.texts[key] = node
-            return float(node.value) if node.style is None and NUMBER.fullmatch(node.value) else node.value
+            return node.value
         if kind not in ("null", "bool", "int", "float"):
             raise InputError(f"The tag `{node.tag}` is not allowed. Put text in quotes.", self.place(node))
         try:

@@ -10,6 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 from rich.console import Console
 
+from workbench.data.description import describe_data
 from workbench.data.hashing import hash_arrays
 from workbench.errors import InputError, Source
 from workbench.experiments.embedded import embedded_source
@@ -84,7 +85,8 @@ def _prepare(opened: Opened) -> tuple[Study, dict[str, Any]]:
 
 
 def check(opened: Opened) -> list[str]:
-    return _prepare(opened)[0].describe()
+    study = _prepare(opened)[0]
+    return [*describe_data((), study.columns), *study.describe()]
 
 
 def run(opened: Opened, request: RunRequest) -> Results:

@@ -64,11 +64,19 @@ def open_config(config: AnyConfig, overrides: Sequence[str] = ()) -> Opened:
         if not isinstance(kind, str) or kind not in KINDS:
             hint = did_you_mean(str(kind), KINDS) or f" Choose from {', '.join(KINDS)}."
             raise InputError(f"`kind` cannot be {str(kind)[:60]}.{hint}", key=("kind",))
+        if kind == "posterior":
+            _refuse_stray_options(document)
         data, new = (
             [_data(document, key, entry) for key, entry in keyed_sources(document.values.get(name), name)]
             for name in ("data", "predict")
         )
         return Opened(path, document, kind, data, None if document.values.get("predict") is None else new)
+
+
+def _refuse_stray_options(document: Document) -> None:
+    for name in (name for name in DataFile.model_fields if name in document.values):
+        cause = f"`{name}` belongs beside `file`, as in `data: {{file: data.csv, {name}: ...}}`."
+        raise InputError(cause, key=(name,))
 
 
 def _open(config: AnyConfig) -> tuple[Path | None, Document]:

@@ -76,7 +76,7 @@ class Results:
 
 def check(opened: Opened) -> list[str]:
     plan = make_plan(read_experiment(opened))
-    return [*plan.describe(), *plan.explain()]
+    return [*plan.model.describe_data(), *plan.describe(), *plan.explain()]
 
 
 def run(opened: Opened, request: RunRequest) -> Results:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from workbench.data.columns import Column
+from workbench.data.columns import Dataset, Wanted
 from workbench.errors import InputError, Source
 from workbench.foreign.arguments import (
     arguments_of,
@@ -13,6 +13,7 @@ from workbench.foreign.arguments import (
     plain_data,
     source_of,
     unused_data,
+    wanted_by,
 )
 from workbench.foreign.log_density import LogDensity
 from workbench.foreign.posterior import ForeignPosterior
@@ -31,16 +32,31 @@ def is_foreign(model: Any) -> bool:
     return isinstance(model, Reference | LogDensity) or callable(model) or _is_pymc(model)
 
 
-def adopt(model: Any, columns: Mapping[str, Column], keywords: Mapping[str, Any]) -> ForeignPosterior:
+def adopt(
+    model: Any, read: Callable[[Wanted], Dataset], keywords: Mapping[str, Any]
+) -> tuple[ForeignPosterior, Dataset]:
     """`keywords` are those of `LogDensity` that were given. In a file, `gradient` may be a name."""
-    data = plain_data(columns)
+
+    def with_data(model: Any, keywords: Mapping[str, Any], subject: str) -> tuple[ForeignPosterior, Dataset]:
+        dataset = read(_wanted(model, keywords))
+        return _adopt(model, plain_data(dataset.columns), keywords, subject), dataset
+
     if not isinstance(model, Reference):
-        return _adopt(model, data, keywords, "The model")
+        return with_data(model, keywords, "The model")
     with imported(model.path) as module:
         if isinstance(gradient := keywords.get("gradient"), str):
             name = gradient.removeprefix(f"{model.path.name}:")
             keywords = {**keywords, "gradient": member(module, name, ("gradient",))}
-        return _adopt(member(module, model.name, ("model",)), data, keywords, f"`{model.name}`")
+        return with_data(member(module, model.name, ("model",)), keywords, f"`{model.name}`")
+
+
+def _wanted(model: Any, keywords: Mapping[str, Any]) -> Wanted:
+    if _is_pymc(model) or not (callable(model) or isinstance(model, LogDensity)):
+        return Wanted()
+    if not (keywords or isinstance(model, LogDensity)):
+        return wanted_by(model)
+    density = model if isinstance(model, LogDensity) else LogDensity(model, **keywords)
+    return wanted_by(density.function, not density.takes_keywords, density.declared())
 
 
 def _adopt(model: Any, data: dict[str, Any], keywords: Mapping[str, Any], subject: str) -> ForeignPosterior:

@@ -1,13 +1,15 @@
 """Giving a config's data to a user's function."""
 
 import inspect
+import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from workbench.data.columns import Column
+from workbench.data.columns import Column, Wanted
 from workbench.errors import InputError, Place, Source, did_you_mean
 
 WHOLE = "data"
+_LOOK_UP = re.compile(r"""\b(\w+)\[["']([^"'\n]+)["']\]""")
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _GATHERING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
@@ -43,6 +45,15 @@ def plain_data(columns: Mapping[str, Column]) -> dict[str, Any]:
     return {
         name: each.values.copy() if each.values.ndim else each.values.item() for name, each in columns.items()
     }
+
+
+def wanted_by(function: Callable[..., Any], skipped: int = 0, parameters: Collection[str] = ()) -> Wanted:
+    """The names of its arguments, and those that it looks up in one, as in `data["y"]`."""
+    arguments = [each for each in (arguments_of(function) or [])[skipped:] if each.name not in parameters]
+    names = {each.name for each in arguments if each.kind not in _GATHERING}
+    looked_up = {name for owner, name in _LOOK_UP.findall(source_of(function).text) if owner in names}
+    optional = {each.name for each in arguments if each.default is not each.empty}
+    return Wanted(frozenset((names - optional - {WHOLE}) | looked_up), frozenset(optional))
 
 
 def data_keywords(

@@ -18,18 +18,26 @@ from workbench.language.folding import Array, Shape
 from workbench.language.nodes import Node
 from workbench.language.scope import CONSTANTS, Scope
 from workbench.language.syntax import Statement, parse_expression
+from workbench.language.usage import Usage
 
 type Blame = Callable[[str, str], InputError]
 """Makes the error for a column's name and a cause."""
 
 
 def read_data(
-    data: Any, expressions: Iterable[Statement], columns: Iterable[str] = (), perhaps: Iterable[str] = ()
+    data: Any,
+    expressions: Sequence[Statement],
+    columns: Iterable[str] = (),
+    perhaps: Iterable[str] = (),
+    numbers: Iterable[str] = (),
 ) -> Dataset:
     """The header of a file is the row with these `columns` and the names that the expressions use."""
     names = frozenset(name for expression in expressions for name in expression.uses)
     required = names.difference(CONSTANTS).union(columns)
-    return load_data(data, Wanted(required, names.union(perhaps) - required))
+    usage = Usage(expressions)
+    computed = usage.numbers(each.body for each in expressions).union(perhaps, numbers)
+    optional = names.union(perhaps) - required
+    return load_data(data, Wanted(required, optional, computed, usage.ranked(), usage.is_sequence(())))
 
 
 def read_data_for(data: Any, sources: Sequence[Source]) -> Dataset:

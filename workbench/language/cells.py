@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from workbench.data.spellings import MISSING_NUMBER, is_number
 from workbench.language.arrays import positions
 from workbench.language.folding import ELEMENTWISE, REDUCTIONS, Array
 from workbench.language.nodes import Node
@@ -136,11 +137,7 @@ def locate(node: Node, position: int, only_missing: bool = False) -> str:
 
 
 def _is_word(cell: str | None) -> bool:
-    try:
-        float(cell or 0)
-    except ValueError:
-        return True
-    return False
+    return cell is not None and cell not in MISSING_NUMBER and not is_number(cell)
 
 
 def not_numbers(name: str, text: Node) -> str:

@@ -9,6 +9,8 @@ from functools import partial
 
 import numpy as np
 
+from workbench.data.dates import ISO, in_order, is_day
+from workbench.data.spellings import tidy
 from workbench.errors import InputError
 from workbench.language import functions, labels
 from workbench.language.arrays import broadcast_to
@@ -145,7 +147,7 @@ class Evaluator:
             case ast.Name(name):
                 return self.scope.look_up(name)
             case ast.Constant(str() as text):
-                return plain(constant(np.array(text, object)))
+                return plain(constant(np.array(tidy(text), object)))
             case ast.Constant(int() as whole):
                 if whole.bit_length() > 1023:
                     raise InputError("This number is too large.")
@@ -220,7 +222,11 @@ class Evaluator:
             return self.elementwise(_COMPARISONS[type(op)], self._numeric(a, left), self._numeric(b, right))
         # Text is compared by its place in sorted order, which also suits dates.
         known = [set(value.node.value.flat) - {None} for value in (a, b) if value.node.value is not None]
-        ranks = np.array(sorted(known[0] | known[1]), object)
+        ranks = np.array(in_order(known[0] | known[1]), object)
+        for own, other in (known, known[::-1]):
+            is_stray = len(own) == 1 and is_day(day := min(own)) and not ISO.fullmatch(day)
+            if is_stray and other and all(map(ISO.fullmatch, other)):
+                raise InputError(f'Dates are read as in "{min(other)}", so write "{day}" in that form.')
         for tree, column, word, cells in ((left, a, b, known), (right, b, a, known[::-1])):
             if isinstance(op, ast.Eq | ast.NotEq) and column.shape and not word.shape:
                 for absent in cells[1] - cells[0]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from workbench.data.dates import in_order
 from workbench.errors import InputError, did_you_mean
 from workbench.language.arrays import broadcast_to, positions, reshape, source_of
 from workbench.language.cells import describe, first_where, is_missing, locate, show
@@ -109,7 +110,7 @@ def complete(column: Node) -> Array:
 def distinct(values: Array) -> Array:
     """Sorted. Numbers that are all whole become integers."""
     if values.dtype == object:
-        return np.array(sorted(set(values.flat)), object)
+        return np.array(in_order(set(values.flat)), object)
     found = np.unique(values)
     is_whole = found.dtype.kind == "f" and (abs(found) < 2**53).all() and (found == np.floor(found)).all()
     return found.astype(np.int64) if is_whole else found

@@ -8,6 +8,7 @@ from workbench.data.columns import Wanted
 from workbench.errors import InputError
 from workbench.language.scope import CONSTANTS
 from workbench.language.syntax import Kind, Statement
+from workbench.language.usage import Usage
 
 # Stands for every `target +=`. No model can write it as a name.
 _TARGET = "+="
@@ -99,7 +100,9 @@ class Outline:
         defined = self.random.keys() | self.named.keys()
         listed = (self.outcomes if observed is None else set(observed)) - self.named.keys()
         required = frozenset((self.used - defined - CONSTANTS.keys()) | listed)
-        return Wanted(required, frozenset(defined - required))
+        usage = Usage(self.statements)
+        needs = usage.numbers(), usage.ranked(), usage.is_sequence(listed)
+        return Wanted(required, frozenset(defined - required), *needs)
 
     def order(self, data: Collection[str], awaited: Collection[str] = ()) -> list[Statement]:
         """The statements, each after those that it uses.

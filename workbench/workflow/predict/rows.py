@@ -129,8 +129,14 @@ class NewRows:
                     f"`predict` takes new rows, as `data` does. To forecast, write `{{{STEPS}: 12}}`."
                 )
         hidden = [variable.name for variable in self._trained.model.graph.latents]
+        training = self._trained.columns
+        wanted = Wanted(
+            frozenset([*training, *hidden]),
+            numbers=frozenset(name for name, column in training.items() if column.values.dtype != object),
+            is_sequence=self._trained.model.outline.wanted(None).is_sequence,
+        )
         try:
-            dataset = load_data(asked.value, Wanted(frozenset([*self._trained.columns, *hidden])))
+            dataset = load_data(asked.value, wanted)
         except InputError as error:
             raise InputError(error.cause, error.place, (*self._key, *error.key[1:])) from None
         return dict(dataset.columns), list(dataset.notices)
