@@ -133,7 +133,7 @@ class _Column(Unread):
         vars(self).update(place=place, lines=table.lines, _table=table, _position=position)
 
     @cached_property
-    def values(self) -> NDArray[Any]:  # type: ignore[override]
+    def values(self) -> NDArray[Any]:
         if (numbers := self._table.plain_numbers(self._position)) is not None:
             return numbers
         cells = self._table.cells(self._position)

@@ -91,4 +91,4 @@ def encode(texts: Texts) -> tuple[list[str], NDArray[np.int32]]:
     if not chunks:
         return [], np.empty(0, np.int32)
     whole = pa.chunked_array(chunks).combine_chunks()
-    return whole.dictionary.to_pylist(), np.from_dlpack(whole.indices)
+    return whole.dictionary.to_pylist(), to_numpy(whole.indices, np.int32)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from openpyxl import load_workbook
-from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser  # type: ignore[attr-defined]
+from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
 from workbench import limits
 from workbench.data.arrays import cell_text
@@ -27,7 +27,7 @@ type _Row = dict[int, str]
 """The cells that are filled, by their positions from 0."""
 
 
-class _Parser(WorkSheetParser):  # type: ignore[misc]
+class _Parser(WorkSheetParser):
     def parse_cell(self, element: Any) -> dict[str, Any]:
         """A formula that no spreadsheet has computed has no result, and must not pass for a missing value."""
         cell: dict[str, Any] = super().parse_cell(element)
