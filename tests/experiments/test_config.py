@@ -57,7 +57,6 @@ LAUGHS = "data:\n  a0: &a0 [1, 1]\n" + "".join(
         ("data: {n: 1,500}", "2: `500` has no value"),
         ("data: {n:20}", "2: `n:20` has no value"),
         ("data:\n- file: a.csv\n  onn: g", "4: .* Did you mean `on`"),
-        ("data:\n\tn: 1", "3: .*not tabs"),
         ("data: {n: 1\nseed: 2", "3: This is not valid YAML.*starts on line 2"),
         ("data: !!python/name:os.getcwd ''", "2: The tag .* is not allowed"),
         ("data: &loop [*loop]", "2: .*limit of 20"),

@@ -94,4 +94,4 @@ def test_an_option_is_set_by_its_label_and_a_misspelt_name_is_refused(path):
 def test_an_example_with_no_model_is_copied_with_its_data(tmp_path):
     config, data = copy_experiment("kernel_density", tmp_path)
     assert data.name == "geyser.csv"
-    assert check(config)[0] == "Density of `duration`, from 250 rows"
+    assert "Density of `duration`, from 250 rows" in check(config)

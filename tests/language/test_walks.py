@@ -124,5 +124,5 @@ def test_the_likeliest_effects_with_a_zero_sum_are_the_centred_means():
     ],
 )
 def test_bad_statements_are_refused(statement, words):
-    data = {"month": ["Jan", "Feb"], "day": ["31/01/2024", "01/02/2024"], "y": [1, 2]}
+    data = {"month": ["Jan", "Feb"], "day": ["day 9", "day 10"], "y": [1, 2]}
     assert words in refusal(statement, data, observed=["y"] * statement.startswith("y")).cause

@@ -116,8 +116,7 @@ class _Reader:
         cause = f"This is not valid YAML: {error.problem}"
         if opened is not None and opened.line != mark.line:
             cause += f" ({error.context} that starts on line {opened.line + 1})"
-        tabbed = "\t" in place.text[: mark.column + 1]
-        return InputError(f"{cause}.{' Indent with spaces, not tabs.' if tabbed else ''}", place)
+        return InputError(f"{cause}.", place)
 
     def size(self, node: Node, depth: int) -> int:
         """The number of values once aliases are expanded, without expanding them."""

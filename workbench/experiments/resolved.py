@@ -88,7 +88,7 @@ class _Representer(SafeRepresenter):
         style = None
         if "\n" in text:
             style = "|" if text.strip() and text.replace("\n", "").replace("\t", "").isprintable() else '"'
-        elif NUMBER.fullmatch(text):
+        elif NUMBER.fullmatch(text) or not text.isascii():
             style = '"'
         return self.represent_scalar("tag:yaml.org,2002:str", text, style=style)
 
