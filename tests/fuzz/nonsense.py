@@ -1,14 +1,7 @@
-"""Any text gives a model or an `InputError`."""
+"""Model text with no regard for meaning: by the grammar, and by changes to single tokens."""
 
-from contextlib import suppress
+import re
 
-import numpy as np
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
-
-import workbench as wb
-from cython_kernels.tape.tape import Tape
-from workbench.errors import Source
 from workbench.language.calls import NAMES
 from workbench.language.distributions import DISTRIBUTIONS
 
@@ -77,7 +70,16 @@ FITTING = [
     ["w", "softmax(v)", "[w, w, w]"],
     ["M", "L @ L.T", "[w, w, w]"],
 ]
-fuzz = settings(derandomize=True, database=None, deadline=5000, suppress_health_check=list(HealthCheck))
+
+
+PIECES = [
+    *ATOMS,
+    *"~=()[],:;#.'\"\\\n *-/@<&|{}%^!$\t\0\x0c\u2212\u201c\xa0\xe9\u0663\ud800",
+    *("+=", "target", "Normal(", "lambda", "if", "...", ":=", "1j", "b'a'", "f'{y}'", "1e999", "1e-320"),
+    *("9" * 30, "9" * 5000, "0x1f", "007", "1_0", "*y", "**y", "[::-1]", "[None]", "[-9]", "[1.5]", "[[]]"),
+]
+_TOKEN = re.compile(r"\d+\.?\d*|\w+|\s+|.", re.DOTALL)
+_NUMBERS = ["0", "1", "2", "-1", "0.5", "1e-300", "1e300", "inf", "1e10", "[1]", "[]"]
 
 
 def filled(form, random, depth):
@@ -110,30 +112,40 @@ def statement(random):
     )
 
 
-def exercise(text, **keywords):
-    with suppress(wb.InputError):
-        model = wb.Model(Source(text), DATA, **keywords)
-        density = model.logp(dict.fromkeys(model.parameters, 1 / 3))
-        assert not np.isnan(density)
-        Tape(model.posterior.program).evaluate(np.full((1, model.posterior.size), 0.1))
+def well_formed(random):
+    """A text, and the keywords of its `Model`."""
+    text = PRIORS + statement(random)
+    observed = [name for name in DATA if f"\n{name} ~" in text] + ["z"] * ("z = " in text)
+    return text, {"observed": observed, "simulate": random.choice([None, None, {"seed": 1}])}
 
 
-@settings(fuzz, max_examples=100)
-@given(st.randoms(use_true_random=True))
-def test_well_formed_nonsense_gives_a_model_or_an_input_error(random):
-    for _ in range(20):
-        text = PRIORS + statement(random)
-        observed = [name for name in DATA if f"\n{name} ~" in text] + ["z"] * ("z = " in text)
-        exercise(text, observed=observed, simulate=random.choice([None, None, {"seed": 1}]))
+def scrambled(random):
+    text = "".join(random.choices(PIECES, k=random.randrange(12)))
+    return random.choice(["#", "y ~ Normal(#, 1)", "x[#] ~ Normal(0, 1)"]).replace("#", text)
 
 
-@settings(fuzz, max_examples=400)
-@given(
-    st.lists(
-        st.sampled_from([*ATOMS, *"~=()[],:;#.'\"\\\n *-", "+=", "target", "Normal(", "lambda", "if"])
-        | st.text(max_size=2)
-    )
-)
-def test_any_characters_give_a_model_or_an_input_error(pieces):
-    exercise("".join(pieces))
-    exercise("y ~ Normal(" + "".join(pieces) + ", 1)")
+def mutated(text, random):
+    """One slip: most often a token in place of another of its kind."""
+    tokens = _TOKEN.findall(re.sub(r"#.*", "", text))
+    words = [place for place, token in enumerate(tokens) if token[0].isalnum()]
+    if not words:
+        return text
+    place, how = random.choice(words), random.random()
+    token = tokens[place]
+    names = [tokens[each] for each in words if tokens[each] not in (*DISTRIBUTIONS, *NAMES)]
+    if how < 0.12:
+        tokens[random.randrange(len(tokens))] = random.choice(["", random.choice(PIECES)])
+    elif how < 0.2:
+        lines = "".join(tokens).strip().split("\n")
+        return "\n".join(random.sample(lines, len(lines) - random.randrange(2))) + "\n"
+    elif token in DISTRIBUTIONS:
+        count = len(DISTRIBUTIONS[token].parameters)
+        tokens[place] = random.choice([name for name, d in DISTRIBUTIONS.items() if len(d.parameters) == count])
+    elif token in NAMES:
+        tokens[place] = random.choice(NAMES)
+    elif how < 0.45:
+        form = random.choice([*FORMS, *(f"{name}(#)" for name in random.sample(NAMES, 10))])
+        tokens[place] = re.sub("#", lambda _: random.choice(names + _NUMBERS), form.replace("#", token, 1))
+    else:
+        tokens[place] = random.choice(_NUMBERS if token[0].isdigit() else names + _NUMBERS[:3])
+    return "".join(tokens)
