@@ -11,6 +11,7 @@ import numpy as np
 from cython_kernels.dispatch import LEVEL
 from cython_kernels.tape.code import Loop
 from cython_kernels.tape.tape import Tape
+from workbench import limits
 from workbench.compiler.densities import Posterior
 from workbench.compiler.integration import integrate_out
 from workbench.compiler.latents.planning import NotSummableError, plan
@@ -35,6 +36,12 @@ from workbench.language.outline import Outline
 from workbench.language.simulation import simulate as simulate_graph
 from workbench.language.syntax import parse
 from workbench.library import model_source
+from workbench.schema import Names, Schema
+
+
+class _Reading(Schema):
+    observed: Names | None
+    rewrites: bool
 
 
 class Model(Displayed):
@@ -52,6 +59,7 @@ class Model(Displayed):
     """The `posterior` of a model in Python. Its `graph` then has names and shapes, but no densities."""
     _layouts: tuple[str, ...] = ()
 
+    @limits.within_means()
     def __init__(
         self,
         text: Any,
@@ -79,8 +87,8 @@ class Model(Displayed):
         else:
             for key in own:
                 raise InputError(f"`{key}` is only for a log density in Python.", key=(key,))
-            observed = [observed] if isinstance(observed, str) else observed
-            self._read(model_source(text, base), data, observed, simulate, rewrites, base)
+            reading = _Reading.parse({"observed": observed, "rewrites": rewrites})
+            self._read(model_source(text, base), data, reading.observed, simulate, reading.rewrites, base)
         self.load_seconds = perf_counter() - started
 
     def _read(
@@ -162,8 +170,11 @@ class Model(Displayed):
         arrays = {name: column.values for name, column in self.columns.items() if name in used}
         return arrays | {variable.name: variable.node.value for variable in self.graph.observed}
 
+    @limits.within_means()
     def logp(self, values: Mapping[str, Any]) -> float:
         """The normalised log joint density at these values. Discrete latents without one are summed out."""
+        if not isinstance(values, Mapping):
+            raise InputError(f"`logp` takes a mapping from names to values, not a {type(values).__name__}.")
         for name in values.keys() - self.parameters.keys():
             raise InputError(f"`{name}` is not a parameter.{did_you_mean(str(name), self.parameters)}")
         summed = tuple(variable for variable in self.graph.latents if variable.name not in values)
@@ -175,10 +186,10 @@ class Model(Displayed):
                 raise InputError(f"A value is needed for the parameter `{name}`.")
             try:
                 value = np.broadcast_to(np.asarray(values[name], np.float64), shape).ravel()
-            except (TypeError, ValueError):
+            except (TypeError, ValueError, OverflowError):
                 raise InputError(f"`{name}` needs numbers of shape {shape}.") from None
             point.append(value if levels is None else find_labels(levels, value))
-            if variable.is_latent and (point[-1] % 1).any():
+            if variable.is_latent and not (np.isfinite(point[-1]) & (point[-1] == np.floor(point[-1]))).all():
                 return -np.inf
         if self.foreign:
             return self.foreign.logp(np.concatenate(point))

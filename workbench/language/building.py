@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
+from workbench import limits
 from workbench.data.columns import Column
 from workbench.errors import InputError
 from workbench.language import latents, missing, observations, roles
@@ -53,12 +54,8 @@ class Builder:
             if roles.is_discrete(outline.random[name]) and not outline.feeds_itself(name)
         }
         for statement in outline.order(captured, waited):
-            try:
+            with limits.within_means(statement.place):
                 self._add(statement)
-            except RecursionError:
-                raise InputError(
-                    "This statement is nested too deeply. Name its parts.", statement.place
-                ) from None
 
     def evaluator(self, statement: Statement) -> Evaluator:
         return Evaluator(self.scope, statement)

@@ -143,7 +143,7 @@ def read_sizes(evaluator: Evaluator) -> tuple[Shape, list[Grouping | None]]:
                 raise InputError(
                     "These brackets hold sizes or a column. To observe a part, name it: `later = y[1:]`."
                 )
-            plate = evaluator.grouping(tree) if evaluator.value(tree).shape else None
+            plate = evaluator.plate(tree) if evaluator.value(tree).shape else None
             sizes.append(evaluator.integer(tree) if plate is None else len(plate.labels))
             plates.append(plate)
             if sizes[-1] < 1:

@@ -142,6 +142,12 @@ class Evaluator:
         with self.blaming(tree):
             return self.scope.groupings.of(self.value(tree), self.quote(tree))
 
+    def plate(self, tree: ast.expr) -> Grouping:
+        """As `grouping`, but a modelled column may have gaps: the labels are those that it does hold."""
+        if isinstance(tree, ast.Name) and tree.id in self.scope.defined and has_gaps(self.value(tree).node):
+            return self.scope.groupings.of_present(self.value(tree), tree.id)
+        return self.grouping(tree)
+
     def _evaluate(self, tree: ast.expr) -> Value:
         match tree:
             case ast.Name(name):

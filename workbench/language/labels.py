@@ -211,6 +211,7 @@ class Groupings:
 
     def __init__(self) -> None:
         self._known: dict[Node, Grouping] = {}
+        self._present: dict[Node, Grouping] = {}
 
     def of(self, value: Value, name: str) -> Grouping:
         if value.node not in self._known:
@@ -224,6 +225,17 @@ class Groupings:
                 Grouping(labels, value, labels.find(value.node)) if has_rows else Grouping(labels)
             )
         return self._known[value.node]
+
+    def of_present(self, value: Value, name: str) -> Grouping:
+        """The labels alone, of a column with missing cells."""
+        cells = value.node.value
+        assert cells is not None
+        if value.node not in self._present:
+            if cells.ndim != 1 or is_missing(cells).all():
+                return self.of(value, name)
+            labels = Labels(name, distinct(cells[~is_missing(cells)]))
+            self._present[value.node] = Grouping(labels)
+        return self._present[value.node]
 
 
 def union(name: str, columns: Sequence[Value]) -> Value:

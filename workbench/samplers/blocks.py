@@ -24,7 +24,7 @@ from workbench.language.cells import listing
 from workbench.language.folding import Array
 from workbench.language.graph import Term, Variable
 from workbench.language.nodes import Node, constant
-from workbench.language.traversal import Substitution, varies, walk
+from workbench.language.traversal import Substitution, variables_in, varies, walk
 
 MOST_IN_PART = 12
 """Of a net that is too wide to draw whole, at most this many nodes are drawn together."""
@@ -73,6 +73,17 @@ class Blocks:
         return joint.lower(
             [*(part for term in self._terms(moved) for part in joint.parts(term)), *joint.jacobian]
         )
+
+    def with_inputs(self, variables: Sequence[Variable]) -> list[Variable]:
+        """Also those that would move any of these, if hierarchical effects were not centred."""
+        joint, found = self.joint, list(variables)
+        for variable in found:
+            read = [bound for bound in variable.law.bounds if bound is not None]
+            if hierarchy := joint.hierarchies.get(variable.name):
+                read += [*variable.law.nodes, hierarchy.location, hierarchy.factor]
+            inputs = variables_in(read)
+            found += [other for other in joint.variables if other.node in inputs and other not in found]
+        return found
 
     def _drawing(self, outputs: Sequence[Node]) -> Program:
         return Function([self.joint.position], share(outputs)).program

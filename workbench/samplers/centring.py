@@ -1,6 +1,6 @@
 """Measures, in a short pilot chain, how far to centre each hierarchical effect."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -51,9 +51,11 @@ def may_have_a_neck(posterior: Posterior) -> bool:
     return any(not node.is_constant for nodes in spreads for node in nodes)
 
 
-def recentre(stage: Stage, generator: np.random.Generator) -> Stage:
+def recentre(
+    stage: Stage, generator: np.random.Generator, among: Collection[Variable] | None = None
+) -> Stage:
     posterior = stage.posterior
-    if not (effects := hierarchical_effects(posterior)):
+    if not (effects := [v for v in hierarchical_effects(posterior) if among is None or v in among]):
         return stage
     tape = Watched(Tape(posterior.program), stage.check)
     # With their scales held, effects have a true mode. A short pilot could not find the way there by itself.

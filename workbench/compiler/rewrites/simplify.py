@@ -10,7 +10,10 @@ import numpy as np
 
 from workbench.language.identities import inside, interval, log, quotient, softplus
 from workbench.language.nodes import Node, apply
-from workbench.language.traversal import with_args
+from workbench.language.traversal import varies, with_args
+
+DEEPEST_LOG = 40
+_LOG_ENTERS = ("multiply", "divide", "square", "sqrt", "take")
 
 
 def _is_positive(x: Node) -> bool:
@@ -89,7 +92,17 @@ def _has_plain_log(x: Node) -> bool:
     return _is_scale(x) or inside(x, "exp") is not None or (x.op == "sqrt" and _has_plain_log(x.args[0]))
 
 
+def _is_shallow(x: Node) -> bool:
+    """Whether its log can be taken apart without exhausting Python's stack."""
+    level = {x}
+    for _ in range(DEEPEST_LOG):
+        level = {arg for node in level if node.op in _LOG_ENTERS and varies(node) for arg in node.args}
+    return not level
+
+
 def _log(x: Node) -> Node | None:
+    if not _is_shallow(x):
+        return None
     if x.op == "square" and _is_positive(x.args[0]):
         return _made("multiply", 2.0, _made("log", x.args[0]))
     if x.op == "sqrt":

@@ -51,9 +51,8 @@ def state_count(variable: Variable) -> int:
     law = variable.law.uncensored
     lower, upper = (None if end is None else as_node(end) for end in law.distribution.bounds(*law.arguments))
     is_listed = law.distribution.is_discrete and lower is not None and lower.equals(0)
-    return (
-        int(upper.numbers.item()) + 1 if is_listed and upper and upper.is_constant and upper.size == 1 else 0
-    )
+    most = upper.numbers.item() if is_listed and upper and upper.is_constant and upper.size == 1 else np.nan
+    return int(most) + 1 if np.isfinite(most) else 0
 
 
 def _recodings(nodes: Sequence[Node], variable: Variable, anew: Node) -> Iterator[tuple[Node, Node]]:
