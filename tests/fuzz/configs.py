@@ -2,7 +2,8 @@
 
 import copy
 import re
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from math import inf, nan
 
 from ruamel.yaml import YAML
@@ -14,8 +15,36 @@ from workbench.library import CONFIGS, MODELS
 # A number is small or past every limit, since a long run that was asked for is no fault.
 ODD = [
     *(None, True, False, 0, 1, 2, 3, -1, 0.5, 1.0, 1e-300, 1e300, 2**63, 10**30, inf, nan),
-    *("", " ", "x", "auto", "1", "a/b", "..", "\u00e9", "\0", "x\ny", "<b>[/]", "x" * 300, "~", "mean", "x ~ Flat()"),
-    *([], [[]], [None], [0], [1, 2], [0.5, "x"], [[1, 2], [3]], [[0, 0], [0, 0]], ["x", "x"], [nan], [-1e300, 1e300]),
+    *(
+        "",
+        " ",
+        "x",
+        "auto",
+        "1",
+        "a/b",
+        "..",
+        "\u00e9",
+        "\0",
+        "x\ny",
+        "<b>[/]",
+        "x" * 300,
+        "~",
+        "mean",
+        "x ~ Flat()",
+    ),
+    *(
+        [],
+        [[]],
+        [None],
+        [0],
+        [1, 2],
+        [0.5, "x"],
+        [[1, 2], [3]],
+        [[0, 0], [0, 0]],
+        ["x", "x"],
+        [nan],
+        [-1e300, 1e300],
+    ),
     *({}, {"x": 1}, {"x": None}, {1: 2}, {"x": {"y": []}}, [{}], {"file": "x"}, {"steps": 2}),
 ]
 _STEP = [1e-300, 1e-3, 0.5, 50, 1e300]
@@ -60,7 +89,10 @@ OPTIONS = {
     "evidence": {"draws": [100], "method": ["bridge", "exact"]},
     "bootstrap": _STATISTIC | _LEVEL | {"bca": [True, False]},
     "permutation": _STATISTIC | _SIDE | {"exact": [True, False], "shuffle": ["after"]},
-    "wald": _STATISTIC | _LEVEL | _SIDE | {"null_value": [1e300], "successes": [0, [1, 2]], "trials": [0, [2, 2]]},
+    "wald": _STATISTIC
+    | _LEVEL
+    | _SIDE
+    | {"null_value": [1e300], "successes": [0, [1, 2]], "trials": [0, [2, 2]]},
     "ecdf": _LEVEL,
     "fisher": _LEVEL | _SIDE | {"table": [[[0, 0], [0, 1]], [[1, 2, 3]], [[9, 0, 1], [0, 9, 1]]]},
     "correction": {"p_values": [[0], [1, 1], []], "names": [["a"], ["a", "a"]]},
@@ -74,7 +106,18 @@ OPTIONS = {
 SAMPLERS = ["auto", "auto", "nuts", "hmc", "metropolis", "slice", "exact", "gibbs", "gibbs", "particle_gibbs"]
 CHECKS = ["prior_predictive", "posterior_predictive", "loo", "sensitivity", "evidence"]
 _KEYS = {
-    "posterior": ["chains", "thin", "keep", "observed", "simulate", "checks", "predict", "do", "estimates", "kind"],
+    "posterior": [
+        "chains",
+        "thin",
+        "keep",
+        "observed",
+        "simulate",
+        "checks",
+        "predict",
+        "do",
+        "estimates",
+        "kind",
+    ],
     "variates": ["size", "support", "density", "distribution", "generator", "method", "data"],
     "monte_carlo": ["expect", "truth", "observed", "error", "relative_error", "replications", "data"],
     "resample": ["level", "alpha", "resamples", "data"],
@@ -102,7 +145,9 @@ def sampler(parameters, random):
     for _ in range(random.randrange(3) if "gibbs" in entry and parameters else 0):
         block = chosen(["nuts", "hmc", "metropolis", "slice", "exact", "particle_gibbs"], random)
         for options in block.values():
-            options.update(variables=random.choices(parameters, k=random.choice([1, 2])), repeat=random.choice([1, 2]))
+            options.update(
+                variables=random.choices(parameters, k=random.choice([1, 2])), repeat=random.choice([1, 2])
+            )
         entry["gibbs"].setdefault("blocks", []).append(block)
     return entry
 
@@ -137,7 +182,9 @@ def _library():
             if "pymc" in str(entry) or "draws" in str(entry):
                 config["samplers"].remove(entry)
         if "estimates" in config:
-            config["estimates"] = [{each: {"restarts": 1, "max_iterations": 20}} for each in config["estimates"]]
+            config["estimates"] = [
+                {each: {"restarts": 1, "max_iterations": 20}} for each in config["estimates"]
+            ]
         config = {key: value for key, value in config.items() if value != []}
         configs.append(config | _SHORT[config.get("kind", "posterior")])
     return configs
@@ -145,7 +192,9 @@ def _library():
 
 def from_library(random, kinds=tuple(_KEYS)):
     kind = random.choice(kinds)
-    return copy.deepcopy(random.choice([each for each in _library() if each.get("kind", "posterior") == kind]))
+    return copy.deepcopy(
+        random.choice([each for each in _library() if each.get("kind", "posterior") == kind])
+    )
 
 
 def places(value, path=()):
@@ -168,9 +217,7 @@ def slipped(config, random):
     if how < 0.3:
         return config | {random.choice(_KEYS.get(kind, words)): odd}
     *path, last = random.choice([path for path in places(config) if path])
-    owner = config
-    for key in path:
-        owner = owner[key]
+    owner = reduce(getitem, path, config)
     value = owner[last]
     if how < 0.7 and isinstance(value, str) and value in OPTIONS and isinstance(owner, list):
         owner[last] = chosen([value], random)

@@ -140,7 +140,9 @@ def mutated(text, random):
         return "\n".join(random.sample(lines, len(lines) - random.randrange(2))) + "\n"
     elif token in DISTRIBUTIONS:
         count = len(DISTRIBUTIONS[token].parameters)
-        tokens[place] = random.choice([name for name, d in DISTRIBUTIONS.items() if len(d.parameters) == count])
+        tokens[place] = random.choice(
+            [name for name, d in DISTRIBUTIONS.items() if len(d.parameters) == count]
+        )
     elif token in NAMES:
         tokens[place] = random.choice(NAMES)
     elif how < 0.45:

@@ -11,7 +11,7 @@ GRAMMAR = {
     "scale": ["s$", "s$", "1", "0.3", "sqrt(s$)", "1 / sqrt(s$)", "exp(c$)", "2 * s$"],
     "share": ["p$", "p$", "0.3", "1 - p$", "w$[0]", "sigmoid(c$)"],
     "term": [
-        *("<real>", "<real>", "c$ * x", "c$ * x", "X @ v$", "a$[g]", "a$[g]", "b$[h]", "v$[j]", "e$", "t$"),
+        *("<real>", "<real>", "c$ * x", "c$ * x", "(X @ v$)", "a$[g]", "a$[g]", "b$[h]", "v$[j]", "e$", "t$"),
         *("a$[g] * x", "s$ * b$[h]", "v$[z$]", "v$[q$]", "c$ * on$", "c$ * (j == 1)", "c$ * d$", "r$[g, 0]"),
         *("where(x > c$, m$, 0)", "where(arange(N) < k$, m$, c$)", "cumsum(e$)", "cumsum(c$ * x, by=g)"),
         *("recur(p$, x[1:], m$)", "recur(p$, x, 0, by=g)", "<function>(<term>)", "x ** s$", "x / s$"),
@@ -22,7 +22,14 @@ GRAMMAR = {
     "spread": ["<scale>", "<scale>", "<scale>", "exp(<term>)", "<scale> * abs(x)", "sv$[z$]", "sv$[j]"],
     "rate": ["exp(<mean>)", "exp(<mean>)", "<scale>", "sv$[z$]", "sv$[q$]", "s$ * abs(x)", "on$ * s$"],
     "chance": ["sigmoid(<mean>)", "Phi(<mean>)", "<share>", "p$ * on$", "pg$[g]", "w$[j]", "w$[z$]"],
-    "option": [*[""] * 9, ", lower=0", ", upper=9", ", lower=-s$, upper=9", ", censored=flag", ", left_censored=flag"],
+    "option": [
+        *[""] * 9,
+        ", lower=0",
+        ", upper=9",
+        ", lower=-s$, upper=9",
+        ", censored=flag",
+        ", left_censored=flag",
+    ],
     "outcome": [
         *["y ~ Normal(<mean>, <spread><option>)"] * 4,
         *("y ~ StudentT(<scale>, <mean>, <spread><option>)", "y ~ Laplace(<mean>, <spread><option>)"),
@@ -38,7 +45,11 @@ GRAMMAR = {
         *("time ~ HalfNormal(<spread><option>)", "part ~ Beta(<rate>, <scale><option>)"),
         *("count ~ Poisson(<rate><option>)", "count ~ NegativeBinomial(<rate>, <scale><option>)"),
         *("count ~ Binomial(n, <chance><option>)", "count ~ BetaBinomial(n, <rate>, <scale>)"),
-        *("n ~ Geometric(<chance><option>)", "flag ~ Bernoulli(<chance>)", "flag ~ Bernoulli(logit_p=<mean>)"),
+        *(
+            "n ~ Geometric(<chance><option>)",
+            "flag ~ Bernoulli(<chance>)",
+            "flag ~ Bernoulli(logit_p=<mean>)",
+        ),
         *("j ~ Categorical(w$)", "j ~ Categorical(P$[z$])", "j ~ Categorical(logit_p=X * v$)"),
         *("j ~ OrderedLogistic(<mean>, cut$)", "j ~ MarkovChain(P$)", "j ~ MarkovChain(P$, by=g)"),
         *("g ~ Categorical(wg$)", "counts ~ Multinomial(5, w$)", "X ~ Normal(v$, <scale>)"),
@@ -49,7 +60,13 @@ PRIORS = {
     "m": ["m ~ Normal(0, 3)", "m ~ Normal(0, 3)", "m ~ Flat()", "m ~ Cauchy(0, 1)", "m ~ Uniform(-3, 3)"],
     "c": ["c ~ Normal(0, 1)", "c ~ Normal(0, 1)", "c ~ Laplace(0, 1)", "c ~ Normal(m$, 1, lower=-1)"],
     "u": ["u ~ Uniform(-s$, s$)", "u ~ Normal(0, s$)"],
-    "s": ["s ~ HalfNormal(1)", "s ~ Gamma(2, 1)", "s ~ InverseGamma(2, 1)", "s ~ HalfCauchy(5)", "s ~ Flat(lower=0)"],
+    "s": [
+        "s ~ HalfNormal(1)",
+        "s ~ Gamma(2, 1)",
+        "s ~ InverseGamma(2, 1)",
+        "s ~ HalfCauchy(5)",
+        "s ~ Flat(lower=0)",
+    ],
     "p": ["p ~ Beta(2, 2)", "p ~ Uniform(0, 1)", "p ~ Beta(0.1, 0.1)"],
     "v": ["v[K] ~ Normal(0, <scale>)", "v[K] ~ Normal(0, 2, ordered=True)", "v ~ MvNormal(zeros(K), S$)"],
     "sv": ["sv[K] ~ HalfNormal(1)", "sv[K] ~ Gamma(2, 1)", "sv[K] ~ LogNormal(0, 1, ordered=True)"],
@@ -60,7 +77,11 @@ PRIORS = {
     "P": ["P[K] ~ Dirichlet(ones(K))", "P = eye(K)", "P = softmax(v$ * eye(K), axis=1)"],
     "S": ["S ~ InverseWishart(K + 2, eye(K))", "S = diag(sv$)"],
     "L": ["L ~ LKJCholesky(K, 2)"],
-    "a": ["a[g] ~ Normal(<real>, <scale>)", "a[g] ~ ZeroSumNormal(<scale>)", "a[g] ~ StudentT(3, 0, <scale>)"],
+    "a": [
+        "a[g] ~ Normal(<real>, <scale>)",
+        "a[g] ~ ZeroSumNormal(<scale>)",
+        "a[g] ~ StudentT(3, 0, <scale>)",
+    ],
     "b": ["b[h] ~ Normal(0, <scale>)", "b[h] ~ Normal(0, 1)", "b[h] ~ RandomWalk(<scale>, init=0)"],
     "r": ["r[g] ~ MvNormal(v$, chol=L$, sigma=sv$)", "r[g, K] ~ Normal(0, sv$)"],
     "e": ["e[N] ~ Normal(0, <scale>)", "e ~ MvNormal(zeros(N), <scale> * eye(N) + 1)"],
@@ -88,19 +109,20 @@ def plausible(random):
         form = re.sub(r"<(\w+)>", lambda match: filled(random.choice(GRAMMAR[match[1]])), form)
         return re.sub(r"(\w+)\$", declared, form)
 
-    outcomes = [filled("<outcome>") for _ in range(random.choice([1, 1, 1, 2]))]
+    forms = random.choices(GRAMMAR["outcome"], k=random.choice([1, 1, 1, 2]))
+    outcomes = list(map(filled, {form.split()[0]: form for form in forms}.values()))
     named = [filled("extra = <term>")] * (random.random() < 0.1)
     text = "\n".join([*priors.values(), *outcomes, *named]) + "\n"
     words = set(re.findall(r"\w+", text))
-    return text, {name: cells for name, cells in _columns(random).items() if name in words}
+    return text, {name: cells for name, cells in columns(random).items() if name in words}
 
 
-def _columns(random):
+def columns(random):
     rows, width = random.choice([1, 2, 3, 5, 9, 9, 17, 17, 70, 259]), random.choice([1, 2, 2, 3, 3])
     if random.random() < 0.02:
         rows = 0
     generator = np.random.default_rng(random.getrandbits(32))
-    columns = {
+    arrays = {
         "N": np.array(rows),
         "K": np.array(width),
         "x": generator.normal(size=rows).round(random.choice([0, 3])),
@@ -116,7 +138,7 @@ def _columns(random):
         "g": generator.choice(list("abcdefgh"[: random.choice([1, 2, 3, 8])]), rows),
         "h": generator.integers(random.choice([1, 4, 30]), size=rows),
     }
-    return {name: cells.tolist() for name, cells in columns.items()}
+    return {name: cells.tolist() for name, cells in arrays.items()}
 
 
 def spoilt(data, random):

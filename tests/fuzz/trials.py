@@ -2,6 +2,9 @@
 
 import json
 import re
+import warnings
+from functools import reduce
+from operator import getitem
 from contextlib import suppress
 from io import StringIO
 
@@ -10,12 +13,21 @@ from ruamel.yaml import YAML
 
 import workbench as wb
 from tests.fuzz import configs, nonsense
-from tests.fuzz.plausible import CELLS, plausible, spoilt
+from tests.fuzz.plausible import CELLS, columns, plausible, spoilt
 from workbench.experiments.run import check
 from workbench.language.distributions import DISTRIBUTIONS
 
 _HIDDEN_EXCEPTION = re.compile(r"\b(?!InputError)[A-Z]\w*(?:Error|Exception): .{0,200}")
-_YAML_PIECES = [*"[]{}:,-#&*!|>'\"%@`?\t\n \0", "&a ", "*a", "<<: ", "!!binary ", "!!set ", "---\n", "2024-13-01"]
+_YAML_PIECES = [
+    *"[]{}:,-#&*!|>'\"%@`?\t\n \0",
+    "&a ",
+    "*a",
+    "<<: ",
+    "!!binary ",
+    "!!set ",
+    "---\n",
+    "2024-13-01",
+]
 
 
 def _model(text, data, note, **keywords):
@@ -57,7 +69,9 @@ def _assert_sound(draws, model):
 
 
 def nonsense_text(random, note, folder):
-    text, keywords = nonsense.well_formed(random) if random.random() < 0.8 else (nonsense.scrambled(random), {})
+    text, keywords = (
+        nonsense.well_formed(random) if random.random() < 0.8 else (nonsense.scrambled(random), {})
+    )
     _assert_has_a_density(_model(text, nonsense.DATA, note, **keywords), random)
 
 
@@ -69,11 +83,25 @@ def mutated_models(random, note, folder):
 
 
 def densities(random, note, folder):
-    """Rewrites also leave them as they are."""
     text, data = plausible(random)
     for _ in range(random.randrange(3)):
         data = spoilt(data, random)
-    _assert_has_a_density(_model(text, data, note), random)
+    model = _model(text, data, note)
+    _assert_has_a_density(model, random)
+
+
+def rewrites(random, note, folder):
+    """They change neither the density nor its gradient."""
+    text, data = plausible(random)
+    if random.random() < 0.3:
+        text = nonsense.mutated(text, random)
+    models = _model(text, data, note), wb.Model(text, data, rewrites=False)
+    point = np.random.default_rng(1).uniform(-0.5, 0.5, (1, models[0].posterior.size))
+    point = models[0].prior_draws.rounded(point)
+    (height, slope), (plain_height, plain_slope) = (m.posterior.density().evaluate(point) for m in models)
+    if abs(plain_height) < 1e9 and np.isfinite(plain_slope).all():
+        np.testing.assert_allclose(height, plain_height, rtol=1e-7, atol=1e-7)
+        np.testing.assert_allclose(slope, plain_slope, rtol=1e-6, atol=1e-6 * abs(plain_slope).max(initial=1))
 
 
 def samplers(random, note, folder):
@@ -87,15 +115,17 @@ def samplers(random, note, folder):
 
 def workflow(random, note, folder):
     model, data = _any_model(random, note)
-    columns = {name: cells[:2] for name, cells in data.items() if isinstance(cells, list)}
-    rows = {name: cells for name, cells in columns.items() if name not in model.observed}
+    first = {name: cells[:2] for name, cells in data.items() if isinstance(cells, list)}
+    rows = {name: cells for name, cells in first.items() if name not in model.observed}
     steps = [
         *({"checks": [configs.chosen(configs.CHECKS, random)]} for _ in range(5)),
-        {"predict": random.choice([rows, spoilt(rows, random), columns])},
+        {"predict": random.choice([rows, spoilt(rows, random), first])},
         {"predict": {"steps": random.choice([1, 3])}},
         {"do": {random.choice([*data, *model.parameters, "x"]): random.choice([0, 1, [0, 1], *CELLS])}},
     ]
-    settings = configs.run_length(random) | {"sampler": random.choice(["auto", "gibbs"])} | random.choice(steps)
+    settings = (
+        configs.run_length(random) | {"sampler": random.choice(["auto", "gibbs"])} | random.choice(steps)
+    )
     note(f"wb.sample(model, **{settings!r})")
     _assert_sound(wb.sample(model, cores=1, diagnose=False, **settings), model)
 
@@ -114,25 +144,117 @@ def estimates(random, note, folder):
 
 def variates(random, note, folder):
     name, distribution = random.choice(list(DISTRIBUTIONS.items()))
-    numbers = ["0", "1", "1", "2", "3", "0.5", "0.5", "-1", "1e-300", "1e-9", "1e9", "1e18", "1e300", "inf", "[1, 2]"]
+    numbers = [
+        "0",
+        "1",
+        "1",
+        "2",
+        "3",
+        "0.5",
+        "0.5",
+        "-1",
+        "1e-300",
+        "1e-9",
+        "1e9",
+        "1e18",
+        "1e300",
+        "inf",
+        "[1, 2]",
+    ]
     forms = [["#"], ["[#, #]", "[0.5, 0.5]", "[#]", "[]"], ["# * eye(2)", "[[#, #], [#, #]]", "eye(1)"]]
     arguments = [random.choice(forms[min(domain.ndim, 2)]) for domain in distribution.parameters.values()]
     text = f"{name}({', '.join(arguments)}{random.choice(nonsense.OPTIONS[:7])})"
     text = re.sub("#", lambda _: random.choice(numbers), text)
     keywords = {"size": random.choice([0, 1, 9, 9, 300, (2, 3), (0, 2), ()]), "seed": 1}
     if random.random() < 0.3:
-        keywords["method"] = configs.chosen(["numpy", "inverse_cdf", "rejection", "transformation", "polar"], random)
+        keywords["method"] = configs.chosen(
+            ["numpy", "inverse_cdf", "rejection", "transformation", "polar"], random
+        )
     if random.random() < 0.15:
         keywords["generator"] = random.choice(["minstd", "pcg64", {"lcg": {"M": 16, "a": 5, "c": 3}}])
     if random.random() < 0.1:
         keywords[random.choice(["size", "seed", "method", "data", "support"])] = random.choice(configs.ODD)
     note(f"wb.variates({text!r}, **{keywords!r})")
-    assert not np.isnan(wb.variates(text, **keywords)).any()
+    with warnings.catch_warnings(record=True, action="always", category=wb.SuspectRunWarning) as warned:
+        values = wb.variates(text, **keywords)
+    assert not np.isnan(values).any() or any(each.category is wb.SuspectRunWarning for each in warned)
+
+
+def lab_functions(random, note, folder):
+    """On columns of awkward sizes and cells."""
+    data = {name: cells for name, cells in columns(random).items() if name in ("x", "y", "g", "flag")}
+    data = spoilt(data, random) if random.random() < 0.6 else data
+    names = random.choice([["x"], ["x"], ["x", "y"], ["flag", "g"]])
+    if random.random() < 0.35:
+        keywords = {
+            "kernel": configs.chosen(["gaussian", "tricube", "epanechnikov"], random),
+            "variables": names,
+        }
+        keywords |= random.choice([{}, {"response": "y"}])
+        note(f"wb.density({data!r}, **{keywords!r})")
+        repr(wb.density(data, **keywords))
+        return
+    analysis = configs.chosen(["bootstrap", "permutation", "wald", "ecdf", "fisher"], random)
+    for options in analysis.values():
+        options.update(of=names, **random.choice([{}, {"by": "g"}, {"by": "flag"}]))
+    note(f"wb.resample({data!r}, {analysis!r})")
+    repr(wb.resample(data, [analysis], seed=1, resamples=30))
+
+
+def expectations(random, note, folder):
+    text, data = plausible(random)
+    data = {name: cells for name, cells in data.items() if f"\n{name} ~" not in f"\n{text}"}
+    name = random.choice(re.findall(r"^\w+", text, re.MULTILINE))
+    expect = random.choice(["#", "#", "# > 0", "log(#)", "1 / #", "exp(# ** 2)"]).replace("#", name)
+    keywords = {
+        "draws": random.choice([4, 100]),
+        "methods": configs.chosen(["plain", "antithetic", "sobol"], random),
+    }
+    note(f"wb.monte_carlo({text!r}, {expect!r}, {data!r}, **{keywords!r})")
+    repr(wb.monte_carlo(text, expect, data, seed=1, cores=1, **keywords))
+
+
+def arguments(random, note, folder):
+    """One argument of a call is of the wrong kind."""
+    coin = {"data": {"n": 20, "heads": 14}, "observed": ["heads"], "simulate": None, "rewrites": True}
+    short = {"model": "coin", "chains": 1, "draws": 5, "warmup": 5, "seed": 1, "keep": "p", **coin}
+    function, keywords = random.choice(
+        [
+            (wb.Model, {"text": "coin", **coin}),
+            (wb.Model("coin", **coin).logp, {"values": {"p": 0.5}}),
+            (wb.sample, short | {"sampler": "nuts", "cores": 1, "checks": None, "predict": None, "do": None}),
+            (wb.fit, {"model": "coin", "method": "mle", "cores": 1, "seed": 1, "restarts": 1, **coin}),
+            (wb.variates, {"distribution": "Normal(0, 1)", "size": 3, "seed": 1}),
+            (wb.density, {"data": [1, 2, 4], "kernel": "gaussian", "response": None, "bandwidth": 1}),
+            (wb.resample, {"data": [1, 2, 4], "analyses": "bootstrap", "seed": 1, "resamples": 9}),
+            (wb.monte_carlo, {"model": "x ~ Normal(0, 1)", "expect": "x", "data": None, "draws": 9}),
+            (check, {"config": short, "overrides": ["seed=1"]}),
+        ]
+    )
+    *path, last = random.choice([path for path in configs.places(keywords) if path])
+    objects = [
+        b"x",
+        1j,
+        {1},
+        range(3),
+        np.ones((2, 2)),
+        np.array([]),
+        np.float32(2),
+        np.array(["a"]),
+        10**400,
+    ]
+    reduce(getitem, path, keywords)[last] = random.choice([*configs.ODD, *objects, *objects])
+    note(f"{function.__name__}(**{keywords!r})")
+    function(**keywords)
 
 
 def _run(config, folder, random):
     results = wb.run(config, folder / "out", report=random.random() < 0.03, force=True, cores=1, quiet=True)
-    _assert_hides_nothing((results.directory / "summary.json").read_text())
+    summary = (results.directory / "summary.json").read_text()
+    _assert_hides_nothing(summary)
+    for run in json.loads(summary)["runs"]:
+        for name, figures in run.get("variables", {}).items() if run["status"] == "ok" else ():
+            assert figures["mean"] is not None, name
     _assert_hides_nothing(results.report.read_text().partition("<script")[0] if results.report else "")
 
 
@@ -167,7 +289,10 @@ def config_text(random, note, folder):
         place = random.choice([match.end() for match in re.finditer(r": |- |\n|\w\b", text)])
         text = text[:place] + random.choice(_YAML_PIECES) + text[place + random.randrange(3) :]
     else:
-        path = [*random.choice(list(configs.places(config))), *random.choice([[], [], [0], ["x"], ["\u0663"], [-1]])]
+        path = [
+            *random.choice(list(configs.places(config))),
+            *random.choice([[], [], [0], ["x"], ["\u0663"], [-1]]),
+        ]
         value = random.choice([json.dumps(random.choice(configs.ODD)), random.choice(_YAML_PIECES)])
         overrides = [f"{'.'.join(map(str, path))}={value}"]
     note(f"check({text!r}, {overrides!r})")

@@ -19,8 +19,8 @@ from workbench.language.cells import listing
 from workbench.language.folding import Array
 from workbench.language.graph import Role
 from workbench.language.labels import Value
-from workbench.language.missing import first_gap
-from workbench.language.traversal import varies, walk
+from workbench.language.missing import with_gaps
+from workbench.language.traversal import descendants, variables_in
 from workbench.results.estimates import Diagnosis, Fit, Restart
 from workbench.sampling.keeping import MOST_NAMED_ELEMENTS
 
@@ -35,13 +35,12 @@ _OBSTACLES = {
 
 def _shown(problem: Problem) -> dict[str, Value]:
     """The parameters, and the small named values that depend on nothing else."""
-    known = {variable.node for variable in problem.variables}
+    named = {name: v for name, v in problem.graph.named.items() if 0 < v.node.size <= MOST_NAMED_ELEMENTS}
+    nodes = [value.node for value in named.values()]
+    others = variables_in(nodes) - {variable.node for variable in problem.variables}
+    unknown = descendants(nodes, *others) | with_gaps(nodes)
     return {variable.name: variable.value for variable in problem.variables} | {
-        name: value
-        for name, value in problem.graph.named.items()
-        if 0 < value.node.size <= MOST_NAMED_ELEMENTS
-        and all(node in known for node in walk([value.node], varies) if node.op == "variable")
-        and not first_gap(value.node)
+        name: value for name, value in named.items() if value.node not in unknown
     }
 
 

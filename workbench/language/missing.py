@@ -32,9 +32,11 @@ def _inputs(terms: Sequence[Term]) -> list[Node]:
     return [node for term in terms for node in (term.law.nodes if term.law else [term.value])]
 
 
-def _gaps_reach(roots: Sequence[Node]) -> bool:
+def with_gaps(roots: Sequence[Node]) -> set[Node]:
+    """Those that a missing cell reaches."""
     marks = {leaf: gap_marks(leaf) for leaf in walk(roots, varies) if has_gaps(leaf)}
-    return _is_marked(spread_all(roots, marks, varies))
+    reached = zip(roots, spread_all(roots, marks, varies), strict=True) if marks else ()
+    return {root for root, found in reached if _is_marked([found])}
 
 
 def _is_marked(reached: Sequence[Array]) -> bool:
@@ -64,7 +66,7 @@ def resolve(graph: Graph) -> Graph:
     if not any(map(has_gaps, walk([node for term in graph.terms for node in term.nodes], varies))):
         return graph
     graph = _impute(graph)
-    if _gaps_reach(_inputs(graph.terms)):
+    if with_gaps(_inputs(graph.terms)):
         for term in graph.terms:
             check_predictors(_inputs([term]), term.place)
     terms: list[Term] = []

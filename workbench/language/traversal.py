@@ -36,9 +36,9 @@ def variables_in(nodes: Sequence[Node]) -> set[Node]:
     return {node for node in walk(nodes, varies) if node.op == "variable"}
 
 
-def descendants(roots: Sequence[Node], variable: Node) -> set[Node]:
-    """It, and the nodes that depend on it."""
-    found = {variable}
+def descendants(roots: Sequence[Node], *variables: Node) -> set[Node]:
+    """These, and the nodes that depend on them."""
+    found = set(variables)
     for node in walk(roots, varies):
         if varies(node) and any(arg in found for arg in node.args):
             found.add(node)

@@ -56,9 +56,10 @@ class Groups:
         axes = dict(zip(SAMPLE_DIMENSIONS, map(np.arange, samples), strict=False))
         for group, start in (("observed_data", 0), ("posterior", 2)) if like_stored else ():
             child = self.tree.children.get(group)
-            stored = None if child is None else child.data_vars.get(name)
-            if stored is not None and stored.shape[start:] == value.shape:
-                return axes | {str(dim): stored[dim].values for dim in stored.dims[start:]}
+            if child is None or name not in child.data_vars:
+                continue
+            if (stored := child.variables[name]).shape[start:] == value.shape:
+                return axes | {str(dim): child[str(dim)].values for dim in stored.dims[start:]}
         return axes | {dim: self._dimensions.coordinates[dim] for dim in self._dimensions.of(name, value)}
 
     def add(self, group: str, name: str, axes: Axes, values: Array) -> None:
@@ -94,15 +95,20 @@ class Groups:
         self._spools.clear()
         for group in self._cleared & self.tree.children.keys():
             del self.tree[group]
-        for (group, name), (axes, values) in self._variables.items():
-            variable = (
-                spooled[group, name] if (group, name) in spooled else xarray.Variable(tuple(axes), values)
-            )
-            dataset = xarray.Dataset({name: variable}, axes)
+        for group in dict.fromkeys(group for group, _ in self._variables):
+            variables, coordinates = {}, dict[str, Array]()
+            for (own, name), (axes, values) in self._variables.items():
+                if own == group:
+                    is_spooled = (group, name) in spooled
+                    variables[name] = (
+                        spooled[own, name] if is_spooled else xarray.Variable(tuple(axes), values)
+                    )
+                    coordinates |= axes
+            dataset = xarray.Dataset(variables, coordinates)
             if group in self.tree.children:
                 earlier = self.tree.children[group].to_dataset()
-                if others := [other for other in earlier.data_vars if other != name]:
-                    dataset = earlier[others].assign_coords(axes).assign({name: variable})
+                if others := [other for other in earlier.data_vars if other not in variables]:
+                    dataset = earlier[others].assign_coords(coordinates).assign(variables)
             self.tree[group] = xarray.DataTree(dataset)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from workbench.compiler.conjugacy.updates import Conditional, NotConjugateError, conditional
 from workbench.language.distributions import DISTRIBUTIONS
 from workbench.language.folding import Array
-from workbench.language.graph import Graph, Role, Variable
+from workbench.language.graph import Graph, Role, Term, Variable
 from workbench.language.laws import Law
 from workbench.language.nodes import constant
 from workbench.language.traversal import varies, walk
@@ -60,13 +60,16 @@ class ClosedForm:
 
 def closed_forms(graph: Graph) -> list[ClosedForm]:
     """One for each parameter, all independent. Raises NotConjugateError."""
+    terms: dict[str, list[Term]] = {}
     for term in graph.terms:
         used = [node.detail for node in walk(term.nodes, varies) if node.op == "variable"]
         if len(used) > 1 and term.role is Role.PRIOR:
             raise NotConjugateError(f"the prior of `{term.name}` depends on other parameters")
         if len(used) > 1:
             raise NotConjugateError(f"`{term.name}` depends on both `{used[0]}` and `{used[1]}`")
-    forms = [ClosedForm(conditional(variable, graph.terms)) for variable in graph.parameters]
+        for name in used:
+            terms.setdefault(name, []).append(term)
+    forms = [ClosedForm(conditional(variable, terms[variable.name])) for variable in graph.parameters]
     for form in forms:
         name = form.variable.name
         if form.family not in FAMILIES:

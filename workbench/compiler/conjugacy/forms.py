@@ -69,7 +69,9 @@ def _rearranged(node: Node, forms: list[Form | None]) -> Form | None:
         return None
     source = node.args[0]
     places, slope, offset = (
-        arrays.reshape(part, ()) if part.size == 1 else with_args(node, [arrays.broadcast_to(part, source.shape), *node.args[1:]])
+        arrays.reshape(part, ())
+        if part.size == 1
+        else with_args(node, [arrays.broadcast_to(part, source.shape), *node.args[1:]])
         for part in form.parts
     )
     whole = node.detail if node.op == "lookup" else _whole_axes(node)

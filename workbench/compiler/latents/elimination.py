@@ -13,15 +13,14 @@ from workbench.compiler.latents.planning import Leaf, Plan, Scope, Step
 from workbench.compiler.latents.switches import Switch
 from workbench.errors import InputError
 from workbench.language import arrays
-from workbench.language.cells import has_gaps
 from workbench.language.domains import SIMPLEX
 from workbench.language.folding import Array
 from workbench.language.graph import Role, Term, Variable
 from workbench.language.identities import times
 from workbench.language.laws import Law, total
-from workbench.language.missing import first_gap
+from workbench.language.missing import with_gaps
 from workbench.language.nodes import Node, apply, constant, opaque
-from workbench.language.traversal import varies, walk
+from workbench.language.traversal import varies
 
 type States = tuple[int, ...]
 type Row = tuple[Node, Node]
@@ -61,8 +60,7 @@ def _narrowed(term: Term, narrow: Narrowing) -> tuple[Node, Law | None]:
 def at_states(term: Term, states: Mapping[Variable, int]) -> tuple[Node, Law | None]:
     """A term's value and law where each latent has one state."""
     value, law = _narrowed(term, Narrowing({variable.node: state for variable, state in states.items()}))
-    nodes = [*(law.nodes if law else [value])]
-    if any(map(has_gaps, walk(nodes, varies))) and any(first_gap(node) is not None for node in nodes):
+    if with_gaps(law.nodes if law else [value]):
         where = " and ".join(f"`{variable.name}` is {state}" for variable, state in states.items())
         raise InputError(f"Where {where}, this has an index out of range, or is not a number.", term.place)
     return value, law

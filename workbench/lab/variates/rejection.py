@@ -37,6 +37,9 @@ class Rejection:
                 "support, with tails at least as heavy.",
                 key=(*key, "envelope"),
             )
+        if highest - log_integral < -1:
+            # Somewhere, any density is at least any other.
+            raise InputError("The target is too narrow for its density to be computed.", key=key)
         self.log_bound = highest + MARGIN if bound is None else log(bound)
         self._check(np.array([point]), np.array([highest]))
         self.acceptance = float(np.exp(log_integral - self.log_bound))
