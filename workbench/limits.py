@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from workbench.errors import InputError, Key, Place
+from workbench.errors import InputError, Key, Place, cause_of
 
 MEGABYTE = 10**6
 
@@ -27,6 +27,7 @@ BRACKET_DEPTH = 50
 OPERATION_DEPTH = 120
 ARRAY_ELEMENTS = 200_000_000
 ARRAY_AXES = 16
+DIFFERENCES = 20
 STATE_COMBINATIONS = 4096
 PYTHON_FILE_BYTES = 100 * MEGABYTE
 PYTHON_PARAMETERS = 10**7
@@ -48,13 +49,16 @@ DO_SETTINGS = 100
 VARIATES = 10**7
 VARIATE_RUNS = 100
 RANDOM_NUMBERS = 2 * 10**9
+REJECTION_BOUND = 10**6
 MONTE_CARLO_DRAWS = 10**13
 EXPECTED_ELEMENTS = 10_000
 REPLICATIONS = 10**6
 REPLICATED_ELEMENTS = 10**7
+SOBOL_DIMENSIONS = 21_201  # SciPy's
 RESAMPLES = 10**7
 STORED_RESAMPLES = 10**8
 RESAMPLED_ROWS = 10**12
+ARRANGED_ROWS = 10**10
 GROUPS = 1000
 ANALYSES = 1000
 TABLE_CELLS = 2500
@@ -113,8 +117,5 @@ def within_means(place: Place | None = None) -> Iterator[None]:
     """Makes running out of memory or of stack an `InputError`. It also serves as a decorator."""
     try:
         yield
-    except MemoryError:
-        cause = "This does not fit in memory. Use less data, smaller arrays or fewer draws."
-        raise InputError(cause, place) from None
-    except RecursionError:
-        raise InputError("This is nested too deeply to work through. Use arrays instead.", place) from None
+    except (MemoryError, RecursionError) as error:
+        raise InputError(cause_of(error), place) from None

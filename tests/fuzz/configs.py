@@ -3,8 +3,8 @@
 import copy
 import re
 from functools import cache, reduce
-from operator import getitem
 from math import inf, nan
+from operator import getitem
 
 from ruamel.yaml import YAML
 

@@ -3,10 +3,10 @@
 import json
 import re
 import warnings
-from functools import reduce
-from operator import getitem
 from contextlib import suppress
+from functools import reduce
 from io import StringIO
+from operator import getitem
 
 import numpy as np
 from ruamel.yaml import YAML
