@@ -1,8 +1,12 @@
 """The two errors that users meet, and the places that they point to."""
 
+import contextlib
+import os
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from pathlib import Path
 
 type Key = tuple[str | int, ...]
 
@@ -68,7 +72,18 @@ class SuspectRunWarning(UserWarning):
     """The diagnostics say that a result should not be trusted."""
 
 
+def warn_of(problems: Iterable[str]) -> None:
+    """At the user's own line, past any frames of the workbench and its decorators."""
+    if text := "\n".join(problems):
+        own = (f"{Path(__file__).parent}{os.sep}", contextlib.__file__.removesuffix(".py"))
+        warnings.warn(text, SuspectRunWarning, stacklevel=2, skip_file_prefixes=own)
+
+
 def cause_of(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "This does not fit in memory. Use less data, smaller arrays, or fewer draws or chains."
+    if isinstance(error, RecursionError):
+        return "This is nested too deeply to work through. Use arrays in place of long chains of names."
     return str(error) if isinstance(error, SamplingError | WriteError) else f"{type(error).__name__}: {error}"
 
 

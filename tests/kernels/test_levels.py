@@ -19,6 +19,9 @@ NUMERICAL = [
     "tests/compiler/test_fusion.py",
     "tests/compiler/test_latents.py",
     "tests/language/test_distributions.py",
+    "tests/language/test_truncation.py",
+    "tests/language/test_joint.py",
+    "tests/language/test_numpy_draws.py",
     "tests/language/test_functions.py",
     "tests/samplers/test_invariance.py::test_transition_leaves_a_known_distribution_invariant",
 ]

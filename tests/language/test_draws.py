@@ -7,8 +7,8 @@ import pytest
 from pytest import approx  # noqa: PT013
 from scipy import integrate, special, stats
 
+from tests.language.cases import SCALAR, TRUNCATED, P, bounds_of, call
 from tests.language.oracles import law_of, spelled
-from tests.language.test_distributions import SCALAR, TRUNCATED, P, bounds_of, call
 from workbench.errors import InputError
 from workbench.language.distributions import DISTRIBUTIONS
 from workbench.language.distributions.generator import fast_generator

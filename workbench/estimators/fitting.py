@@ -1,6 +1,5 @@
 """One method on one model: its restarts, the best of them, and the `Fit` that results."""
 
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from cython_kernels.tape.tape import Tape
+from workbench import limits
 from workbench.compiler.symmetry.relabelling import Labelling, matched_truth, relabel
-from workbench.errors import SamplingError, SuspectRunWarning
+from workbench.errors import SamplingError, warn_of
 from workbench.estimators.boundaries import Bounds
 from workbench.estimators.findings import describe
 from workbench.estimators.options import Estimator, FitOptions
@@ -228,6 +228,7 @@ def _failure(problem: Problem, heats: list[Climb | str]) -> str:
     )
 
 
+@limits.within_means()
 def fit(
     model: Model | str | Path,
     data: Any = None,
@@ -250,6 +251,6 @@ def fit(
     result = fitting.run(cores, relabels=relabel and (fitting.restarts > 1 or bool(model.truth)))
     # The curvature of a large mixture would take longer than EM did, so it waits until it is asked for.
     is_cheap = chosen.name != "em" or result.parameter_count * result.rows <= MOST_CHECKED_CELLS
-    if diagnose and settings.tolerance and (is_cheap or not result.converged) and result.problems:
-        warnings.warn("\n".join(result.problems), SuspectRunWarning, stacklevel=2)
+    if diagnose and settings.tolerance and (is_cheap or not result.converged):
+        warn_of(result.problems)
     return result

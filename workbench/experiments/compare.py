@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
+from workbench import limits
 from workbench.errors import InputError, Place
 from workbench.experiments.posterior import Results
 from workbench.experiments.status import ExitStatus
@@ -69,6 +70,7 @@ def _frame(scores: Mapping[str, Mapping[str, float]]) -> "DataFrame":
     return pandas.DataFrame(list(scores.values()), pandas.Index(list(scores), name="model"))
 
 
+@limits.within_means()
 def compare(*models: Any, outcome: str | Sequence[str] = ()) -> Compared:
     """Ranks models of the same data by LOO and by evidence, whichever their runs were checked for.
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
+from workbench import limits
 from workbench.errors import InputError, Place, SamplingError, did_you_mean
 from workbench.experiments.folder import tidied
 from workbench.experiments.ownership import own_files
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 _USAGE = "Write `predict(folder, new)`, `predict(results, new)` or `predict(model, draws, new)`."
 
 
+@limits.within_means()
 def predict(
     fitted: Any,
     *given: Any,

@@ -1,13 +1,12 @@
 """What an experiment of the lab found, as it is stored and reported."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import NDArray
 
-from workbench.errors import SuspectRunWarning, did_you_mean
+from workbench.errors import did_you_mean, warn_of
 
 
 @dataclass(frozen=True)
@@ -44,5 +43,4 @@ class Outcome:
 
     def warn(self) -> None:
         """Tell the caller of a Python function about any problems."""
-        if problems := dict.fromkeys(problem for run in self.runs for problem in run.problems):
-            warnings.warn("\n".join(problems), SuspectRunWarning, stacklevel=3)
+        warn_of(dict.fromkeys(problem for run in self.runs for problem in run.problems))

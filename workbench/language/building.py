@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
+from math import prod
 
 from workbench import limits
 from workbench.data.columns import Column
@@ -19,6 +20,8 @@ from workbench.language.outline import Outline
 from workbench.language.scope import Scope, data_value
 from workbench.language.syntax import Kind, Statement
 from workbench.language.traversal import varies, walk
+
+PARAMETER_BYTES = 40  # for each element, at the peak of compiling
 
 
 class Builder:
@@ -46,6 +49,7 @@ class Builder:
         self._captured = captured
         self._replaced = replaced
         self._define = define
+        self._elements = 0
         # Whoever uses a discrete column with gaps must wait for its statement, which makes it a latent.
         gappy = {name for name in captured if name in columns and is_missing(columns[name].values).any()}
         waited = {
@@ -86,6 +90,10 @@ class Builder:
                 statement.place,
             )
         declared = declare(evaluator, data)
+        if data is None:
+            self._elements += prod(declared.shape)
+            with evaluator.blaming(statement.head):
+                limits.require_memory(PARAMETER_BYTES * self._elements, "The parameters", "Use fewer.")
         is_chain = declared.law.distribution is MARKOV_CHAIN
         variable = Variable(name, declared.law, data or self._define(statement, declared), statement.place)
         if data is not None and has_gaps(data.node) and declared.law.distribution.is_discrete:

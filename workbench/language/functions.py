@@ -10,6 +10,7 @@ from math import ceil
 
 import numpy as np
 
+from workbench import limits
 from workbench.errors import InputError
 from workbench.language import arrays, identities, series
 from workbench.language.cells import first_where, is_missing, locate, show
@@ -18,8 +19,6 @@ from workbench.language.labels import Grouping, LabelMismatchError, Value, align
 from workbench.language.nodes import Node, apply, checked, constant
 from workbench.language.reductions import REDUCTIONS, chosen_axis
 from workbench.language.statistics import corr, cov, median, quantile
-
-MOST_DIFFERENCES = 20
 
 
 def elementwise(operation: Callable[..., Node], *values: Value) -> Value:
@@ -66,8 +65,8 @@ def cumsum(x: Value, axis: int | None = None, by: Grouping | None = None) -> Val
 def diff(x: Value, n: int = 1, axis: int | None = None) -> Value:
     axes, along = list(x.axes), chosen_axis("diff", x, axis)
     axes[along] = None
-    if not 1 <= n <= MOST_DIFFERENCES:
-        raise InputError(f"`n`, the order of the differences, must be 1 to {MOST_DIFFERENCES}, but is {n}.")
+    if not 1 <= n <= limits.DIFFERENCES:
+        raise InputError(f"`n`, the order of the differences, must be 1 to {limits.DIFFERENCES}, but is {n}.")
 
     def steps(node: Node) -> Node:
         for _ in range(n):

@@ -11,6 +11,8 @@ from workbench import limits
 from workbench.errors import InputError
 from workbench.language.folding import MEANINGS, Array, Shape
 
+ELEMENT_BYTES = 16  # for an array and a copy
+
 type Operand = Node | float | Array
 
 
@@ -113,10 +115,11 @@ def checked(shape: Shape) -> Shape:
     """Refuses an array that is too large, before it is allocated."""
     if len(shape) > limits.ARRAY_AXES:
         raise InputError(f"An array with {len(shape)} axes is past the limit of {limits.ARRAY_AXES}.")
-    if prod(length or 1 for length in shape) > limits.ARRAY_ELEMENTS:
+    if (size := prod(length or 1 for length in shape)) > limits.ARRAY_ELEMENTS:
         raise InputError(
             f"An array of shape {shape} is past the limit of {limits.ARRAY_ELEMENTS:,} elements."
         )
+    limits.require_memory(ELEMENT_BYTES * size, "An array of this size", "Make it smaller.")
     return shape
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
+from workbench import limits
 from workbench.errors import InputError
 from workbench.model import Model
 from workbench.report import notebook
@@ -60,11 +61,13 @@ class Summary:
         return notebook.of_posterior(self.runs, rest="to_dataframe()")
 
 
+@limits.within_means()
 def summary(draws: "DataTree | Sequence[DataTree]") -> Summary:
     """The verdict, the estimates and the checks' findings. Several runs of one model are compared."""
     return Summary(tuple(map(summarise, _trees(draws))))
 
 
+@limits.within_means()
 def write_report(
     draws: "DataTree | Sequence[DataTree]",
     path: str | PathLike[str],

@@ -1,10 +1,10 @@
 """`wb.check` and `wb.findings`."""
 
-import warnings
 from typing import TYPE_CHECKING, Any
 
+from workbench import limits
 from workbench.data.hashing import hash_arrays
-from workbench.errors import InputError, SuspectRunWarning
+from workbench.errors import InputError, warn_of
 from workbench.model import Model
 from workbench.results.findings import findings_of
 from workbench.schema import usable_cores
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 
+@limits.within_means()
 def check(
     model: Model,
     draws: "DataTree",
@@ -54,4 +55,4 @@ def warn(tree: "DataTree", workflow: Workflow, only_failures: bool = False) -> N
     for name, found in findings_of(tree).items():
         if name in workflow.steps and found.warnings and (found.failed or not only_failures):
             subject = f"`{name}` failed" if found.failed else f"`{name}`"
-            warnings.warn(f"{subject}: {' '.join(found.warnings)}", SuspectRunWarning, stacklevel=3)
+            warn_of([f"{subject}: {' '.join(found.warnings)}"])

@@ -1,19 +1,20 @@
 """`wb.density`."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from workbench import limits
 from workbench.data.arrays import to_array
-from workbench.errors import InputError, SuspectRunWarning
+from workbench.errors import InputError, warn_of
 from workbench.lab.density.estimate import Smooth
 from workbench.lab.density.experiment import prepare
 from workbench.lab.density.options import Config
 from workbench.lab.study import Inputs
 
 
+@limits.within_means()
 def density(data: Any, *, kernel: str | Mapping[str, Any] = "gaussian", **settings: Any) -> Smooth:
     """A kernel density estimate or, with `response`, a Nadaraya-Watson regression.
 
@@ -34,8 +35,7 @@ def density(data: Any, *, kernel: str | Mapping[str, Any] = "gaussian", **settin
         settings["response"] = "response"
     study = prepare(Config.parse(settings | {"kernels": [kernel]}), Inputs(0, sources or None))
     smooth = study.jobs[0].run(study.sample)
-    if smooth.problems:
-        warnings.warn("\n".join(smooth.problems), SuspectRunWarning, stacklevel=2)
+    warn_of(smooth.problems)
     return replace(smooth, notes=(*study.notices, *smooth.notes))
 
 

@@ -22,7 +22,6 @@ from workbench.language.cells import listing
 __all__ = ["Config", "prepare"]
 
 MOST_PLOTTED = 4
-MOST_SOBOL_DIMENSIONS = 21_201  # SciPy's
 
 
 @dataclass(frozen=True)
@@ -93,10 +92,10 @@ def prepare(config: Config, inputs: Inputs) -> MonteCarlo:
             integrand = shared = shared or Integrand(question, read_proposals(question, method, {}))
         if (
             method.name == "sobol"
-            and not 0 < dimensions(inverted(integrand.forward.drawn)) <= MOST_SOBOL_DIMENSIONS
+            and not 0 < dimensions(inverted(integrand.forward.drawn)) <= limits.SOBOL_DIMENSIONS
         ):
             raise InputError(
-                f"`sobol` needs from 1 to {MOST_SOBOL_DIMENSIONS:,} random numbers in a draw that have an "
+                f"`sobol` needs from 1 to {limits.SOBOL_DIMENSIONS:,} random numbers in a draw that have an "
                 "inverse CDF: those of scalar distributions and `MvNormal`.",
                 key=method.key,
             )

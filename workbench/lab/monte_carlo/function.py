@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench import limits
 from workbench.display import Displayed
 from workbench.errors import did_you_mean
 from workbench.lab.monte_carlo.experiment import Config, MonteCarlo, prepare
@@ -147,6 +148,7 @@ def _study(config: Config, data: Any) -> MonteCarlo:
     return replace(study, seed=seed, goal=config.goal())
 
 
+@limits.within_means()
 def monte_carlo(
     model: str | Path, expect: Any = None, data: Any = None, *, cores: int | None = None, **keys: Any
 ) -> Expectations:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench import limits
 from workbench.display import Displayed
 from workbench.errors import did_you_mean
 from workbench.lab.outcome import Entry, Outcome
@@ -94,6 +95,7 @@ def _named(data: Any) -> Any:
     return {"x": data} if _is_bare_column(data) else data
 
 
+@limits.within_means()
 def resample(data: Any = None, analyses: Any = "bootstrap", **settings: Any) -> Resampled:
     """Run the analyses of `kind: resample`, spelled as in YAML. Nothing is written.
 

@@ -16,7 +16,6 @@ from workbench.language.distributions.generator import fast_generator
 
 EXACT_CELLS = 5_000_000
 """With `resamples` left out, a test is exact while arrangements times rows is at most this."""
-MOST_EXACT_CELLS = 10**10
 
 
 def prepare(context: Context, options: PermutationOptions) -> Analysis:
@@ -29,7 +28,7 @@ def prepare(context: Context, options: PermutationOptions) -> Analysis:
     alternative = options.alternative or ("two-sided" if statistic.has_sides else "greater")
     count, arrangements = context.resamples(options.resamples), arrangement_count(samples)
     if options.exact:
-        most = min(limits.RESAMPLES, MOST_EXACT_CELLS // samples.rows)
+        most = min(limits.RESAMPLES, limits.ARRANGED_ROWS // samples.rows)
         if arrangements is None or arrangements > most:
             cause = f"There are more than {most:,} arrangements, which is the limit. Leave out `exact`."
             raise context.error(cause, "exact")

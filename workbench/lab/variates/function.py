@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import Any
 
+from workbench import limits
 from workbench.errors import Source
 from workbench.lab.variates.shapes import DEFAULT_SIZE, presented, read_distribution, read_size
 from workbench.language.distributions.generator import fast_generator
@@ -25,6 +26,7 @@ def _read(text: str, leading: Shape) -> tuple[Law, Shape, bool]:
     return law, checked((*leading, *shape)), is_large
 
 
+@limits.within_means()
 def variates(
     distribution: str | None = None, size: int | Shape = DEFAULT_SIZE, seed: int | None = None, **keys: Any
 ) -> Array:

@@ -4,6 +4,7 @@ from math import ceil, log
 
 import numpy as np
 
+from workbench import limits
 from workbench.errors import InputError, Key
 from workbench.lab.variates.targets import Known, Target
 from workbench.language.drawing import draw
@@ -13,7 +14,6 @@ ROUNDING = 1e-9
 """In the log of the ratio, so that an envelope may touch the density."""
 MARGIN = 1e-6
 """Added to a bound that was found by search."""
-LEAST_ACCEPTANCE = 1e-6
 LARGEST_BATCH = 2**14
 
 _FAR = 10.0 ** np.arange(-15, -3, 0.25)
@@ -28,9 +28,9 @@ class Rejection:
     ) -> None:
         self._target, self._log_integral, self._envelope, self._key = target, log_integral, envelope, key
         point, highest = self._highest()
-        if highest - log_integral > -log(LEAST_ACCEPTANCE):
+        if highest - log_integral > log(limits.REJECTION_BOUND):
             fault = (
-                "has no mass" if highest == np.inf else f"is over {1 / LEAST_ACCEPTANCE:,.0f} times too low"
+                "has no mass" if highest == np.inf else f"is over {limits.REJECTION_BOUND:,} times too low"
             )
             raise InputError(
                 f"The envelope is violated at x = {point:.6g}, where it {fault}. It must cover the target's "
