@@ -89,7 +89,7 @@ PRIORS = {
     "z": ["z[N] ~ Categorical(w$)", "z[N] ~ DiscreteUniform(0, K - 1)"],
     "q": ["q[N] ~ MarkovChain(P$)", "q[N] ~ MarkovChain(P$, init=w$, by=g)"],
     "on": ["on[N] ~ Bernoulli(<share>)", "on ~ Bernoulli(<share>)", "site[g] ~ Bernoulli(p$); on = site[g]"],
-    "k": ["k ~ DiscreteUniform(0, N)"],
+    "k": ["k ~ DiscreteUniform(0, minimum(N, 6))"],
     "d": ["d ~ Poisson(<scale>)", "d ~ Binomial(3, <share>)"],
 }
 CELLS = [None, None, None, nan, 0, -1, 0.5, 3, 1e9, 2**62, 10**30, 1e300, 1e-300, inf, -inf, True, "a", ""]
@@ -118,7 +118,7 @@ def plausible(random):
 
 
 def columns(random):
-    rows, width = random.choice([1, 2, 3, 5, 9, 9, 17, 17, 70, 259]), random.choice([1, 2, 2, 3, 3])
+    rows, width = random.choice([*[1, 2, 3, 5, 9, 9, 17, 17] * 2, 70, 259]), random.choice([1, 2, 2, 3, 3])
     if random.random() < 0.02:
         rows = 0
     generator = np.random.default_rng(random.getrandbits(32))

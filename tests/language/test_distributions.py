@@ -8,7 +8,7 @@ from pytest import approx  # noqa: PT013
 from scipy import stats
 
 import workbench as wb
-from tests.language.cases import CASES, CONTINUOUS, SCALAR, call, with_variables
+from tests.language.cases import CASES, CONTINUOUS, REALS, SCALAR, call, with_variables
 from tests.language.oracles import assert_gradient, logp, refusal
 from workbench.language.distributions import DISTRIBUTIONS
 

@@ -312,3 +312,36 @@ def test_the_seed_fixes_states_whatever_the_cores(sampler):
 def test_what_a_sampler_cannot_do_is_an_input_error(text, sampler, cause):
     with pytest.raises(wb.InputError, match=cause):
         sample(text, {"y": 1}, sampler=sampler)
+
+
+@pytest.mark.parametrize("hidden", ["", "; z[2] ~ Bernoulli(0.5); w ~ Normal(z, 1)"])
+def test_gibbs_reaches_the_neck_of_a_funnel_that_it_leaves_to_nuts(hidden, assert_moments):
+    y, scales = np.array([0.3, -0.2, 0.1, 0.5, -0.4, 0.0, 0.2, -0.1]), np.linspace(0, 6, 6001)[:-1] + 5e-4
+    variances = scales**2 + 1
+    weights = np.exp(-(scales**2) / 2 - y.var() * len(y) / (2 * variances)) * variances ** (-3.5)
+    mean = np.average(scales, weights=weights)
+    text = "s ~ HalfNormal(1); a[8] ~ ZeroSumNormal(s); m ~ Normal(0, 5); y ~ Normal(m + a, 1)" + hidden
+    tree = sample(text, {"y": y} | ({"w": [0, 1]} if hidden else {}), sampler="gibbs", draws=3000)
+    drawn, share = tree.posterior["s"].values, weights[scales < 0.03].sum() / weights.sum()
+    assert_moments(drawn, mean, np.average((scales - mean) ** 2, weights=weights))
+    assert_moments(drawn < 0.03, share, share * (1 - share))
+
+
+def test_the_mean_of_a_non_centred_effect_moves_with_it(assert_moments):
+    text = "m ~ Normal(0, 1); s ~ HalfNormal(1); a[3] ~ Normal(m, s); target += -0.5 * (a[0] - 2) ** 2"
+    scales = np.linspace(0, 8, 8001)[:-1] + 5e-4
+    weights = stats.halfnorm.pdf(scales) * stats.norm.pdf(2, 0, np.sqrt(2 + scales**2))
+    means = 2 / (2 + scales**2)
+    mean = np.average(means, weights=weights)
+    variance = np.average(1 - means / 2 + (means - mean) ** 2, weights=weights)
+    assert_moments(sample(text, sampler="gibbs", draws=2000).posterior["m"], mean, variance)
+
+
+def test_a_chain_of_one_state_has_conjugate_transitions():
+    tree = sample(
+        "s ~ Normal(0, 1); P[1] ~ Dirichlet([1]); j ~ MarkovChain(P)",
+        {"j": [0] * 3},
+        sampler="gibbs",
+        draws=5,
+    )
+    assert (tree.posterior["P"] == 1).all()

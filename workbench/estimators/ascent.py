@@ -83,6 +83,7 @@ def _unit(height: float) -> float:
     return max(1.0, 1e-8 * abs(height))
 
 
+@np.errstate(all="ignore")
 def probe(surface: Surface, point: Array, directions: Array, reach: float = 1e12) -> Frame:
     """Scales each direction, by at most `reach`, until the objective bends by about `DROP` along it."""
     count, height = len(directions), surface(point[None])[0][0]
@@ -92,10 +93,9 @@ def probe(surface: Surface, point: Array, directions: Array, reach: float = 1e12
     while len(pending):
         tried = lengths[pending]
         steps = directions[pending] * tried[:, None]
-        with np.errstate(all="ignore"):
-            drop = abs(2 * height - surface(point + steps)[0] - surface(point - steps)[0]) / _unit(height)
-            is_long = ~(drop < 3 * DROP)
-            guess = tried * np.clip(np.nan_to_num(np.sqrt(DROP / drop), nan=0.0), 1e-3, 1e3)
+        drop = abs(2 * height - surface(point + steps)[0] - surface(point - steps)[0]) / _unit(height)
+        is_long = ~(drop < 3 * DROP)
+        guess = tried * np.clip(np.nan_to_num(np.sqrt(DROP / drop), nan=0.0), 1e-3, 1e3)
         long[pending[is_long]], short[pending[~is_long]] = tried[is_long], tried[~is_long]
         found[pending[~is_long]], drops[pending[~is_long]] = tried[~is_long], drop[~is_long]
         low, high = short[pending], long[pending]

@@ -93,6 +93,7 @@ def guess(
     return Guess(labels, doubt)
 
 
+@np.errstate(all="ignore")
 def _clusters(
     outcomes: Outcomes, count: int, restart: int, is_sorted: bool, generator: np.random.Generator
 ) -> Array:

@@ -12,7 +12,7 @@ from rich.console import Console
 
 from workbench.data.description import describe_data
 from workbench.data.hashing import hash_arrays
-from workbench.errors import InputError, Source
+from workbench.errors import Source
 from workbench.experiments.embedded import embedded_source
 from workbench.experiments.folder import hold_folder
 from workbench.experiments.identity import Identity, stored_identity, take_seed
@@ -117,10 +117,7 @@ def run(opened: Opened, request: RunRequest) -> Results:
 
 def _outcome(opened: Opened, study: Study, request: RunRequest) -> Outcome:
     with placing(opened.document), progress_bar(request.console, f"Running {opened.name}") as progress:
-        try:
-            outcome = study.run(request.cores, progress or no_progress)
-        except MemoryError:
-            raise InputError("This experiment does not fit in memory.") from None
+        outcome = study.run(request.cores, progress or no_progress)
     if study.columns:
         return replace(outcome, entries={**outcome.entries, "data_hash": hash_arrays(study.columns)})
     return outcome

@@ -14,7 +14,7 @@ from workbench.data.sources import DataFile, is_replacement, keyed_sources, name
 from workbench.errors import InputError, Key, Place, Source, did_you_mean
 from workbench.experiments.document import Document, read_document
 from workbench.experiments.embedded import embedded_source, in_config
-from workbench.experiments.overrides import override
+from workbench.experiments.overrides import assignments, override
 from workbench.files import locate
 from workbench.library import CONFIGS, MODELS, is_model_text, model_source
 
@@ -57,7 +57,7 @@ def placing(document: Document) -> Iterator[None]:
 def open_config(config: AnyConfig, overrides: Sequence[str] = ()) -> Opened:
     """Read a config given as a path, a name in the library, or a mapping."""
     path, document = _open(config)
-    for assignment in overrides:
+    for assignment in assignments(overrides):
         override(document, assignment)
     with placing(document):
         kind = document.values.get("kind", "posterior")

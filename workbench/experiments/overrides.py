@@ -6,6 +6,15 @@ from typing import Any
 from workbench.data.sources import DataFile, is_replacement, names_file
 from workbench.errors import InputError, Key, Place
 from workbench.experiments.document import Document, parse_document
+from workbench.schema import Names, Schema
+
+
+class _Given(Schema):
+    overrides: Names
+
+
+def assignments(overrides: Any) -> list[str]:
+    return _Given.parse({"overrides": overrides}).overrides
 
 
 def override(document: Document, assignment: str) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from workbench import limits
 from workbench.errors import InputError, cause_of
 from workbench.estimators.fitting import Fitting
 from workbench.estimators.options import Estimator
@@ -44,21 +45,18 @@ class Plan:
 
 def make_plan(experiment: Experiment) -> Plan:
     document = experiment.document
-    try:
-        with placing(document):
-            model = Model(
-                experiment.source,
-                experiment.data or None,
-                observed=experiment.observed,
-                simulate=experiment.simulate,
-                rewrites=experiment.rewrites,
-                **experiment.density,
-            )
-            workflow = Workflow(model, experiment.steps)
-            jobs = {sampler.label: _job(workflow, sampler, experiment) for sampler in experiment.samplers}
-            fittings = {each.label: _fitting(model, each, experiment) for each in experiment.estimators}
-    except MemoryError:
-        raise InputError("The model and its data do not fit in memory.", document.place(("model",))) from None
+    with limits.within_means(document.place(("model",))), placing(document):
+        model = Model(
+            experiment.source,
+            experiment.data or None,
+            observed=experiment.observed,
+            simulate=experiment.simulate,
+            rewrites=experiment.rewrites,
+            **experiment.density,
+        )
+        workflow = Workflow(model, experiment.steps)
+        jobs = {sampler.label: _job(workflow, sampler, experiment) for sampler in experiment.samplers}
+        fittings = {each.label: _fitting(model, each, experiment) for each in experiment.estimators}
     return Plan(experiment, model, workflow, jobs, fittings)
 
 

@@ -72,6 +72,7 @@ def predict(
     return tree
 
 
+@limits.within_means()
 def predict_to_file(
     directory: Path, new: Any, out: Path | None, sampler: str | None, force: bool, console: Console
 ) -> Run:

@@ -8,7 +8,7 @@ from typing import Any
 
 from rich.console import Console
 
-from workbench import lab
+from workbench import lab, limits
 from workbench.errors import InputError, Place, SuspectRunWarning
 from workbench.experiments.opening import KINDS, AnyConfig, open_config
 from workbench.experiments.reporting import holding_for_report
@@ -23,6 +23,7 @@ def _module(kind: str) -> Any:
     return import_module(f"workbench.experiments.{'lab' if kind in lab.KINDS else kind}")
 
 
+@limits.within_means()
 def run(
     config: AnyConfig,
     out: str | Path | None = None,
@@ -56,12 +57,14 @@ def execute(config: AnyConfig, overrides: Sequence[str], request: RunRequest) ->
     return _module(opened.kind).run(opened, request)
 
 
+@limits.within_means()
 def check(config: AnyConfig, overrides: Sequence[str] = ()) -> list[str]:
     """Validate a config, and say what would be done."""
     opened = open_config(config, overrides)
     return list(_module(opened.kind).check(opened))
 
 
+@limits.within_means()
 def rebuild_report(directory: Path, console: Console) -> Path:
     """Print the tables and write the report again, from what is stored."""
     with holding_for_report(directory):

@@ -59,7 +59,7 @@ class Groups:
             if child is None or name not in child.data_vars:
                 continue
             if (stored := child.variables[name]).shape[start:] == value.shape:
-                return axes | {str(dim): child[str(dim)].values for dim in stored.dims[start:]}
+                return axes | {str(dim): child.variables[dim].values for dim in stored.dims[start:]}
         return axes | {dim: self._dimensions.coordinates[dim] for dim in self._dimensions.of(name, value)}
 
     def add(self, group: str, name: str, axes: Axes, values: Array) -> None:

@@ -25,10 +25,13 @@ from workbench.language.folding import Array
 from workbench.language.graph import Term, Variable
 from workbench.language.nodes import Node, constant
 from workbench.language.traversal import Substitution, variables_in, varies, walk
+from workbench.samplers.centring import hierarchical_effects
 
 MOST_IN_PART = 12
 """Of a net that is too wide to draw whole, at most this many nodes are drawn together."""
 PART_COMBINATIONS = 64
+MOST_IN_TERM = 50
+"""With more variables in a term, an update for each would cost the square of their number."""
 
 type Make = Callable[[Conditional, np.random.Generator, Array], tuple[Transition, Adaptation]]
 
@@ -42,6 +45,8 @@ class Update:
     program: Program
     make: Make = lambda density, *_: (Redraw(density), Adaptation())
     repeat: int = 1
+    recentres: bool = False
+    """Whether warm-up may choose how far its hierarchical effects are centred."""
 
     def __str__(self) -> str:
         return f"{listing([variable.name for variable in self.variables], 6)} by {self.method}"
@@ -50,6 +55,7 @@ class Update:
 class Blocks:
     def __init__(self, joint: Posterior) -> None:
         self.joint = joint
+        self.effects = set(hierarchical_effects(joint))
         by_node = {variable.node: variable for variable in joint.variables}
         self._used = {
             term: [by_node[node] for node in walk(term.nodes, varies) if node in by_node]
@@ -73,6 +79,9 @@ class Blocks:
         return joint.lower(
             [*(part for term in self._terms(moved) for part in joint.parts(term)), *joint.jacobian]
         )
+
+    def is_crowded(self, variable: Variable) -> bool:
+        return any(len(self._used[term]) > MOST_IN_TERM for term in self._terms([variable]))
 
     def with_inputs(self, variables: Sequence[Variable]) -> list[Variable]:
         """Also those that would move any of these, if hierarchical effects were not centred."""

@@ -70,6 +70,8 @@ class Recipe:
     """In place of the model's own."""
     joint: Posterior | None = None
     """The one that `stage` moves to, if it does more than to centre."""
+    recentred: Callable[[Posterior], "Recipe"] | None = None
+    """For a posterior with centrings, if `make` serves only the one that it was made for."""
     uses_gradient: bool = True
     steps: int = 1
     """For each draw, before any thinning."""
@@ -111,6 +113,8 @@ class Driver(Runner):
 
     def _begin(self, stage: Stage) -> None:
         request, recipe, posterior = self._request, self._recipe, stage.posterior
+        if recipe.recentred and posterior.centrings:
+            recipe = recipe.recentred(posterior)
         width, thin = sum(node.size for node in request.nodes), request.settings.thin * recipe.steps
         # The cost of the joint density says little of a Gibbs block's, or that of a graph of a user's code.
         is_watched = (

@@ -1,8 +1,11 @@
 """Set-up for `gibbs` and `particle_gibbs`: the user's blocks, and then blocks for whatever is left."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -11,20 +14,24 @@ from cython_kernels.density import Density
 from cython_kernels.samplers.gibbs import Block, Conditional, Gibbs, GibbsAdaptation
 from cython_kernels.samplers.transition import Adaptation, Transition
 from cython_kernels.tape.tape import Tape
+from workbench import limits
 from workbench.choices import choice
 from workbench.compiler.conjugacy.updates import NotConjugateError
+from workbench.compiler.densities import Posterior
 from workbench.compiler.latents.planning import NotSummableError
 from workbench.errors import InputError, Key, did_you_mean
 from workbench.language.folding import Array
 from workbench.language.graph import Variable
 from workbench.model import Model
 from workbench.samplers.blocks import Blocks, Update
+from workbench.samplers.centring import recentre
 from workbench.samplers.driver import Recipe, Stage
-from workbench.samplers.hamiltonian import hmc, nuts
+from workbench.samplers.hamiltonian import hmc, is_tuned, nuts
 from workbench.samplers.metropolis import is_independence, metropolis, slice_sampler
 from workbench.samplers.options import (
     BlockOptions,
     GibbsOptions,
+    HamiltonianOptions,
     MetropolisOptions,
     ParticleGibbsOptions,
     Sampler,
@@ -40,6 +47,8 @@ TRANSITIONS: dict[str, Callable[[Request, Any], Recipe]] = {
     "slice": slice_sampler,
 }
 _KINDS = (*TRANSITIONS, "particle_gibbs", "exact")
+
+type Entries = Sequence[tuple[Any, Key]]
 
 
 def gibbs(request: Request, options: GibbsOptions) -> Recipe:
@@ -57,23 +66,53 @@ def particle_gibbs(request: Request, options: ParticleGibbsOptions) -> Recipe:
     )
 
 
-def _recipe(request: Request, method: str, entries: Sequence[tuple[Any, Key]]) -> Recipe:
-    warmup = request.warmup(WARMUP)
-    request = replace(request, settings=request.settings.model_copy(update={"warmup": warmup}))
-    blocks = Blocks(request.model.with_latents)
+def _planned(request: Request, blocks: Blocks, entries: Entries) -> list[Update]:
     updates: list[Update] = []
 
     def uncovered() -> list[Variable]:
-        return [v for v in blocks.joint.variables if not any(v in update.variables for update in updates)]
+        covered = {variable for update in updates for variable in update.variables}
+        return [variable for variable in blocks.joint.variables if variable not in covered]
 
     for entry, key in entries:
         updates += _asked(request, blocks, entry, key, uncovered())
     updates += blocks.for_latents([variable for variable in uncovered() if variable.is_latent])
-    for variable in uncovered():
+    conjugates = {}
+    for variable in filterfalse(blocks.is_crowded, uncovered()):
         with suppress(NotConjugateError):
-            updates.append(blocks.conjugate(variable))
+            conjugates[variable] = blocks.conjugate(variable)
+    # NUTS cannot enter the funnel of a centred effect, and to be non-centred it must move with its inputs.
+    effects = [v for v in uncovered() if v not in conjugates and v in blocks.effects]
+    tied = blocks.with_inputs(effects)
+    updates += [update for variable, update in conjugates.items() if variable not in tied]
     if rest := uncovered():
         updates.append(_moving(request, blocks, Sampler.parse("nuts"), rest))
+    return updates
+
+
+def _free_effects(blocks: Blocks, updates: Sequence[Update]) -> list[Variable]:
+    """Those that may be recentred: no block but their own moves them or their inputs."""
+    owners = Counter(variable for update in updates for variable in update.variables)
+    return [
+        effect
+        for update in updates
+        for effect in update.variables
+        if update.recentres
+        and effect in blocks.effects
+        and all(each in update.variables and owners[each] == 1 for each in blocks.with_inputs([effect]))
+    ]
+
+
+def _recipe(request: Request, method: str, entries: Entries, joint: Posterior | None = None) -> Recipe:
+    warmup, model = request.warmup(WARMUP), request.model
+    request = replace(request, settings=request.settings.model_copy(update={"warmup": warmup}))
+    blocks = Blocks(joint or model.with_latents)
+    updates = _planned(request, blocks, entries)
+    limits.require_memory(
+        8 * request.settings.chains * sum(update.program.arena_size for update in updates),
+        "The blocks",
+        "Ask for fewer `particles` or `chains`.",
+        request.sampler.key,
+    )
     places = [blocks.places(update.variables) for update in updates]
 
     def make(density: Density, generator: np.random.Generator, start: Array) -> tuple[Transition, Adaptation]:
@@ -84,22 +123,29 @@ def _recipe(request: Request, method: str, entries: Sequence[tuple[Any, Key]]) -
         transition = Gibbs(density, tuple(parts))
         return transition, GibbsAdaptation(transition)
 
+    def stage(first: Stage, generator: np.random.Generator) -> Stage:
+        # The pilot chain that measures a centring cannot move latents that are not summed out.
+        effects = [] if model.obstacle else _free_effects(blocks, updates)
+        return with_latents(model, recentre(first, generator, effects), generator)
+
     listed = [*map(str, updates[:8]), *["..."] * (len(updates) > 8)]
     return Recipe(
         method,
         f"Gibbs: {'; '.join(listed)}",
         warmup,
         make,
-        lambda stage, g: with_latents(request.model, stage, g),
+        stage,
         joint=blocks.joint,
+        recentred=partial(_recipe, request, method, entries),
     )
 
 
 def with_latents(model: Model, stage: Stage, generator: np.random.Generator) -> Stage:
     """From starts at which the latents are summed out, to starts that hold a draw of them."""
     summed, joint = stage.posterior, model.with_latents
-    if joint is summed:
+    if not summed.plan.steps:
         return stage
+    joint = joint.recentred(summed.centrings) if summed.centrings else joint
     values = summed.function([variable.node for variable in summed.variables]).flat(stage.starts)
     drawn = dict(
         zip(model.latents.variables, model.latents.draw(values, generator.bit_generator), strict=True)
@@ -108,13 +154,14 @@ def with_latents(model: Model, stage: Stage, generator: np.random.Generator) -> 
         drawn[v].reshape(len(values), -1) if v.is_latent else stage.starts[:, summed.blocks[v.name]]
         for v in joint.variables
     ]
-    return Stage(joint, np.hstack(pieces))
+    return replace(stage, posterior=joint, starts=np.hstack(pieces))
 
 
 def _moving(request: Request, blocks: Blocks, sampler: Sampler, variables: Sequence[Variable]) -> Update:
     own = replace(request, sampler=sampler, block_size=len(blocks.places(variables)))
     recipe = TRANSITIONS[sampler.name](own, sampler.options)
-    return Update(variables, recipe.description, blocks.density(variables), recipe.make)
+    recentres = isinstance(sampler.options, HamiltonianOptions) and is_tuned(own, sampler.options)
+    return Update(variables, recipe.description, blocks.density(variables), recipe.make, recentres=recentres)
 
 
 def _asked(

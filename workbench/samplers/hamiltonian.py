@@ -27,6 +27,7 @@ from workbench.samplers.runner import Request
 WARMUP = 400
 MOST_DENSE_BY_CHOICE = 100
 STEP_JITTER = 0.3
+DENSE_BYTES = 100  # for each cell, with what fitting it takes
 
 
 def _metric_name(options: HamiltonianOptions) -> str:
@@ -78,6 +79,13 @@ def check_metric(request: Request, options: HamiltonianOptions) -> None:
             f"A dense metric takes at most {limits.DENSE_DIMENSIONS:,} dimensions, and this model has "
             f"{request.size:,}. Use `metric: diagonal`.",
             key=(*request.sampler.key, "metric"),
+        )
+    if options.metric == "dense":
+        limits.require_memory(
+            DENSE_BYTES * request.size**2 * request.settings.chains,
+            "Dense metrics",
+            "Use `metric: diagonal`, or fewer `chains`.",
+            (*request.sampler.key, "metric"),
         )
 
 

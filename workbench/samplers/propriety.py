@@ -27,6 +27,7 @@ class ProprietyCheck:
                 variable.law.bounds != (None, None) or variable.law.is_ordered
             )
 
+    @np.errstate(over="ignore", invalid="ignore")
     def __call__(self, position: Array) -> None:
         """Follows each flat axis, and the line from the origin, from a point that a chain has reached."""
         if not self._variables:

@@ -1,10 +1,10 @@
 """`workbench.sample`."""
 
-import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from workbench.errors import InputError, SuspectRunWarning
+from workbench import limits
+from workbench.errors import InputError, warn_of
 from workbench.foreign import log_density
 from workbench.model import Model
 from workbench.results.stops import with_draws, without_draws
@@ -33,6 +33,7 @@ def model_of(model: Any, data: Any, settings: dict[str, Any]) -> Model:
     return model
 
 
+@limits.within_means()
 def sample(
     model: Any,
     data: Any = None,
@@ -58,12 +59,9 @@ def sample(
     warn(tree, workflow, only_failures=not diagnose)
     if stop := tree.attrs.get("stopped"):
         drawn = tree["posterior"].sizes["draw"]
-        warnings.warn(
-            with_draws(stop, drawn) if drawn else without_draws(stop), SuspectRunWarning, stacklevel=2
-        )
+        warn_of([with_draws(stop, drawn) if drawn else without_draws(stop)])
     elif diagnose:
         from workbench.results.verdict import judge
 
-        if problems := judge(tree).problems:
-            warnings.warn("\n".join(problems), SuspectRunWarning, stacklevel=2)
+        warn_of(judge(tree).problems)
     return tree

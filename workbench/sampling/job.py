@@ -37,8 +37,8 @@ if TYPE_CHECKING:
     import xarray
 
 _STATISTICS = 10
-_COPIES = 2
-"""Diagnosing and storing the draws takes about as much memory again."""
+_COPIES = 2.5  # of the draws, at the peak of diagnosing and storing them
+_VECTORS = 100  # of the position's size, that a chain holds
 
 
 class Job:
@@ -57,12 +57,7 @@ class Job:
         self._completion = completion = Completion(request, self._holds_latents)
         width = sum(value.node.size for value in (request.kept | completion.recorded).values())
         draw_bytes = 8 * request.settings.chains * (width + _STATISTICS)
-        limits.require_memory(
-            _COPIES * draw_bytes * (self.draws or FIRST_DRAWS),
-            "The draws",
-            "Ask for fewer `draws` with a larger `thin`, or list fewer names in `keep`.",
-            ("draws",),
-        )
+        _check_memory(request, draw_bytes * (self.draws or FIRST_DRAWS))
         runner = runner_for(replace(request, kept=completion.recorded))
         chained = [
             name for name in completion.following if self._holds_latents and name not in self._unstored
@@ -172,6 +167,17 @@ class Job:
             constants["constant_data"] = request.model.foreign.constants
         sampled = {"posterior": self._kept, UNKEPT: unkept}
         return build_tree(values, draws.statistics, sampled, constants, attributes)
+
+
+def _check_memory(request: Request, stored: int) -> None:
+    """`stored` are the bytes of the draws themselves."""
+    posterior = request.model.posterior
+    arena = 0 if request.model.foreign else posterior.program.arena_size
+    chains = 8 * request.settings.chains * (_VECTORS * posterior.size + arena)
+    limits.require_memory(chains, "The chains", "Ask for fewer `chains`.", ("chains",))
+    own = ("draws",) if request.sampler.options.draws is None else (*request.sampler.key, "draws")
+    remedy = "Ask for fewer `draws` with a larger `thin`, or list fewer names in `keep`."
+    limits.require_memory(chains + _COPIES * stored, "The draws", remedy, own)
 
 
 def _has_converged(following: Sequence[str], chained: Sequence[str], completed: Completed) -> bool:

@@ -10,7 +10,7 @@ from workbench.language.dimensions import SAMPLE_DIMENSIONS
 from workbench.language.distributions import DISTRIBUTIONS
 from workbench.language.graph import Variable
 from workbench.language.labels import Value
-from workbench.language.missing import first_gap
+from workbench.language.missing import with_gaps
 from workbench.model import Model
 from workbench.samplers.completion import Completion
 from workbench.samplers.runner import Request
@@ -36,7 +36,7 @@ def kept_attributes(
 ) -> dict[str, str | int]:
     graph, kept = request.model.graph, request.kept
     parameters = [variable for variable in graph.parameters if variable.name in kept]
-    stored = [variable for variable in graph.parameters if variable.name in {**kept, **unkept}]
+    stored = [variable for variable in graph.parameters if variable.name in kept or variable.name in unkept]
     return {
         "sampler": request.sampler.name,
         "label": request.sampler.label,
@@ -57,7 +57,8 @@ def kept_values(model: Model, keep: list[str] | None) -> dict[str, Value]:
     if keep is None:
         continuous = [variable.name for variable in model.graph.continuous]
         small = [name for name, value in values.items() if value.node.size <= MOST_NAMED_ELEMENTS]
-        rest = [name for name in small if name not in continuous and not first_gap(values[name].node)]
+        unknown = with_gaps([values[name].node for name in small])
+        rest = [name for name in small if name not in continuous and values[name].node not in unknown]
         keep = [*continuous, *rest] or list(parameters)
     elif not keep:
         raise InputError("`keep` must name something to store.", key=("keep",))

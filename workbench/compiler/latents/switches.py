@@ -47,7 +47,7 @@ def find_switch(term: Term, variable: Variable) -> Switch | None:
         if node.is_constant or latent not in node.args:
             continue
         is_left = node.args[0] is latent
-        data = node.args[is_left]
+        data = node.args[-1 if is_left else 0]
         if node.op not in ("less", "less_equal") or not data.is_constant or data.shape != term.value.shape:
             return None
         before[node] = int(is_left)

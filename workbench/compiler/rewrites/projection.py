@@ -169,6 +169,11 @@ def _orthogonalised(
     return bases, parts
 
 
+def _norms(table: Array) -> Array:
+    """Of the columns, whose squares might overflow or vanish."""
+    return np.asarray(np.hypot.reduce(table, axis=0, initial=0))
+
+
 def project(
     leading: Sequence[Product],
     others: Sequence[Product],
@@ -210,9 +215,9 @@ def project(
         for pool in range(pools.count if shared else 1)
     ]
     pooled = np.vstack(triangles)
-    floors = NEGLIGIBLE * np.sqrt(sum((table**2).sum(axis=0) for table in (pooled, *totals)))
+    floors = NEGLIGIBLE * _norms(np.vstack([pooled, *totals]))
     for table in (pooled, *totals):
-        table[:, np.sqrt((table**2).sum(axis=0)) <= floors] = 0
+        table[:, _norms(table) <= floors] = 0
     is_used = pooled.any(axis=1)
     return Projection(
         [merged([*part, *design.products(table)]) for part, table in zip(parts, totals, strict=True)],
