@@ -1,5 +1,9 @@
 """The one interface through which samplers see a model."""
 
+from time import perf_counter
+
+from cpython.exc cimport PyErr_CheckSignals
+
 cimport numpy as cnp
 from libc.math cimport INFINITY
 
@@ -8,6 +12,10 @@ import numpy as np
 from cython_kernels.maths.lanes cimport padded
 
 cnp.import_array()
+
+# Rows are evaluated in batches that grow until they take this long. Ctrl-C is heard between them.
+cdef double BATCH_SECONDS = 0.02
+cdef Py_ssize_t FIRST_BATCH = 4
 
 
 cdef class Density(Workspace):
@@ -32,12 +40,19 @@ cdef class Density(Workspace):
         cdef double* point = <double*>cnp.PyArray_DATA(points)
         cdef double* slope = <double*>cnp.PyArray_DATA(slopes)
         cdef double* value = <double*>cnp.PyArray_DATA(values)
-        with nogil:
-            for row in range(rows):
-                if with_gradient:
-                    value[row] = self.logp_grad(point + row * stride, slope + row * stride)
-                else:
-                    value[row] = self.logp(point + row * stride)
+        cdef Py_ssize_t start = 0, stop, batch = FIRST_BATCH
+        while start < rows:
+            stop, began = min(start + batch, rows), perf_counter()
+            with nogil:
+                for row in range(start, stop):
+                    if with_gradient:
+                        value[row] = self.logp_grad(point + row * stride, slope + row * stride)
+                    else:
+                        value[row] = self.logp(point + row * stride)
+            PyErr_CheckSignals()
+            start = stop
+            if perf_counter() - began < BATCH_SECONDS:
+                batch *= 4
         self.raise_error()
         return values, slopes[:, :self.size]
 

@@ -7,8 +7,11 @@ blocks that overlap can leave its filter in place for good.
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from threading import get_ident
+from threading import RLock, get_ident
 from typing import Any
+
+FILTERS = RLock()
+"""Held round a library's call that is known to swap the filters."""
 
 
 class _InThisThread:
@@ -29,8 +32,9 @@ def ignoring_warnings(category: type[Warning] = Warning) -> Iterator[list[str]]:
     """Gives a list that collects the text of the block's warnings."""
     pattern = _InThisThread()
     entry = ("ignore", pattern, category, None, 0)
-    filters: Any = warnings.filters
-    filters.insert(0, entry)
+    with FILTERS:
+        filters: Any = warnings.filters
+        filters.insert(0, entry)
     try:
         yield pattern.messages
     finally:

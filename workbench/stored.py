@@ -160,6 +160,7 @@ def save_arrays(arrays: Mapping[str, NDArray[Any]], path: Path) -> None:
 def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
     with reading(path), path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
         check_format(json.loads(archive.zip.comment or "{}").get("format", FIRST_FORMAT), path)
+        check_intact(path)
         return dict(archive)
 
 

@@ -1,7 +1,6 @@
 """The sheets of an xlsx file, as text."""
 
 import re
-import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from io import BytesIO
@@ -20,6 +19,7 @@ from workbench.data.headers import SEARCHED_ROWS, find_header
 from workbench.data.sources import DataFile
 from workbench.data.texts import to_texts
 from workbench.errors import InputError, Place
+from workbench.quiet import ignoring_warnings
 
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
@@ -66,7 +66,7 @@ class _Sheet:
 
 def read_workbook(content: bytes, source: DataFile, wanted: Wanted) -> tuple[Grid, list[str]]:
     file = str(source.file)
-    with warnings.catch_warnings(action="ignore"):
+    with ignoring_warnings():
         book = load_workbook(BytesIO(content), read_only=True, keep_links=False)
         sheets = {sheet.title: _Sheet(sheet, source) for sheet in book.worksheets}
         shown = [name for name, each in sheets.items() if each.sheet.sheet_state == "visible"]

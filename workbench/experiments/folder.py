@@ -55,6 +55,7 @@ class Folder:
         """Puts the new results in place of any earlier ones, and returns their folder."""
         if self.path != self.directory:
             with writing(self.directory):
+                remove_unfinished_files(self.path)
                 earlier = _replaceable(self.directory, self.opened)
                 needed = earlier & (_inputs(self.directory, self.opened) - {CONFIG})
                 refuse_others(self.directory, ledger.listed(self.path), earlier - needed)
@@ -96,7 +97,10 @@ def hold_folder(
                 f"`{directory}` already holds results. Choose another folder, or use --resume or --force."
             )
         is_beside = waiting or (bool(earlier) and not resume)
-        yield Folder(directory, directory / UNFINISHED if is_beside else directory, opened, resume)
+        folder = Folder(directory, directory / UNFINISHED if is_beside else directory, opened, resume)
+        # Large results that are still in use stay readable when their temporary files have no name.
+        stack.callback(lambda: remove_unfinished_files(folder.path))
+        yield folder
 
 
 @contextmanager

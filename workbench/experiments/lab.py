@@ -101,7 +101,7 @@ def run(opened: Opened, request: RunRequest) -> Results:
         say(console, *study.describe(), f"Seed: {seed}")
         if earlier and (folder.path / SUMMARY).exists():
             say(console, f"Skipping {opened.name}, which has finished")
-            outcome = load_outcome(folder.path)[1]
+            outcome = load_outcome(folder.path)
         else:
             outcome = _outcome(opened, study, request)
             folder.start(settings)

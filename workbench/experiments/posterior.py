@@ -105,11 +105,14 @@ def run(opened: Opened, request: RunRequest) -> Results:
 def _conclude(folder: Folder, experiment: Experiment, conduct: Conduct, request: RunRequest) -> Results:
     runs, fits, stop, console = conduct.runs, conduct.fits, conduct.stop, request.console
     has_results = any(run.tree is not None for run in runs) or any(fit.values for fit in fits)
-    directory = folder.publish() if has_results and not stop else folder.path
+    is_whole = has_results and not stop and not any(run.lacked_room for run in runs)
+    directory = folder.publish() if is_whole else folder.path
     print_fits(fits, console)
     print_results(runs, console, fits)
     predictions = [f"Predictions: {directory / PREDICTIONS}"] * conduct.has_predictions
     say(console, "", f"Results: {directory}", *predictions)
+    if directory != folder.directory:
+        say(console, f"The earlier results in {folder.directory} stay until these are whole.")
     page = None
     if request.report and stop != "interrupted":
         try:

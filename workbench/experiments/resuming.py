@@ -95,7 +95,8 @@ class Stock:
                 )
                 assert run.tree is not None
                 self.runs[label], drawn, attributes = run, run.draws, run.tree.attrs
-                if run.status != "partial" and attributes.get("asked") == self._asked(label):
+                is_whole = run.status != "partial" and not run.lacked_room
+                if is_whole and attributes.get("asked") == self._asked(label):
                     steps = run.chains * (attributes["warmup"] + run.draws * attributes["thin"])
                     self.runs[label] = replace(run, resumed_from=int(steps))
                     self.finished.add(label)

@@ -20,7 +20,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, NullFormatter
 
-from workbench.quiet import ignoring_warnings
+from workbench.quiet import FILTERS, ignoring_warnings
 from workbench.report import narrow
 from workbench.report.formats import shorten as shorten
 from workbench.results.diagnostics import Draws, arviz
@@ -72,12 +72,9 @@ class Picture:
 @contextmanager
 def drawing() -> Iterator[None]:
     """Our style, and no warnings about odd draws: the verdict has already said what is wrong."""
-    with (
-        _styling,
-        matplotlib.style.context(["default", STYLE]),
-        ignoring_warnings(),
-        np.errstate(all="ignore"),
-    ):
+    with _styling, matplotlib.rc_context(), ignoring_warnings(), np.errstate(all="ignore"):
+        with FILTERS:
+            matplotlib.style.use(["default", STYLE])
         yield
 
 

@@ -7,8 +7,14 @@ from arviz_stats.base.array import BaseArray
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from workbench.quiet import FILTERS
+
 
 class _Statistics(BaseArray):  # type: ignore[misc]
+    def autocov(self, ary: NDArray[Any], axis: int = -1) -> Any:
+        with FILTERS:
+            return super().autocov(ary, axis)
+
     def _z_scale(self, ary: NDArray[Any]) -> NDArray[np.float64]:
         """Ties share their average rank, so the sort need not be stable. Callers have ruled out NaN."""
         flat = np.ravel(ary)

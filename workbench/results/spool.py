@@ -1,7 +1,7 @@
 """A large variable in a temporary netCDF file, which can grow into the file of its whole tree."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from math import prod
 from pathlib import Path
 from tempfile import gettempdir
@@ -106,5 +106,7 @@ def hand_over(variable: "xarray.Variable[Any, Any]", path: Path) -> bool:
     if spool is None or spool.shape != variable.shape or spool.path.parent != path.absolute().parent:
         return False
     del _waiting[str(spool.path)]
-    spool.path.replace(path)
-    return True
+    with suppress(FileNotFoundError):
+        spool.path.replace(path)
+        return True
+    return False

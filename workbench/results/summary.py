@@ -79,6 +79,11 @@ class Run:
         return [step for step, found in self.findings.items() if found.failed]
 
     @property
+    def lacked_room(self) -> bool:
+        """Whether a step failed only because its results could not be written."""
+        return any("unwritten" in found.figures for found in self.findings.values())
+
+    @property
     def ess_per_second(self) -> float:
         return self.least_ess / self.sample_seconds if self.sample_seconds else nan
 

@@ -8,6 +8,7 @@ import numpy as np
 from workbench.language.dimensions import SAMPLE_DIMENSIONS, Dimensions
 from workbench.language.folding import Array
 from workbench.language.labels import Value
+from workbench.quiet import FILTERS
 
 if TYPE_CHECKING:
     import xarray
@@ -35,7 +36,8 @@ def _dataset(variables: Variables, labels: Mapping[str, Array]) -> "xarray.Datas
             indexes[dimension] = xarray.indexes.PandasIndex(index, dimension, values.dtype, fastpath=True)
             coordinates |= indexes[dimension].create_variables()
         else:
-            default = xarray.Coordinates({dimension: values})
+            with FILTERS:
+                default = xarray.Coordinates({dimension: values})
             indexes[dimension], coordinates[dimension] = (
                 default.xindexes[dimension],
                 default.variables[dimension],

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.choices import choice
-from workbench.errors import InputError, SamplingError, cause_of
+from workbench.errors import InputError, SamplingError, WriteError, cause_of
 from workbench.interrupts import deferred
 from workbench.language.folding import Array
 from workbench.model import Model
@@ -80,7 +80,8 @@ class Workflow:
                     groups.attach()
                     record(tree, name, found)
             except Exception as error:
-                record(tree, name, Findings(warnings=(cause_of(error),), failed=True))
+                figures = {"unwritten": True} if isinstance(error, WriteError) else {}
+                record(tree, name, Findings(figures, (cause_of(error),), failed=True))
             finally:
                 groups.discard()
 
