@@ -1,0 +1,32 @@
+"""Checks each config of a folder under caps on memory and time, and prints how each ended, as JSON."""
+
+import json
+import resource
+import sys
+from pathlib import Path
+from time import process_time
+
+import psutil
+
+import workbench as wb
+from workbench.experiments.run import check
+
+ROOM = 600 * 10**6
+SECONDS = 60
+
+
+def ending(config):
+    started = process_time()
+    try:
+        check(config)
+    except wb.InputError as error:
+        return str(error), process_time() - started
+    return "", process_time() - started
+
+
+if __name__ == "__main__":
+    # The imports come first, since their size is no part of what is tested.
+    check({"model": "x ~ Logistic(0, 1)"})
+    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + ROOM,) * 2)
+    resource.setrlimit(resource.RLIMIT_CPU, (SECONDS,) * 2)
+    print(json.dumps({config.stem: ending(config) for config in Path(sys.argv[1]).glob("*.yaml")}))
