@@ -347,3 +347,9 @@ def test_a_scalar_node_over_rows_gets_a_notice():
 def test_a_latent_that_is_misused_is_an_input_error(text, cause):
     with pytest.raises(wb.InputError, match=f"model:1: .*{cause}"):
         wb.Model(text, {"y": Y})
+
+
+def test_a_lone_latent_may_pass_through_a_function_of_one_argument():
+    model = wb.Model("c ~ DiscreteUniform(0, 1); y ~ Normal(0, exp(c))", {"y": [1, 2]})
+    joint = [stats.norm.logpdf([1, 2], 0, np.exp(c)).sum() for c in (0, 1)]
+    assert model.logp({}) == pytest.approx(np.logaddexp(*joint) - np.log(2))

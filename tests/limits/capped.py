@@ -4,7 +4,6 @@ import json
 import resource
 import sys
 from pathlib import Path
-from time import process_time
 
 import psutil
 
@@ -12,16 +11,14 @@ import workbench as wb
 from workbench.experiments.run import check
 
 ROOM = 600 * 10**6
-SECONDS = 60
+SECONDS = 30
 
 
 def ending(config):
-    started = process_time()
     try:
-        check(config)
+        return "\n".join(check(config))
     except wb.InputError as error:
-        return str(error), process_time() - started
-    return "", process_time() - started
+        return str(error)
 
 
 if __name__ == "__main__":

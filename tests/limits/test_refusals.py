@@ -21,7 +21,8 @@ def model(*lines):
 CASES = {
     "long config": (COIN + "#" * limits.CONFIG_BYTES, None, "limit of 5 MB"),
     "deep config": (COIN + "keep: " + "[" * 50_000, 3, "limit of 20"),
-    "aliases": ("model: coin\ndata:\n  a0: &a0 [1]\n" + ALIASES, 10, "1,000,000 values"),
+    "aliases": ("model: coin\ndata:\n  a0: &a0 [1]\n" + ALIASES, 9, "1,000,000 values"),
+    "values": (COIN + "keep: [" + "1," * 1_100_000 + "]", None, "1,000,000 values"),
     "alias of itself": ("model: coin\ndata: &a {x: *a}", 2, "limit of 20"),
     "long model": (model(*["x = 1 # " + "." * 990] * 1010), None, "1,000,000 characters"),
     "brackets": (model("x ~ Flat()", "y = " + "(" * 10**5), 3, "limit of 50"),
@@ -55,10 +56,11 @@ CASES = {
     "steps": (COIN + "samplers: {hmc: {steps: 1000001}}", 3, "1000000"),
     "repeat": (COIN + "samplers: {gibbs: {blocks: [nuts: {repeat: 10001}]}}", 3, "10000"),
     "restarts": (COIN + "estimates: {mle: {restarts: 10001}}", 3, "10000"),
+    "search": (model("x[10000] ~ Flat()") + "estimates: {map: {restarts: 10000}}", 3, "fewer `restarts`"),
     "chains": (COIN + "chains: 1001", 3, "1000"),
     "warmup": (COIN + "warmup: 1e13", 3, "1000000000000"),
     "thin": (COIN + "thin: 1000001", 3, "1000000"),
-    "variates": ("kind: variates\ndistribution: Normal(zeros(15), 1)\nsize: 10000000", 3, "of memory"),
+    "variates": ("kind: variates\ndistribution: Normal(zeros(5), 1)\nsize: 10000000", 3, "of memory"),
 }
 
 
@@ -76,5 +78,5 @@ def endings(tmp_path_factory):
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux enforces a cap on the address space.")
 def test_each_is_refused_with_its_line_and_its_cause(endings):
     for name, (_, line, words) in CASES.items():
-        assert f"{name}.yaml{f':{line}' if line else ''}: " in endings[name][0], name
-        assert words in endings[name][0], name
+        assert f"{name}.yaml{f':{line}' if line else ''}: " in endings[name], name
+        assert words in endings[name], name

@@ -38,6 +38,7 @@ HEATS = (50, 150, 500)
 HEAT_TOLERANCE = 1e-7
 PATIENCE = 1000
 POLISHING_ROUNDS = 100
+SEARCH_BYTES, RESTART_BYTES = 800, 32  # for each parameter
 MOST_CHECKED_CELLS = 5_000_000
 
 
@@ -58,6 +59,8 @@ class Fitting:
         self.restarts = options.restarts or (
             by_default if self.problem.plan.steps or self._search.space else 1
         )
+        needed = (SEARCH_BYTES + RESTART_BYTES * self.restarts) * model.posterior.size
+        limits.require_memory(needed, "The search", "Use fewer `restarts` or parameters.", estimator.key)
         self._stop = Event()
         self._prepare_seconds = perf_counter() - started
 

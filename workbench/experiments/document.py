@@ -18,6 +18,7 @@ from workbench.files import read_text
 # YAML 1.2's numbers, of which ruamel.yaml takes some, such as -.5e3, for strings.
 NUMBER = re.compile(r"[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?", re.ASCII)
 _TAG = "tag:yaml.org,2002:"
+_TOO_MANY = f"This holds more than the limit of {limits.CONFIG_VALUES:,} values. Put the data in a file."
 _DEEPEST_PLACE = 6
 _OTHER_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
 _CURLY = re.compile("[\u201c\u201d\u201e]([^\u201c\u201d]*)[\u201c\u201d]|\u2018([^\u2018]*)\u2019")
@@ -67,6 +68,9 @@ def _as_meant(text: str) -> str:
 
 
 def parse_document(text: str, file: str) -> Document:
+    # Counting what parts the values is thousands of times quicker than reading them.
+    if text.count(",") + text.count("- ") > limits.CONFIG_VALUES:
+        raise InputError(_TOO_MANY, Place(file))
     reader = _Reader(text, file)
     root = reader.compose(text)
     if root is None:
@@ -130,10 +134,7 @@ class _Reader:
             children = node.value if isinstance(node, SequenceNode) else [pair[1] for pair in node.value]
             self.sizes[id(node)] = 1 + sum(self.size(child, depth + 1) for child in children)
         if self.sizes[id(node)] > limits.CONFIG_VALUES:
-            cause = (
-                f"This holds more than the limit of {limits.CONFIG_VALUES:,} values. Put the data in a file."
-            )
-            raise InputError(cause, self.place(node))
+            raise InputError(_TOO_MANY, self.place(node))
         return self.sizes[id(node)]
 
     def value(self, node: Node, key: Key) -> Any:

@@ -17,6 +17,7 @@ from workbench.lab.resample.analysis import Analysis, Context, Finding
 from workbench.lab.resample.options import Config, Options, StatisticOptions
 from workbench.lab.study import Inputs, Progress
 from workbench.language.distributions.generator import fast_generator
+from workbench.language.nodes import ELEMENT_BYTES
 from workbench.language.syntax import Statement, parse_expression
 
 __all__ = ["Config", "prepare"]
@@ -122,9 +123,10 @@ def prepare(config: Config, inputs: Inputs) -> Resampling:
         for choice, formula in zip(choices, formulas, strict=True):
             context = Context(config, data.columns, choice.key, formula)
             analyses.append((choice, ANALYSES[choice.name][1](context, choice.options)))
-    if sum(analysis.resamples for _, analysis in analyses) > limits.STORED_RESAMPLES:
+    if (stored := sum(analysis.resamples for _, analysis in analyses)) > limits.STORED_RESAMPLES:
         raise InputError(
             f"The analyses are past the limit of {limits.STORED_RESAMPLES:,} resamples in all.",
             key=("analyses",),
         )
+    limits.require_memory(ELEMENT_BYTES * stored, "The resamples", "Ask for fewer.", ("analyses",))
     return Resampling(analyses, inputs.seed, config.alpha, data)

@@ -9,6 +9,7 @@ from workbench.lab.variates.comparison import Comparison
 from workbench.lab.variates.generators import stream_for
 from workbench.lab.variates.planning import Config, choices_of, default_choices, runs_of, subject_of
 from workbench.lab.variates.texts import Texts
+from workbench.language.nodes import ELEMENT_BYTES
 
 __all__ = ["Config", "prepare"]
 
@@ -29,7 +30,9 @@ def prepare(config: Config, inputs: Inputs) -> Comparison:
     for label in labels:
         if labels.count(label) > 1 or label.startswith("plots/"):
             raise InputError(f"The label `{label}` is taken. Choose another.", key=methods[0].key)
-    if config.size * (3 * len(streams) + sum(prod(run.shape) for run in runs)) > limits.ARRAY_ELEMENTS:
+    stored = config.size * (3 * len(streams) + sum(prod(run.shape) for run in runs))
+    if stored > limits.ARRAY_ELEMENTS:
         cause = f"This would store more than the limit of {limits.ARRAY_ELEMENTS:,} numbers. Lower `size`."
         raise InputError(cause, key=("size",))
+    limits.require_memory(ELEMENT_BYTES * stored, "The draws", "Lower `size`.", ("size",))
     return Comparison(streams, runs, subject, config.size, list(texts.notices), texts.columns)
