@@ -51,7 +51,7 @@ CASES = {
     "exact": (("p ~ Beta(2, 2); h ~ Binomial(20, p)", {"h": 14}), "exact", {}),
     "foreign": ((wb.LogDensity(lambda x: -x @ x / 2, size=2),), "auto", {"warmup": 200, "draws": 10}),
 }
-STOPS = 12
+STOPS = 9
 
 
 @pytest.fixture(autouse=True)

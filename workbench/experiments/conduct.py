@@ -58,8 +58,8 @@ class Conduct:
 
     def _run_all(self) -> None:
         stock, console = self._stock, self._request.console
-        # Storing the draws needs these, and must not wait for them after Ctrl-C.
-        for library in ("xarray", "h5netcdf"):
+        # Summarising and storing the draws needs these, and must not wait for them after Ctrl-C.
+        for library in ("xarray", "h5netcdf", "workbench.results.array_statistics"):
             import_module(library)
         limit = TimeLimit(self._experiment.settings.time_limit)
         for number, sampler in enumerate(self._experiment.samplers):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from math import isnan, nan
 from typing import TYPE_CHECKING, Literal
 
@@ -133,7 +134,9 @@ def glance(tree: "DataTree") -> Run:
     posterior = tree.children["posterior"]
     chains, draws = posterior.sizes["chain"], posterior.sizes["draw"]
     sizes = {str(name): array.size // (chains * draws) for name, array in posterior.data_vars.items()}
-    names = [name for name in sizes if sizes[name] <= MOST_GLANCED_ELEMENTS][:MOST_GLANCED_ELEMENTS]
+    by_size = sorted(sizes, key=sizes.__getitem__)
+    totals = accumulate(sizes[name] for name in by_size)
+    names = [name for name, total in zip(by_size, totals, strict=True) if total <= MOST_GLANCED_ELEMENTS]
     stride = 1 + chains * draws * sum(sizes[name] for name in names) // MOST_GLANCED_DRAWS
     if stride == 1 and len(names) == len(sizes):
         return summarise(tree)

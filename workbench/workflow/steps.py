@@ -12,7 +12,7 @@ from workbench.language.folding import Array
 from workbench.model import Model
 from workbench.results.findings import Findings, record
 from workbench.results.groups import Groups
-from workbench.samplers.pace import Progress
+from workbench.samplers.pace import Progress, no_progress
 from workbench.workflow import CHECKS, STEPS, foreign
 from workbench.workflow.fitted import Fitted, parameter_values
 from workbench.workflow.step import Asked, NeedsDraws, Step
@@ -75,7 +75,7 @@ class Workflow:
             try:
                 if cause := _shortage(step, sizes["chain"], sizes["draw"]):
                     raise SamplingError(cause)
-                found = step.run(Fitted(self.model, values, groups, seed, cores, progress or _silent))
+                found = step.run(Fitted(self.model, values, groups, seed, cores, progress or no_progress))
                 with deferred():
                     groups.attach()
                     record(tree, name, found)
@@ -88,7 +88,3 @@ class Workflow:
 
 def _shortage(step: Step, chains: int, draws: int) -> str | None:
     return step.shortage(chains, draws) if isinstance(step, NeedsDraws) else None
-
-
-def _silent(done: int, planned: int) -> None:
-    pass
