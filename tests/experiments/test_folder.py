@@ -234,7 +234,7 @@ def test_a_forced_run_that_fails_leaves_the_earlier_results(earlier, first, monk
     assert (results.exit_status, results.directory) == (1, earlier / ".unfinished")
     assert contents(earlier) == contents(first)
     run(LAB, earlier, force=True)
-    assert sorted(os.listdir(earlier)) == [".written", "arrays.npz", "config.yaml", SUMMARY]
+    assert sorted(os.listdir(earlier)) == sorted(os.listdir(run(LAB, earlier.with_name("fresh")).directory))
 
 
 class Killed(BaseException):

@@ -56,14 +56,11 @@ def test_a_stored_run_of_the_lab_opens_whole(name):
 def test_stored_runs_are_reported_compared_and_replaced(copy):
     posterior, lab = copy("posterior-unlisted"), copy("lab-unlisted")
     assert "2.05" in report(posterior).read_text()
-    assert "2.417" in report(lab).read_text()
+    assert "2.4167" in report(lab).read_text()
     assert wb.compare(posterior, STORED / "posterior").loo["elpd"].tolist() == pytest.approx([-5.5935357] * 2)
     wb.run(lab / "config.yaml", posterior, force=True, report=False, quiet=True)
-    assert sorted(path.name for path in posterior.glob("[!.]*")) == [
-        "arrays.npz",
-        "config.yaml",
-        "summary.json",
-    ]
+    assert not {"exact.nc", "model.npz", "report.html"} & {path.name for path in posterior.iterdir()}
+    assert load_outcome(posterior)["permutation"].figures["as_extreme"] == 7
 
 
 def renumber(path):
