@@ -20,7 +20,6 @@ cdef enum:
     SPACE = 32
     QUOTE = 34
     MINUS = 45
-    POINT = 46
     ZERO = 48
     LETTER_E = 101
     MOST_FIVES = 27  # in a power that fits in 64 bits
@@ -33,7 +32,7 @@ cdef double[128 + MOST_FIVES] HALVES = [0.5**power for power in range(128 + MOST
 
 cpdef enum Form:
     WHOLE = 1
-    GROUPED = 2  # as in 12.345, where the point could set off thousands
+    GROUPED = 2  # as in 12.345, where the mark could set off thousands
     FRACTION = 4
     EMPTY = 8
     OTHER = 16
@@ -129,7 +128,7 @@ cdef inline double scaled_down(uint64_t digits, Py_ssize_t places) noexcept nogi
     return <int64_t> (quotient | is_inexact) * HALVES[up + 63 - down + places] * 2
 
 
-cdef inline Form read_number(Span span, double* value) noexcept nogil:
+cdef inline Form read_number(Span span, uint8_t mark, double* value) noexcept nogil:
     """Only what is beyond doubt: 007, 16 whole digits and far exponents are left to the caller as OTHER."""
     cdef uint64_t digits = 0, exponent = 0
     cdef bint has_units, is_negative = span.start[0] == MINUS
@@ -139,7 +138,7 @@ cdef inline Form read_number(Span span, double* value) noexcept nogil:
     cdef Form form = WHOLE
     if not 0 < whole < 16 or (whole > 1 and first[0] == ZERO):
         return OTHER
-    if at < span.stop and at[0] == POINT:
+    if at < span.stop and at[0] == mark:
         has_units = digits != 0
         first = at + 1
         at = read_digits(read_eights(first, span.stop, &digits), span.stop, &digits)
@@ -285,8 +284,8 @@ cdef class Rows:
         cdef uint8_t[::1] room = bytearray(self.edges[last] - self.edges[first])
         return [(&room[0])[:copy(self.content(cell), &room[0])] for cell in range(first, last)]
 
-    def numbers(self, Py_ssize_t position, double[::1] values, uint8_t[::1] forms):
-        """Writes one cell of each row as a number, or else as NaN, and its `Form`."""
+    def numbers(self, Py_ssize_t position, uint8_t mark, double[::1] values, uint8_t[::1] forms):
+        """Writes one cell of each row as a number with this decimal mark, or else as NaN, and its `Form`."""
         cdef Py_ssize_t row, cell
         cdef Span span
         cdef double value
@@ -298,7 +297,7 @@ cdef class Rows:
                 if cell < self.rows[row + 1].first_cell:
                     span = self.content(cell)
                     if span.start < span.stop:
-                        form = read_number(span, &value)
+                        form = read_number(span, mark, &value)
                 values[row], forms[row] = value, form
 
     def column(self, Py_ssize_t position, const Py_ssize_t[::1] chosen=None):

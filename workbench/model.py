@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from time import perf_counter
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,8 @@ class Model(Displayed):
     """Why the discrete latents cannot all be summed out. If so, `posterior` holds them too."""
     foreign: ForeignPosterior | None = None
     """The `posterior` of a model in Python. Its `graph` then has names and shapes, but no densities."""
+    file_options: Mapping[str, Any] = MappingProxyType({})
+    """How its files were read, as far as that holds for new rows too."""
     _layouts: tuple[str, ...] = ()
 
     @limits.within_means()
@@ -103,7 +106,7 @@ class Model(Displayed):
         self.source = source
         self.outline = Outline(parse(self.source))
         dataset = load_data(data, self.outline.wanted(observed), base)
-        self.columns, self._layouts = dataset.columns, dataset.layouts
+        self.columns, self._layouts, self.file_options = dataset.columns, dataset.layouts, dataset.options
         if simulate is None:
             self.graph = build(self.outline, dataset.columns, observed)
         else:
@@ -120,7 +123,7 @@ class Model(Displayed):
             self.columns,
             graph,
         )
-        other.notices, other.load_seconds = graph.notices, 0.0
+        other.notices, other.load_seconds, other.file_options = graph.notices, 0.0, self.file_options
         other._compile(self.posterior.rewrites)
         return other
 

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 
@@ -76,3 +78,19 @@ def test_check_shows_what_was_read(config):
         "shift: -0.5",
         "not used: other",
     ]
+
+
+def test_new_rows_for_a_stored_run_are_read_with_the_options_of_its_data(tmp_path):
+    (tmp_path / "d.csv").write_text("Day,Share,Sales\n01/02/2024,10%,1\n01/03/2024,20%,77\n")
+    options = {"columns": {"Share": "x", "Sales": "y"}, "dates": "dmy", "percent": "fraction", "missing": 77}
+    config = {
+        "model": "a[day] ~ Normal(0, 1)\ny ~ Normal(a[day] + x, 1)",
+        "data": {"file": tmp_path / "d.csv", **options},
+        "draws": 20,
+    }
+    wb.run(config, tmp_path / "run", report=False, quiet=True)
+    (tmp_path / "typed.csv").write_text("Day,Share\n01/03/2024,30%\n")
+    (tmp_path / "clean.csv").write_text("day,x\n2024-03-01,0.3\n")
+    with warnings.catch_warnings(action="ignore"):
+        typed, clean = (wb.predict(tmp_path / "run", tmp_path / file) for file in ("typed.csv", "clean.csv"))
+    np.testing.assert_array_equal(typed.predictions["y"], clean.predictions["y"])

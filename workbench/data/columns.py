@@ -49,6 +49,8 @@ class Dataset:
     notices: tuple[str, ...] = ()
     layouts: tuple[str, ...] = ()
     """For each table in a file, how it was laid out."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Those of its files that hold for new rows too."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Wanted:
     """The names in a model's text: those that only data can explain, and those that data may supply.
 
     The model computes with `numbers`, and relies on the order of the labels of `ranked`. With `is_sequence`,
-    it relies on the order of the rows.
+    it relies on the order of the rows. With `takes_rest`, it takes the columns that it does not name too.
     """
 
     required: frozenset[str] = frozenset()
@@ -64,3 +66,4 @@ class Wanted:
     numbers: frozenset[str] = frozenset()
     ranked: frozenset[str] = frozenset()
     is_sequence: bool = False
+    takes_rest: bool = False

@@ -64,6 +64,10 @@ class DoubtfulDateError(Exception):
 
 
 def _parts(label: str) -> _Parts | None:
+    # Compiling the layouts takes longer than reading a small file.
+    words = re.findall(r"\d+|[^\W\d]+", label.lower())
+    if sum(word.isdigit() or word in _MONTHS for word in words) < 2:
+        return None
     found = next(filter(None, (re.fullmatch(layout, label.lower()) for layout in _LAYOUTS)), None)
     return found and {name: text for name, text in found.groupdict().items() if text}
 
@@ -75,7 +79,7 @@ def is_day(label: str) -> bool:
 def to_iso(labels: Sequence[str], order: DateOrder | None) -> list[str] | None:
     """Distinct labels as ISO dates, which sort by time. None if they are no dates, or are ISO already."""
     head = labels[:_GLANCE]
-    if order == "text" or not any(map(str.isdigit, "".join(head))):
+    if order == "text" or not labels:
         return None
     if all(map(ISO.fullmatch, head)) and _are_iso(labels):
         return None

@@ -4,7 +4,6 @@ import re
 from functools import reduce
 from itertools import islice, pairwise
 from operator import or_
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,9 +13,9 @@ from numpy.typing import NDArray
 from cython_kernels.delimited import Form, Rows
 from workbench import limits
 from workbench.data.columns import Wanted
-from workbench.data.grids import Grid
+from workbench.data.grids import Grid, PlainNumbers
 from workbench.data.headers import SEARCHED_ROWS, find_header
-from workbench.data.spellings import MISSING_NUMBER, is_number
+from workbench.data.spellings import MISSING_NUMBER, Mark, is_number
 from workbench.data.texts import Texts, from_buffers, in_threads
 from workbench.errors import InputError, Place
 from workbench.files import to_utf8
@@ -25,7 +24,10 @@ from workbench.limits import MEGABYTE
 # The comma is last so that it loses a tie: in a file of one column, it is a decimal comma.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
 _LINE_END = re.compile(rb"\r\n?|\n")
+_GLANCE = 10
 _BLOCK_BYTES = 2 * MEGABYTE
+_SURELY_FITS = 100 * MEGABYTE
+_ROW_COST = 40  # bytes, with one column of numbers
 
 
 def read_delimited(content: bytes, file: str, wanted: Wanted) -> Grid:
@@ -40,6 +42,9 @@ def read_delimited(content: bytes, file: str, wanted: Wanted) -> Grid:
     above = headers[separator][1]
     header = _rows(text, starts[above], starts[above] + 1, separator)
     _refuse_unread(header, text, starts[above], starts[above] + 1, Place(file, above + 1 + header.height))
+    if len(text) > _SURELY_FITS:
+        needed = _ROW_COST * max(text.count(b"\n"), text.count(b"\r")) + 4 * text.count(separator.encode())
+        limits.require_memory(needed, f"The rows of {file}", "Use fewer rows.")
     body = _Body(*_blocks(text, starts[above] + header.end, separator, file, above + header.height + 1))
     names = _cells(header, 0)
     form = encoding + f", {_SEPARATORS[separator]} between cells" * (len(names) > 1)
@@ -67,14 +72,18 @@ class _Body:
     def column(self, position: int) -> Texts:
         return pa.chunked_array(in_threads(lambda rows: _column(rows, position), self._blocks), pa.string())
 
-    def plain_numbers(self, position: int, is_data: NDArray[np.bool_]) -> NDArray[Any] | None:
-        """What `Cells` makes of these rows, if each cell is missing or a number that raises no question."""
+    def plain_numbers(self, position: int, is_data: NDArray[np.bool_]) -> PlainNumbers | None:
+        first = int(is_data.argmax())
+        head = {self.row(row)[position] for row in np.flatnonzero(is_data[first : first + _GLANCE]) + first}
+        if not all(map(is_number, head - MISSING_NUMBER)):
+            return None
+        mark: Mark = "," if "," in "".join(head) else "."
         values = np.empty(len(is_data))
 
         def read(i: int) -> int:
             rows, span = self._blocks[i], self._spans[i]
             forms = np.empty(rows.count, np.uint8)
-            rows.numbers(position, values[span], forms)
+            rows.numbers(position, ord(mark), values[span], forms)
             forms *= is_data[span]
             found = int(np.bitwise_or.reduce(forms))
             if found & Form.OTHER:
@@ -83,14 +92,12 @@ class _Body:
                     return found & ~Form.OTHER | Form.EMPTY
             return found
 
-        first = self.row(int(is_data.argmax()))[position]
-        if not (is_number(first) or first in MISSING_NUMBER):
-            return None
         forms = reduce(or_, in_threads(read, range(len(self._blocks))))
-        if forms & Form.OTHER or forms & (Form.GROUPED | Form.FRACTION) == Form.GROUPED:
+        if forms & Form.OTHER:
             return None
         values = values if is_data.all() else values[is_data]
-        return values.astype(np.int64) if forms == Form.WHOLE else values
+        doubt = mark if forms & (Form.GROUPED | Form.FRACTION) == Form.GROUPED else None
+        return PlainNumbers(values.astype(np.int64) if forms == Form.WHOLE else values, doubt)
 
 
 def _rows(text: bytes, start: int, stop: int, separator: str) -> Rows:

@@ -33,9 +33,13 @@ def read_file(source: DataFile, wanted: Wanted) -> Contents:
             f"The type of `{source.file}` is not known. Data files end in {', '.join(_READERS)}."
         )
     for option, suffixes in _OPTIONS.items():
-        if getattr(source, option) is not None and suffix not in suffixes:
+        if getattr(source, option) is not None and not applies(option, source):
             raise InputError(f"`{option}` is only for files that end in {', '.join(suffixes)}.")
     return _READERS[suffix](content, source, wanted)
+
+
+def applies(option: str, source: DataFile) -> bool:
+    return source.file.name.lower().endswith(_OPTIONS.get(option, ""))
 
 
 @contextmanager
@@ -179,5 +183,4 @@ _READERS: dict[str, Callable[[bytes, DataFile, Wanted], Contents]] = {
     ".parquet": _read_parquet,
     ".npz": _read_npz,
 }
-_TEXT_TABLES = (".csv", ".tsv", ".txt", ".xlsx")
-_OPTIONS = {"sheet": (".xlsx",), "decimal": _TEXT_TABLES, "missing": _TEXT_TABLES}
+_OPTIONS = {"sheet": (".xlsx",), "missing": (".csv", ".tsv", ".txt", ".xlsx")}

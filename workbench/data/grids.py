@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.data.spellings import is_number
+from workbench.data.spellings import Mark, is_number
 from workbench.data.texts import Texts
 from workbench.errors import InputError, Place
 
@@ -16,6 +16,17 @@ _NOTE = re.compile(r"(data )?(sources?|notes?|footnotes?|quelle|fuente|hinweis|a
 _MARKED_NOTE = re.compile(r"[#*†©]+ ?[^\W\d].* .*|[#*†©]+ .*")
 _MOST_NOTES = 50
 _WORDS_IN_A_SENTENCE = 4
+
+
+@dataclass(frozen=True)
+class PlainNumbers:
+    """A column whose every cell is missing or a number as programs write it, read without making text of it.
+
+    `doubt` is the mark that was taken as decimal, if each cell would allow it to set off thousands.
+    """
+
+    values: NDArray[Any]
+    doubt: Mark | None
 
 
 @dataclass(frozen=True)
@@ -35,7 +46,7 @@ class Grid:
     reaches: NDArray[np.int32]
     form: str
     separator: str = ""
-    plain_numbers: Callable[[int, NDArray[np.bool_]], NDArray[Any] | None] | None = None
+    plain_numbers: Callable[[int, NDArray[np.bool_]], PlainNumbers | None] | None = None
 
 
 def data_rows(grid: Grid, file: str, is_sequence: bool) -> tuple[NDArray[np.bool_], list[str]]:

@@ -45,10 +45,12 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[tuple[in
     ((width, count),) = widths.most_common(1)
     # A table written with its index has one name fewer than it has columns.
     position = next(i for i, row in enumerate(filled) if row and len(row) + (not rows[i][0]) >= width)
-    return (0, width > 1, count, width), position
+    # Under the header of a single column, decimal commas would pass for separators.
+    is_split = position > 0 and all(map(is_number, filled[position]))
+    return (0, width > 1 and not is_split, count * (not is_split), width), position
 
 
-def rename(table: Contents, pairs: Mapping[str, str], wanted: Wanted) -> Contents:
+def rename(table: Contents, pairs: Mapping[str, str], wanted: Wanted, may_lack: bool) -> Contents:
     """Each pair is a header and the model's name for it, or else those two the other way round."""
 
     def header(name: str) -> str | None:
@@ -58,9 +60,11 @@ def rename(table: Contents, pairs: Mapping[str, str], wanted: Wanted) -> Content
     names: dict[str, str] = {}
     used = wanted.required | wanted.optional
     for old, new in pairs.items():
-        if header(new) and (not header(old) or (old in used and new not in used)):
+        if new not in used and (old in used or (header(new) and not header(old))):
             old, new = new, old
         if (found := header(old)) is None:
+            if may_lack:
+                continue
             hint = did_you_mean(old, table.columns) or did_you_mean(new, table.columns)
             listed = f" It has {', '.join(list(table.columns)[:30])}."
             raise InputError(f"`columns` names `{old}`, but the file has no such column.{hint or listed}")

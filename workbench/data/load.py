@@ -1,13 +1,13 @@
 """Reading every source of a model's data, and merging them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from workbench.data.columns import Column, Dataset, Wanted
-from workbench.data.formats import read_file
+from workbench.data.formats import applies, read_file
 from workbench.data.headers import rename, respell
 from workbench.data.joins import join
 from workbench.data.meanings import interpret
@@ -17,8 +17,13 @@ from workbench.errors import InputError, Key
 from workbench.files import locate
 
 
-def load_data(data: Any, wanted: Wanted, base: Path | None = None) -> Dataset:
-    """Read a mapping, a DataFrame, a path from `base`, `{file: ..., on: ...}`, or a list of these."""
+def load_data(
+    data: Any, wanted: Wanted, base: Path | None = None, usual: Mapping[str, Any] | None = None
+) -> Dataset:
+    """Read a mapping, a DataFrame, a path from `base`, `{file: ..., on: ...}`, or a list of these.
+
+    `usual` are the `options` of earlier data, which hold where these files give none of their own.
+    """
     if isinstance(data, Dataset):
         return data
     sources = dict(keyed_sources(data))
@@ -30,7 +35,7 @@ def load_data(data: Any, wanted: Wanted, base: Path | None = None) -> Dataset:
     for key, source in sources.items():
         with _blaming(key):
             if key in files:
-                contents[key] = _read(files[key], wanted)
+                files[key], contents[key] = _read(files[key], wanted, usual or {})
             else:
                 contents[key] = read_object(source["replace"] if is_replacement(source) else source, wanted)
 
@@ -54,12 +59,27 @@ def load_data(data: Any, wanted: Wanted, base: Path | None = None) -> Dataset:
     for part in (interpret(part, wanted, None) for part in replacements):
         columns |= part.columns
         notices += part.notices
-    return Dataset(columns, tuple(notices), tuple(layouts))
+    return Dataset(
+        columns, tuple(notices), tuple(layouts), _lasting_options(f for f in files.values() if not f.on)
+    )
 
 
-def _read(file: DataFile, wanted: Wanted) -> Contents:
+def _read(file: DataFile, wanted: Wanted, usual: Mapping[str, Any]) -> tuple[DataFile, Contents]:
+    """The file with the options that hold for it, and what it holds."""
+    inherited = {name: value for name, value in usual.items() if name not in file.model_fields_set}
+    file = file.model_copy(update={name: value for name, value in inherited.items() if applies(name, file)})
     headers = wanted.required.union(file.columns, file.columns.values())
-    return rename(read_file(file, replace(wanted, required=headers)), file.columns, wanted)
+    table = read_file(file, replace(wanted, required=headers))
+    return file, rename(table, file.columns, wanted, may_lack=bool(usual))
+
+
+def _lasting_options(files: Iterable[DataFile]) -> dict[str, Any]:
+    """Not `decimal`: new rows are often typed by hand, and 1.234 would then be misread."""
+    options: dict[str, Any] = {}
+    for file in files:
+        own = file.model_dump(include={"missing", "dates", "percent", "columns"}, exclude_defaults=True)
+        options = own | options | ({"columns": file.columns | options.get("columns", {})} if own else {})
+    return options
 
 
 def _data_file(source: Any, key: Key, base: Path | None) -> DataFile:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,13 +40,15 @@ def interpret(part: Contents, wanted: Wanted, source: DataFile | None) -> Conten
     """Reads the columns that the model names."""
     columns, notices = dict(part.columns), list(part.notices)
     for name, column in part.columns.items():
-        if name not in wanted.required and name not in wanted.optional:
+        is_named = name in wanted.required or name in wanted.optional
+        if not (is_named or wanted.takes_rest):
             continue
+        needs_numbers = name in wanted.numbers or not is_named
         if isinstance(column, Unread):
-            columns[name], own = column.read(name, name in wanted.numbers)
+            columns[name], own = column.read(name, needs_numbers)
             notices += own
         elif column.values.dtype == object:
-            interpreter = Interpreter(name, column, name in wanted.numbers, source)
+            interpreter = Interpreter(name, column, needs_numbers, source)
             labels, positions = factorise(column.values.ravel().tolist())
             values = interpreter.from_labels(labels, positions).reshape(column.values.shape)
             columns[name] = replace(column, values=values)
@@ -168,7 +171,7 @@ class Interpreter:
     def _lookalikes(self, labels: Sequence[str | None], row_of: Callable[[int], int]) -> None:
         spellings: dict[str, str] = {}
         for i, label in enumerate(labels):
-            if label and (first := spellings.setdefault(label.casefold().rstrip("."), label)) != label:
+            if label and (first := spellings.setdefault(_loosely(label), label)) != label:
                 self._notify(row_of(i), f"`{first}` and `{label}` count as different labels.")
                 return
 
@@ -187,6 +190,10 @@ class Interpreter:
             cause = f"{sentences.rpartition('. ')[0]}. {otherwise}"
         where = f", row {row + 1}" if self.column.lines is None else ""
         return InputError(f"In `{self.name}`{where}, {cause}", self._place(row))
+
+
+def _loosely(label: str) -> str:
+    return normalize("NFKC", label).casefold().rstrip(".")
 
 
 def _looks_grouped(cells: Sequence[str]) -> bool:

@@ -21,8 +21,8 @@ from workbench.errors import InputError, Place
 _TOTAL = re.compile(r"((grand |sub-?)?total(s|e|es)?|totaal|summe|(ins)?gesamt)( ?\(.*\))?:?", re.IGNORECASE)
 _SUMMARY = re.compile(r"(sum|all|overall|mean|average|avg|mittelwert|total)\b.*|", re.IGNORECASE)
 _LAST_ROWS = 4
-_CELLS_SEARCHED = 20_000
-# Those that would be far from any measurement are refused. The others get a notice.
+_CELLS_SEARCHED = 2000
+# Whether a code is so sure a sign of a missing value that it is refused. The others get a notice.
 _CODES = {-9999: True, -999: True, -99: False, 999: False, 9999: False}
 
 
@@ -62,9 +62,14 @@ class _Table:
         self.lines = grid.lines[: self._last + 1] if self._is_whole else grid.lines[is_data]
 
     def plain_numbers(self, position: int) -> NDArray[Any] | None:
+        """What `Cells` would give, where that is quick to find and calls for no notice."""
         if self.grid.plain_numbers is None or self.source.missing:
             return None
-        return self.grid.plain_numbers(position, self._is_data)
+        plain = self.grid.plain_numbers(position, self._is_data)
+        if plain is None or plain.doubt in (None, self.source.decimal):
+            return plain and plain.values
+        is_point = plain.doubt == "." and not self.source.decimal and self.grid.separator == ","
+        return plain.values if is_point and self.marks != {","} else None
 
     def cells(self, position: int) -> Cells:
         texts = self.grid.column(position)
@@ -150,6 +155,8 @@ class _Column(Unread):
             if (values := cells.typed(interpreter.settled_mark(cells, lambda row: row))) is None:
                 self._refuse_second_header(cells)
                 values = interpreter.from_cells(cells)
+                if needs_numbers and values.dtype == object and len(values) > 2:
+                    self._refuse_units(name, cells)
         if values.dtype.kind in "if":
             table.refuse_summary(name, values)
             if table.source.missing is None:
@@ -162,6 +169,15 @@ class _Column(Unread):
             row = int((positions == distinct.index(header[self._position])).argmax())
             if list(self._table.row(row)) == list(header):
                 raise InputError("This row repeats the header. Delete it.", self._table.place(row))
+
+    def _refuse_units(self, name: str, cells: Cells) -> None:
+        first = str(cells.cells[0])
+        if first not in MISSING_NUMBER and not re.search(r"\d", first[:2]) and Cells(cells.cells[1:]).marks:
+            raise InputError(
+                f"`{name}` must be numbers, but its first row holds `{first[:60]}`. If this row gives units, "
+                "delete it.",
+                self._table.place(0),
+            )
 
     def _codes(self, name: str, values: NDArray[Any]) -> list[str]:
         """A number such as -999, far from all others, probably stands for a missing value."""

@@ -34,6 +34,7 @@ def save_training(directory: Path, experiment: "Experiment", model: Model) -> No
     about = {
         "source": vars(model.source),
         "keywords": {key: getattr(experiment, key) for key in ("observed", "simulate", "rewrites")},
+        "options": model.file_options,
         "columns": {name: entry(name, column) for name, column in model.columns.items() if name in names},
     }
     save_arrays(arrays | {_ABOUT: np.array(json.dumps(strict(about)))}, directory / TRAINING)
@@ -60,5 +61,8 @@ def load_model(directory: Path) -> Model:
 
         about = json.loads(arrays[_ABOUT].item())
         source, keywords = Source(**about["source"]), dict(about["keywords"])
-        data = Dataset({name: column(entry) for name, entry in about["columns"].items()})
+        data = Dataset(
+            {name: column(entry) for name, entry in about["columns"].items()},
+            options=about.get("options", {}),
+        )
     return Model(source, data, **keywords)

@@ -136,7 +136,7 @@ class NewRows:
             is_sequence=self._trained.model.outline.wanted(None).is_sequence,
         )
         try:
-            dataset = load_data(asked.value, wanted)
+            dataset = load_data(asked.value, wanted, usual=self._trained.model.file_options)
         except InputError as error:
             raise InputError(error.cause, error.place, (*self._key, *error.key[1:])) from None
         return dict(dataset.columns), list(dataset.notices)
