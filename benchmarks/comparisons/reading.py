@@ -38,7 +38,7 @@ def run(plan: Plan) -> Section:
             read = partial(load_data, path, Wanted(frozenset(used)))
             data = read()
             hashing = partial(hash_arrays, {each: data.columns[each].values for each in used})
-            peer, ours, hashed = map(_least, (partial(pd.read_csv, path), read, hashing))
+            peer, ours, hashed = _least(partial(pd.read_csv, path)), _least(read), _least(hashing)
             figures[name] = {"pandas": peer, "ours": ours, "hash": hashed}
             times = [figure(1000 * each[0]) for each in (peer, ours, hashed)]
             ratios = [figure(ours[1] / peer[1], "x"), *held_under(ours[0] / peer[0], TARGET)]

@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 from workbench.data import delimited
 from workbench.errors import InputError
+from workbench.experiments.run import check
 
 CLEAN = "town,dose_mg,y\nZürich,1.5,3\nBern,-2.25,\nChur,10,5\n"
 SAVED = {
@@ -204,3 +205,45 @@ def test_random_bytes_give_columns_or_an_input_error(read):
 
 def test_a_column_that_has_not_been_read_can_be_pickled(read):
     assert pickle.loads(pickle.dumps(read("x,y\na,1\n", "y").columns["x"])).values.tolist() == ["a"]
+
+
+@pytest.mark.parametrize("separator", ",;")
+def test_the_kernel_and_the_reader_of_text_agree(read, monkeypatch, separator):
+    generator = np.random.default_rng(4)
+    pieces = [
+        "1",
+        "-20",
+        "850",
+        "0",
+        "007",
+        "1.200",
+        "0.125",
+        "2.5",
+        "1,200",
+        "2,5",
+        "1e-3",
+        "1.234e-2",
+        "NA",
+        "",
+    ]
+
+    def outcome(text):
+        try:
+            data = read(text, "x")
+        except InputError as error:
+            return str(error)
+        return repr(data.columns["x"].values), data.notices
+
+    tables = [
+        f"x{separator}y\n" + "".join(f'"{cell}"{separator}1\n' for cell in generator.choice(pieces, 2))
+        for _ in range(100)
+    ]
+    quick = list(map(outcome, tables))
+    monkeypatch.setattr(delimited._Body, "plain_numbers", None)
+    assert list(map(outcome, tables)) == quick
+
+
+def test_a_lone_column_that_nothing_names_is_read_with_the_same_care(tmp_path):
+    (tmp_path / "d.csv").write_text("Weight\n1,5\n-999\n2,5\n3,5\n")
+    with pytest.raises(InputError, match=r"d.csv:3: -999 in `Weight`"):
+        check({"kind": "density", "data": tmp_path / "d.csv"})

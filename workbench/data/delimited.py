@@ -74,7 +74,9 @@ class _Body:
 
     def plain_numbers(self, position: int, is_data: NDArray[np.bool_]) -> PlainNumbers | None:
         first = int(is_data.argmax())
-        head = {self.row(row)[position] for row in np.flatnonzero(is_data[first : first + _GLANCE]) + first}
+        head = {
+            self.row(int(row))[position] for row in np.flatnonzero(is_data[first : first + _GLANCE]) + first
+        }
         if not all(map(is_number, head - MISSING_NUMBER)):
             return None
         mark: Mark = "," if "," in "".join(head) else "."

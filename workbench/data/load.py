@@ -59,9 +59,8 @@ def load_data(
     for part in (interpret(part, wanted, None) for part in replacements):
         columns |= part.columns
         notices += part.notices
-    return Dataset(
-        columns, tuple(notices), tuple(layouts), _lasting_options(f for f in files.values() if not f.on)
-    )
+    options = _lasting_options(file for file in files.values() if not file.on)
+    return Dataset(columns, tuple(notices), tuple(layouts), options)
 
 
 def _read(file: DataFile, wanted: Wanted, usual: Mapping[str, Any]) -> tuple[DataFile, Contents]:
@@ -77,8 +76,9 @@ def _lasting_options(files: Iterable[DataFile]) -> dict[str, Any]:
     """Not `decimal`: new rows are often typed by hand, and 1.234 would then be misread."""
     options: dict[str, Any] = {}
     for file in files:
-        own = file.model_dump(include={"missing", "dates", "percent", "columns"}, exclude_defaults=True)
-        options = own | options | ({"columns": file.columns | options.get("columns", {})} if own else {})
+        options = file.model_dump(include={"missing", "dates", "percent"}, exclude_none=True) | options
+        if file.columns:
+            options["columns"] = file.columns | options.get("columns", {})
     return options
 
 

@@ -66,8 +66,10 @@ class _Table:
         if self.grid.plain_numbers is None or self.source.missing:
             return None
         plain = self.grid.plain_numbers(position, self._is_data)
-        if plain is None or plain.doubt in (None, self.source.decimal):
-            return plain and plain.values
+        if plain is None:
+            return None
+        if plain.doubt in (None, self.source.decimal):
+            return plain.values
         is_point = plain.doubt == "." and not self.source.decimal and self.grid.separator == ","
         return plain.values if is_point and self.marks != {","} else None
 

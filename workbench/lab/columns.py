@@ -30,6 +30,7 @@ def read_data(
     columns: Iterable[str] = (),
     perhaps: Iterable[str] = (),
     numbers: Iterable[str] = (),
+    takes_rest: bool = False,
 ) -> Dataset:
     """The header of a file is the row with these `columns` and the names that the expressions use."""
     names = frozenset(name for expression in expressions for name in expression.uses)
@@ -37,16 +38,17 @@ def read_data(
     usage = Usage(expressions)
     computed = usage.numbers(each.body for each in expressions).union(perhaps, numbers)
     optional = names.union(perhaps) - required
-    return load_data(data, Wanted(required, optional, computed, usage.ranked(), usage.is_sequence(())))
+    needs = computed, usage.ranked(), usage.is_sequence(())
+    return load_data(data, Wanted(required, optional, *needs, takes_rest))
 
 
-def read_data_for(data: Any, sources: Sequence[Source]) -> Dataset:
+def read_data_for(data: Any, sources: Sequence[Source], takes_rest: bool = False) -> Dataset:
     """For texts of which each is an expression, or the exact name of a column."""
     expressions = []
     for source in sources:
         with suppress(InputError):
             expressions.append(parse_expression(source))
-    return read_data(data, expressions, perhaps=[source.text for source in sources])
+    return read_data(data, expressions, perhaps=[source.text for source in sources], takes_rest=takes_rest)
 
 
 def expression_of(source: Source, dataset: Dataset) -> Statement:

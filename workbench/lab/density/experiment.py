@@ -121,7 +121,7 @@ def prepare(config: Config, inputs: Inputs) -> DensityStudy:
         raise InputError("`data` is missing.", key=("data",))
     answers = [] if config.response is None else [inputs.source(("response",), config.response)]
     sources = [inputs.source(("variables", i), text) for i, text in enumerate(config.variables or ())]
-    dataset = read_data_for(inputs.data, [*sources, *answers])
+    dataset = read_data_for(inputs.data, [*sources, *answers], takes_rest=not sources)
     response = [expression_of(source, dataset) for source in answers]
     sources = sources or [inputs.source(("variables",), _only_column(dataset, response))]
     variables = [expression_of(source, dataset) for source in sources]

@@ -117,7 +117,9 @@ def prepare(config: Config, inputs: Inputs) -> Resampling:
         raise InputError(cause, key=("analyses",))
     formulas = [_formula(choice, inputs) for choice in choices]
     measured = [name for choice in choices if choice.name != "fisher" for name in choice.options.of or ()]
-    data = read_data(inputs.data, list(filter(None, formulas)), _named_columns(choices), numbers=measured)
+    expressions = list(filter(None, formulas))
+    takes_rest = not (expressions or any(choice.options.of or choice.name == "fisher" for choice in choices))
+    data = read_data(inputs.data, expressions, _named_columns(choices), (), measured, takes_rest)
     analyses = []
     with np.errstate(all="ignore"):
         for choice, formula in zip(choices, formulas, strict=True):
