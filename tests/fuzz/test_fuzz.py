@@ -18,6 +18,8 @@ EXAMPLES = {
     trials.mutated_models: 15,
     trials.densities: 30,
     trials.rewrites: 15,
+    trials.indices: 100,
+    trials.translations: 4,
     trials.samplers: 25,
     trials.workflow: 12,
     trials.estimates: 10,

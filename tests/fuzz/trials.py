@@ -37,7 +37,7 @@ def _model(text, data, note, **keywords):
 
 def _any_model(random, note):
     text, data = plausible(random)
-    if random.random() < 0.3:
+    if random.random() < 0.25:
         data = spoilt(data, random)
     if random.random() < 0.2:
         text = nonsense.mutated(text, random)
@@ -93,7 +93,7 @@ def densities(random, note, folder):
 def rewrites(random, note, folder):
     """They change neither the density nor its gradient."""
     text, data = plausible(random)
-    if random.random() < 0.3:
+    if random.random() < 0.6:
         text = nonsense.mutated(text, random)
     models = _model(text, data, note), wb.Model(text, data, rewrites=False)
     point = np.random.default_rng(1).uniform(-0.5, 0.5, (1, models[0].posterior.size))
@@ -102,6 +102,42 @@ def rewrites(random, note, folder):
     if abs(plain_height) < 1e9 and np.isfinite(plain_slope).all():
         np.testing.assert_allclose(height, plain_height, rtol=1e-7, atol=1e-7)
         np.testing.assert_allclose(slope, plain_slope, rtol=1e-6, atol=1e-6 * abs(plain_slope).max(initial=1))
+
+
+def indices(random, note, folder):
+    """One that is taken picks what NumPy picks, and data cannot count from the end."""
+    array = np.random.default_rng(0).random(random.choices([0, 1, 2, 3, 3], k=random.choice([1, 2, 3])))
+    cells = [0, 0, 0, 1, 1, 1, 2.0, -1, -4, 3, 0.5, np.nan, np.inf, 2**31, 2**63, 2**64, 1e300]
+    data, texts, key = {"x": array}, [], []
+    for name in "ijk"[: random.choice([1, 2, 3])]:
+        cell, step = random.choice(cells), random.choice(cells)
+        data[name] = np.array(random.choices(cells[: random.choice([6, 99])], k=random.randrange(4)), float)
+        text, item = random.choice(
+            [
+                (name, data[name]),
+                (f"{cell}", cell),
+                (f"{cell}::{step}", slice(cell, None, step)),
+                (":", slice(None)),
+            ]
+        )
+        texts.append(text), key.append(item)
+    text = f"b ~ Flat(); target += (b * x)[{', '.join(texts)}]"
+    height = _model(text, data, note).logp({"b": 2})
+    for item in key:
+        if not isinstance(item, slice):
+            assert np.all(np.array(item) % 1 == 0)
+            assert np.ndim(item) == 0 or np.all(item >= 0)
+    whole = [
+        slice(*(end if end is None else int(end) for end in (item.start, item.stop, item.step)))
+        if isinstance(item, slice)
+        else np.array(item, int)
+        for item in key
+    ]
+    np.testing.assert_allclose(height, 2 * array[tuple(whole)].sum())
+
+
+def translations(random, note, folder):
+    _any_model(random, note)[0].to_pymc(discrete=random.random() < 0.3)
 
 
 def samplers(random, note, folder):
@@ -126,6 +162,7 @@ def workflow(random, note, folder):
     settings = (
         configs.run_length(random) | {"sampler": random.choice(["auto", "gibbs"])} | random.choice(steps)
     )
+    settings |= {"chains": 2, "draws": 60} if random.random() < 0.8 else {}
     note(f"wb.sample(model, **{settings!r})")
     _assert_sound(wb.sample(model, cores=1, diagnose=False, **settings), model)
 

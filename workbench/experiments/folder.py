@@ -15,7 +15,7 @@ from workbench.experiments.locking import locked
 from workbench.experiments.opening import Opened
 from workbench.experiments.ownership import RESERVED, own_files, refuse_others
 from workbench.experiments.resolved import CONFIG, DATA, NEW_ROWS, write_resolved
-from workbench.files import locate
+from workbench.files import is_file, locate
 from workbench.stored import (
     SUMMARY,
     checkpoint_files,
@@ -154,7 +154,8 @@ def _remove_if_empty(directory: Path) -> None:
 
 
 def _inputs(directory: Path, opened: Opened) -> set[str]:
-    return {path.name for path in map(Path.resolve, opened.files) if path.parent == directory.resolve()}
+    files = map(Path.resolve, filter(is_file, opened.files))
+    return {path.name for path in files if path.parent == directory.resolve()}
 
 
 def _replaceable(directory: Path, opened: Opened) -> set[str]:
