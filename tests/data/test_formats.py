@@ -159,3 +159,8 @@ def test_a_small_file_that_would_take_vast_memory_is_refused(tmp_path, load):
     for file in ("d.json.zip", "d.json", "d.npz", "d.xlsx"):
         with pytest.raises(InputError, match=f"{file}: .* limit"):
             load(file, "x1")
+
+
+def test_a_remark_beside_a_table_adds_no_row(tmp_path, load):
+    write_workbook(tmp_path / "d.xlsx", trial=[["x", "y"], [1, 2], [None, None, None, "ask Ann"]])
+    assert load("d.xlsx", "y").columns["y"].values.tolist() == [2]

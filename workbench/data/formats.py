@@ -56,15 +56,19 @@ def _reading(source: DataFile, kind: str) -> Iterator[None]:
 
 def _archive(content: bytes, source: DataFile, is_text: bool) -> zipfile.ZipFile:
     """Text is slow to parse, and no real text packs as tightly as one that was made to exhaust a reader."""
-    archive, place = zipfile.ZipFile(BytesIO(content)), Place(str(source.file))
+    archive = zipfile.ZipFile(BytesIO(content))
     size = sum(member.file_size for member in archive.infolist())
-    if size > limits.DATA_BYTES:
-        cause = f"Unpacked, the file is larger than the limit of {limits.DATA_BYTES // limits.MEGABYTE} MB."
-        raise InputError(cause, place)
+    _require_unpacked(size, source)
     if is_text and size > max(limits.PACKED_TEXT_RATIO * len(content), _QUICK_BYTES):
         cause = f"Unpacked, the file grows past the limit of {limits.PACKED_TEXT_RATIO} times its size."
-        raise InputError(cause, place)
+        raise InputError(cause, Place(str(source.file)))
     return archive
+
+
+def _require_unpacked(size: int, source: DataFile) -> None:
+    if size > limits.DATA_BYTES:
+        cause = f"Unpacked, the file is larger than the limit of {limits.DATA_BYTES // limits.MEGABYTE} MB."
+        raise InputError(cause, Place(str(source.file)))
 
 
 def _require_cells(count: int, source: DataFile) -> None:
@@ -158,7 +162,9 @@ def _read_parquet(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
         about = pyarrow.parquet.read_metadata(BytesIO(content))
         groups = [about.row_group(i) for i in range(about.num_row_groups)]
         _require_cells(sum(g.column(i).num_values for g in groups for i in range(g.num_columns)), source)
-        frame = pd.read_parquet(BytesIO(content))
+        _require_unpacked(sum(group.total_byte_size for group in groups), source)
+        # As categoricals, labels take their room once however often they repeat.
+        frame = pd.read_parquet(BytesIO(content), read_dictionary=about.schema.names)
     return read_frame(frame, wanted, Place(str(source.file)))
 
 

@@ -81,8 +81,9 @@ def read_workbook(content: bytes, source: DataFile, wanted: Wanted) -> tuple[Gri
     if sum(any(map(any, head)) for head in heads.values()) > 1:
         notices.append(f"{file}: the sheet `{chosen}` is read. `sheet:` chooses another.")
     header_line, last = headers[chosen][1] + 1, max(rows, default=0)
-    width = max(map(max, rows.values()), default=0) + 1
-    if last > limits.SHEET_ROWS or last * len(rows.get(header_line, ())) > limits.DATA_CELLS:
+    header = _dense(rows.get(header_line, {}))
+    width = len(header)
+    if last > limits.SHEET_ROWS or last * width > limits.DATA_CELLS:
         cause = f"The sheet is past the limit of {limits.SHEET_ROWS:,} rows or {limits.DATA_CELLS:,} cells."
         raise InputError(cause, Place(file))
     notices += _fill_merged(rows, parser, header_line, file)
@@ -92,13 +93,14 @@ def read_workbook(content: bytes, source: DataFile, wanted: Wanted) -> tuple[Gri
         notices.append(f"{file}:{hidden[0]}: hidden rows, of which there are {len(hidden):,}, are read too.")
     body = [rows.get(line, {}) for line in lines]
     grid = Grid(
-        _dense(rows.get(header_line, {}), width),
+        header,
         header_line,
         lambda position: _dense(body[position], width),
         lambda position: to_texts([row.get(position, "") for row in body]),
         np.array(lines, np.int32),
         np.full(len(body), width, np.int32),
-        np.array([max(row, default=-1) + 1 for row in body], np.int32),
+        # A remark to the right of the table makes no row of it.
+        np.array([max(filter(width.__gt__, row), default=-1) + 1 for row in body], np.int32),
         f"the sheet `{chosen}`",
     )
     return grid, notices
