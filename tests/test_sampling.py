@@ -94,7 +94,7 @@ def test_an_interrupt_stops_every_chain(cores):
     def interrupt(done, planned):
         raise KeyboardInterrupt
 
-    with pytest.warns(wb.SuspectRunWarning, match="interrupted before every chain had finished warm-up"):
+    with pytest.warns(wb.SuspectRunWarning, match="interrupted before every chain had made a draw"):
         tree = sample(warmup=10**10, progress=interrupt, cores=cores, sampler="slice")
     assert (tree.attrs["stopped"], tree.posterior.sizes["draw"]) == ("interrupted", 0)
 

@@ -124,6 +124,14 @@ def test_a_run_in_stretches_of_its_time_limit_equals_an_unbroken_one():
     assert "resumed_from" not in entries("whole")["nuts"]
 
 
+def test_the_time_limit_ends_an_estimate_that_would_go_on_and_on():
+    model = "w ~ Dirichlet(ones(2)); z[3] ~ Categorical(w); m[2] ~ Normal(0, 3); y ~ Normal(m[z], 1)"
+    endless = {"em": {"tolerance": 0, "max_iterations": 10**7}}
+    with pytest.warns(wb.SuspectRunWarning, match="reached its `time_limit`"):
+        results = run(SMALL | {"model": model, "samplers": None, "estimates": [endless], "time_limit": 0.1})
+    assert (results.exit_status, results.estimates) == (3, {})
+
+
 def test_more_draws_extend_a_finished_run_and_its_seed_is_kept():
     config = SMALL | {"seed": None, "estimates": ["map"]}
     first = run(config)

@@ -167,3 +167,9 @@ def test_a_state_with_wrong_sizes_is_refused(case):
     for chain["kernels"] in faulty:
         with pytest.raises(ValueError, match="does not fit"):
             run(model, sampler, settings, state)
+
+
+def test_a_state_of_another_density_is_refused():
+    state = run(wb.Model(*SKEWED), "slice", {"warmup": 5})[1]
+    with pytest.raises(wb.InputError, match="not what it was"):
+        run(wb.Model(SKEWED[0], {"y": Y[:3] + 1e-9}), "slice", {"warmup": 5}, state)

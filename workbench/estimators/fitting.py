@@ -28,6 +28,7 @@ from workbench.language.cells import listing
 from workbench.language.folding import Array
 from workbench.model import Model
 from workbench.results.estimates import Fit, Restart
+from workbench.samplers.pace import TimeLimit
 from workbench.sampling.function import model_of
 from workbench.schema import chosen_seed, usable_cores
 
@@ -61,7 +62,7 @@ class Fitting:
         )
         needed = (SEARCH_BYTES + RESTART_BYTES * self.restarts) * model.posterior.size
         limits.require_memory(needed, "The search", "Use fewer `restarts` or parameters.", estimator.key)
-        self._stop = Event()
+        self._stop, self._limit = Event(), TimeLimit()
         self._prepare_seconds = perf_counter() - started
 
     @property
@@ -74,6 +75,10 @@ class Fitting:
         ending = ", then L-BFGS for all" if is_polished else ""
         return f"{steps}{ending}; {self.restarts} start{'s' * (self.restarts > 1)}"
 
+    def _should_stop(self) -> bool:
+        self._limit.check()
+        return self._stop.is_set()
+
     def _advanced(self, restart: int, climb: Climb | None, iterations: int, tolerance: float) -> Climb | str:
         """Or the name of what collapsed at the start."""
         try:
@@ -81,7 +86,7 @@ class Fitting:
             climb = climb or Climb(self._search, self._starts(restart, generator))
         except CollapseError as collapse:
             return collapse.name
-        climb.advance(iterations, tolerance, self._stop.is_set)
+        climb.advance(iterations, tolerance, self._should_stop)
         return climb
 
     def _heats(self, cores: int) -> list[Climb | str]:
@@ -127,12 +132,18 @@ class Fitting:
         if tolerance and not climb.search.updates:
             iterations = min(iterations, len(climb.trace) + POLISHING_ROUNDS)
         if len(climb.trace) < iterations and climb.remaining >= tolerance:
-            climb.advance(iterations, tolerance, self._stop.is_set)
+            climb.advance(iterations, tolerance, self._should_stop)
         return climb
 
-    def run(self, cores: int | None = None, like: Sequence[Labelling] = (), relabels: bool = True) -> Fit:
+    def run(
+        self,
+        cores: int | None = None,
+        like: Sequence[Labelling] = (),
+        relabels: bool = True,
+        limit: TimeLimit | None = None,
+    ) -> Fit:
         """`like` is a sampler's order of states. Raises SamplingError if no finite maximum is found."""
-        started = perf_counter()
+        started, self._limit = perf_counter(), limit or self._limit
         heats = self._heats(usable_cores(cores))
         while standing := _standing(heats):
             # Of restarts that reached one maximum the first is taken, whose clusters were in order.

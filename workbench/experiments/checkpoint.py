@@ -61,20 +61,15 @@ class Checkpoint:
                 self._check_build(about["build"])
                 self._length, self._checksum = about["log"]
                 state = _joined(about["state"], file, rows := self._read_log())
+                self._logged = {key: len(each) for key, each in rows.items()}
+                take(state)
         except InputError as error:
-            raise self._advised(error) from None
-        self._logged = {key: len(each) for key, each in rows.items()}
-        with reading(self._path):
-            take(state)
-
-    def _advised(self, error: InputError) -> InputError:
-        advice = f"To run `{self._label}` from its start, delete {self._path.name} and resume again."
-        return InputError(f"{error.cause} {advice}", error.place)
+            advice = f"To run `{self._label}` from its start, delete {self._path.name} and resume again."
+            raise InputError(f"{error.cause} {advice}", error.place or Place(str(self._path))) from None
 
     def _check_build(self, stored: str) -> None:
         if stored != build():
-            cause = f"This checkpoint was made with {stored}. Here it is {build()}, whose draws would differ."
-            raise InputError(cause, Place(str(self._path)))
+            raise InputError(f"This was made with {stored}. Here it is {build()}, whose draws would differ.")
 
     def _read_log(self) -> dict[str, Array]:
         with reading(self._log):

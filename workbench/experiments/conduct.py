@@ -17,11 +17,11 @@ from workbench.results.labellings import leading_labellings
 from workbench.results.portraits.estimated import save_portraits
 from workbench.results.portraits.portray import portray
 from workbench.results.predictions import write_predictions
-from workbench.results.stops import Stop, without_draws
+from workbench.results.stops import Stop, stop_by, without_draws
 from workbench.results.storage import save_run, save_summary
 from workbench.results.summary import Run, glance, summarise
 from workbench.samplers.options import Sampler
-from workbench.samplers.pace import Pace, TimeLimit, no_progress
+from workbench.samplers.pace import Halt, Pace, TimeLimit, no_progress
 from workbench.stored import PREDICTIONS, REPORT, writing
 
 if TYPE_CHECKING:
@@ -48,8 +48,8 @@ class Conduct:
     def run(self) -> None:
         try:
             self._run_all()
-        except KeyboardInterrupt:
-            self.stop = "interrupted"
+        except (KeyboardInterrupt, Halt) as cause:
+            self.stop = stop_by(cause)
         if self.stop:
             for sampler in self._experiment.samplers:
                 undrawn = Run(sampler.label, sampler.name, "partial", (without_draws(self.stop),))
@@ -66,10 +66,8 @@ class Conduct:
             if sampler.label in stock.finished:
                 say(console, f"Skipping {sampler.label}, which has finished")
                 continue
-            if limit.is_up:
-                self.stop = "time_limit"
-            else:
-                self._run_sampler(sampler, self.runs[:number], limit)
+            limit.check()
+            self._run_sampler(sampler, self.runs[:number], limit)
             if self.stop:
                 return
             self._save_summary()
@@ -78,10 +76,8 @@ class Conduct:
             if estimator.label in stock.fits:
                 say(console, f"Skipping {estimator.label}, which has finished")
                 continue
-            if limit.is_up:
-                self.stop = "time_limit"
-                return
-            stock.fits[estimator.label] = self._run_estimator(estimator)
+            limit.check()
+            stock.fits[estimator.label] = self._run_estimator(estimator, limit)
             self._save_summary()
         if all(run.tree is None for run in self.runs):
             save_portraits(self._directory, self._plan.model, self.fits)
@@ -141,12 +137,12 @@ class Conduct:
             write_predictions(tree, self._directory / PREDICTIONS)
             self.has_predictions = True
 
-    def _run_estimator(self, estimator: Estimator) -> Fit:
+    def _run_estimator(self, estimator: Estimator, limit: TimeLimit) -> Fit:
         if isinstance(fitting := self._plan.fittings[estimator.label], Fit):
             return fitting
         try:
             with progress_bar(self._request.console, f"Running {estimator.label}"):
-                like = leading_labellings(self.runs)
-                return fitting.run(self._request.cores, like, self._experiment.settings.relabel).diagnosed()
+                like, relabels = leading_labellings(self.runs), self._experiment.settings.relabel
+                return fitting.run(self._request.cores, like, relabels, limit).diagnosed()
         except Exception as error:
             return failed_fit(estimator.label, estimator.name, cause_of(error))

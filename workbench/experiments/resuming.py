@@ -14,7 +14,7 @@ from workbench.errors import SamplingError
 from workbench.experiments.checkpoint import Checkpoint
 from workbench.experiments.identity import Identity, cannot_resume
 from workbench.experiments.plan import Plan
-from workbench.experiments.resolved import inline
+from workbench.experiments.resolved import inline, plain
 from workbench.model import Model
 from workbench.results.estimates import Fit
 from workbench.results.storage import load_fits, load_run
@@ -74,7 +74,7 @@ class Stock:
             )
         steps = {key: experiment.document.values.get(key) for key in KEYS}
         steps["predict"] = [inline(source) for source in experiment.predict or ()]
-        self._steps = sha256(json.dumps(steps, default=str).encode()).hexdigest()
+        self._steps = sha256(repr(plain(steps)).encode()).hexdigest()
 
     def stamp(self, tree: "DataTree") -> None:
         """Records with a sampler's result what was asked of it."""

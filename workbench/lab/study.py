@@ -8,10 +8,8 @@ from typing import Any, Protocol, cast
 from workbench.errors import Key, Source
 from workbench.lab.outcome import Outcome
 from workbench.library import model_source
+from workbench.samplers.pace import Progress
 from workbench.schema import Schema, Seed
-
-type Progress = Callable[[int, int], None]
-"""Is told the steps done and planned."""
 
 
 class LabConfig(Schema):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from math import sqrt
 from threading import Event
 from time import perf_counter
 
@@ -15,6 +16,7 @@ from cython_kernels.samplers.watch import Watched
 from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import split
 from workbench.compiler.rewrites.noncentre import Centring
+from workbench.errors import InputError
 from workbench.language.cells import listing
 from workbench.language.folding import Array
 from workbench.samplers.pace import TURN_SECONDS, Halt, Pace, TimeLimit, take_turns
@@ -103,6 +105,7 @@ class Driver(Runner):
         self._saved: list[State | None] = []
         self._values = self._statistics = np.empty((0, 0, 0))
         self._alarm = _Alarm()
+        self._height: str | None = None
 
     @property
     def chains(self) -> list[Chain]:
@@ -149,7 +152,10 @@ class Driver(Runner):
             self._begin(self._recipe.stage(first, self._generator))
         self._make_room(count)
         strands, chains, check_propriety = self._strands, self.chains, ProprietyCheck(self._stage.posterior)
-        dues = [0.0] * len(chains)
+        threads, dues = min(pace.cores, len(chains)), [0.0] * len(chains)
+        # Many chains take shorter turns, so that none waits long for its first.
+        seconds = TURN_SECONDS * min(1, sqrt(4 * threads / len(chains)))
+        self._height = self._first_height() if pace.keeper else None
 
         def save(number: int) -> None:
             started = perf_counter()
@@ -158,7 +164,7 @@ class Driver(Runner):
 
         def turn(number: int) -> int | None:
             pace.limit.check()
-            chain, is_done = chains[number], strands[number].advance(TURN_SECONDS)
+            chain, is_done = chains[number], strands[number].advance(seconds)
             if chain.iteration < chain.warmup:
                 check_propriety(chain.position)
             if pace.keeper:
@@ -169,7 +175,6 @@ class Driver(Runner):
             pace.progress(sum(each.iteration for each in chains), planned)
             return None if is_done else chain.iteration
 
-        threads = min(pace.cores, len(chains))
         # Ctrl-C lands on the main thread, and a kernel that calls Python there could not pass it on.
         is_inline = threads == 1 and not self._recipe.calls_python
         try:
@@ -193,13 +198,19 @@ class Driver(Runner):
         statistics = {name: self._statistics[:, row, :count] for row, name in enumerate(names)}
         return named_draws(self._request, self._values[:, :count], statistics)
 
+    def _first_height(self) -> str:
+        """The log density at the first start, to the bit. Another compiler or order of labels changes it."""
+        density = self._stage.posterior.density(self._recipe.uses_gradient)
+        return float(density.evaluate(self._stage.starts[:1], with_gradient=False)[0][0]).hex()
+
     def save(self) -> State:
-        if not self._strands:
+        if self._height is None:
             return {}
         stage = self._stage
         return {
             "centrings": {name: vars(each) for name, each in stage.posterior.centrings.items()},
             "starts": stage.starts,
+            "height": self._height,
             "evaluations": stage.evaluations,
             "rewrites": list(stage.rewrites),
             "chains": list(self._saved),
@@ -213,6 +224,11 @@ class Driver(Runner):
             posterior = posterior.recentred(centrings)
         starts = np.reshape(state["starts"], (self._request.settings.chains, posterior.size))
         self._begin(Stage(posterior, starts, int(state["evaluations"]), state["rewrites"]))
+        self._height = self._first_height()
+        if self._height != state["height"]:
+            raise InputError(
+                "The log density is not what it was at this checkpoint, so the draws would differ."
+            )
         for number, (strand, saved) in enumerate(zip(self._strands, state["chains"], strict=True)):
             if saved:
                 strand.load(saved)

@@ -20,8 +20,8 @@ from workbench.samplers.runner import Attributes, Draws, Request, Runner
 from workbench.samplers.starts import find_starts
 
 MOST_NAMED = 3
-BLOCK_ELEMENTS = 2**22
-"""How many values a chain draws between two looks at the clock."""
+BLOCK_DRAWS, BLOCK_ELEMENTS = 2**18, 2**22
+"""The most that a chain draws between two looks at the clock."""
 
 
 def _share_moments(part: Array, whole: Array) -> tuple[Array, Array]:
@@ -90,7 +90,7 @@ class _Independent(Runner):
         width = sum(variable.node.size for variable in request.model.graph.parameters)
         self._draws, self._drawn = {}, 0
         while (start := self._drawn) < count:
-            end = min(start + 1 + BLOCK_ELEMENTS // width, count)
+            end = min(start + 1 + BLOCK_ELEMENTS // width, start + BLOCK_DRAWS, count)
             for chain, generator in enumerate(generators):
                 pace.limit.check()
                 for name, values in self._block(end - start, generator).items():

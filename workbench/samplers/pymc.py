@@ -5,7 +5,7 @@ compiles as it goes. So this holds the loop, and PyMC does each step and all the
 """
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
@@ -186,12 +186,15 @@ class PymcRunner(Runner):
             return None
         count = min(sum(len(stretch.values) for stretch in own) for own in self._stretches)
 
-        def joined(part: Callable[[_Stretch], Array]) -> Array:
-            return np.stack([np.concatenate(list(map(part, own)))[:count] for own in self._stretches])
+        def joined(chains: Iterable[list[Array]]) -> Array:
+            return np.stack([np.concatenate(pieces)[:count] for pieces in chains])
 
-        names = self._stretches[0][0].statistics
-        statistics = {name: joined(lambda each, name=name: each.statistics[name]) for name in names}  # type: ignore[misc]
-        return named_draws(self._request, joined(lambda each: each.values), statistics)
+        statistics = {
+            name: joined([each.statistics[name] for each in own] for own in self._stretches)
+            for name in self._stretches[0][0].statistics
+        }
+        values = joined([each.values for each in own] for own in self._stretches)
+        return named_draws(self._request, values, statistics)
 
     def _step(self, chain: _Chain) -> dict[str, float]:
         if chain.iteration == self._warmup:

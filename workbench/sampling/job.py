@@ -19,7 +19,7 @@ from workbench.results.diagnostics import forget, has_converged
 from workbench.results.elements import UNKEPT
 from workbench.results.labellings import labelling_attributes
 from workbench.results.origin import origin_attributes, software_attributes
-from workbench.results.stops import Stop
+from workbench.results.stops import Stop, stop_by
 from workbench.results.tree import build_tree
 from workbench.samplers.catalogue import holds_latents, runner_for
 from workbench.samplers.completion import Completed, Completion
@@ -127,7 +127,7 @@ class Job:
             at_once = replace(pace, cores=1) if request.model.posterior.calls_python else pace
             return (*rounds.run(at_once, like), None)
         except (KeyboardInterrupt, Halt) as cause:
-            stop: Stop = "time_limit" if isinstance(cause, Halt) else "interrupted"
+            stop = stop_by(cause)
         if so_far := rounds.runner.so_far():
             return so_far, self._completion(so_far.posterior, like), stop
         return Draws({}), Completed({}), stop

@@ -15,10 +15,11 @@ from workbench.lab.density.kernels import KERNELS
 from workbench.lab.density.options import Config, KernelChoice
 from workbench.lab.density.selection import Sample
 from workbench.lab.outcome import Entry, Outcome
-from workbench.lab.study import Inputs, Progress
+from workbench.lab.study import Inputs
 from workbench.language.cells import listing, show
 from workbench.language.folding import Array
 from workbench.language.syntax import Statement
+from workbench.samplers.pace import Progress
 
 __all__ = ["Config", "prepare"]
 

@@ -16,8 +16,9 @@ from workbench.lab.monte_carlo.proposals import proposal_texts, read_proposals
 from workbench.lab.monte_carlo.question import Question, read_question
 from workbench.lab.monte_carlo.trials import Trials
 from workbench.lab.outcome import Outcome
-from workbench.lab.study import Inputs, Progress
+from workbench.lab.study import Inputs
 from workbench.language.cells import listing
+from workbench.samplers.pace import Progress
 
 __all__ = ["Config", "prepare"]
 

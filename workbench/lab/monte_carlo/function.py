@@ -19,6 +19,7 @@ from workbench.lab.study import Inputs
 from workbench.language.folding import Array, Shape
 from workbench.language.traversal import walk
 from workbench.library import is_model_text
+from workbench.samplers.pace import no_progress
 from workbench.schema import chosen_seed, usable_cores
 
 MOST_PRINTED = 20
@@ -158,7 +159,7 @@ def monte_carlo(
     """
     config = Config.parse({"model": model, "expect": expect, **keys})
     workers, study = usable_cores(cores), _study(config, data)
-    outcome = study.run(workers, lambda done, planned: None)
+    outcome = study.run(workers, no_progress)
     outcome.warn()
     return Expectations(
         study.seed, {name: v.shape for name, v in study.question.expressions.items()}, outcome

@@ -18,7 +18,7 @@ from workbench.lab.monte_carlo.record import Record
 from workbench.lab.monte_carlo.replications import Replications, gather
 from workbench.lab.monte_carlo.runs import IndependentRun, Run, ScrambledRun, generator_of
 from workbench.lab.monte_carlo.verdicts import Verdicts, judge
-from workbench.lab.study import Progress
+from workbench.samplers.pace import Progress
 
 REPLICATIONS_AT_ONCE = 64
 _RUN, _SETTLING, _PROBING = range(3)

@@ -15,10 +15,11 @@ from workbench.lab.outcome import Entry, Outcome
 from workbench.lab.resample import bootstrap, corrections, ecdf, fisher, options, permutation, wald
 from workbench.lab.resample.analysis import Analysis, Context, Finding
 from workbench.lab.resample.options import Config, Options, StatisticOptions
-from workbench.lab.study import Inputs, Progress
+from workbench.lab.study import Inputs
 from workbench.language.distributions.generator import fast_generator
 from workbench.language.nodes import ELEMENT_BYTES
 from workbench.language.syntax import Statement, parse_expression
+from workbench.samplers.pace import Progress
 
 __all__ = ["Config", "prepare"]
 

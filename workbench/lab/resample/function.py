@@ -13,6 +13,7 @@ from workbench.errors import did_you_mean
 from workbench.lab.outcome import Entry, Outcome
 from workbench.lab.resample.experiment import Config, prepare
 from workbench.lab.study import Inputs
+from workbench.samplers.pace import no_progress
 from workbench.schema import chosen_seed
 
 
@@ -104,6 +105,6 @@ def resample(data: Any = None, analyses: Any = "bootstrap", **settings: Any) -> 
     """
     config = Config.parse({"analyses": analyses, **settings})
     inputs = Inputs(chosen_seed(config.seed), _named(data))
-    outcome = prepare(config, inputs).run(1, lambda done, planned: None)
+    outcome = prepare(config, inputs).run(1, no_progress)
     outcome.warn()
     return Resampled(inputs.seed, outcome)

@@ -10,7 +10,6 @@ import numpy as np
 
 from workbench.errors import SamplingError
 from workbench.lab.outcome import Outcome
-from workbench.lab.study import Progress
 from workbench.lab.variates.findings import Findings, judged, of_generator, of_run, yardsticks
 from workbench.lab.variates.fit import Yardstick
 from workbench.lab.variates.generators import Stream
@@ -21,6 +20,7 @@ from workbench.lab.variates.subject import Subject
 from workbench.lab.variates.verdicts import FALSE_ALARMS
 from workbench.lab.variates.views import View
 from workbench.language.folding import Array
+from workbench.samplers.pace import Progress
 
 LEAST_TUPLES = 100_000
 """In a test of uniformity, whatever the size. A coarser grid would miss a lattice."""
