@@ -11,7 +11,7 @@ from threading import RLock, get_ident
 from typing import Any
 
 FILTERS = RLock()
-"""Held round a library's call that is known to swap the filters."""
+"""Held round a library's call that is known to swap the filters, such as PyTensor's compiling."""
 
 
 class _InThisThread:

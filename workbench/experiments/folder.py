@@ -15,6 +15,7 @@ from workbench.experiments.locking import locked
 from workbench.experiments.opening import Opened
 from workbench.experiments.ownership import RESERVED, own_files, refuse_others
 from workbench.experiments.resolved import CONFIG, DATA, NEW_ROWS, write_resolved
+from workbench.interrupts import deferred
 from workbench.files import is_file, locate
 from workbench.stored import (
     SUMMARY,
@@ -51,6 +52,7 @@ class Folder:
                 ledger.begin(self.path, own_files(self.path))
             write_resolved(settings, self.opened.data, self.path)
 
+    @deferred()
     def publish(self) -> Path:
         """Puts the new results in place of any earlier ones, and returns their folder."""
         if self.path != self.directory:

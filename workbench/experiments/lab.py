@@ -22,6 +22,7 @@ from workbench.experiments.reporting import make_report
 from workbench.experiments.request import RunRequest
 from workbench.experiments.resolved import CONFIG
 from workbench.experiments.status import ExitStatus
+from workbench.interrupts import deferred
 from workbench.lab.outcome import Entry, Outcome
 from workbench.lab.storage import as_stored, load_outcome, save_outcome
 from workbench.lab.study import Inputs, Study, kind_named
@@ -104,9 +105,10 @@ def run(opened: Opened, request: RunRequest) -> Results:
             outcome = load_outcome(folder.path)
         else:
             outcome = _outcome(opened, study, request)
-            folder.start(settings)
-            identity.save(folder.path)
-            save_outcome(folder.path, kind, seed, outcome)
+            with deferred():
+                folder.start(settings)
+                identity.save(folder.path)
+                save_outcome(folder.path, kind, seed, outcome)
         directory = folder.publish()
         stored = as_stored(outcome)
         print_outcome(kind, stored, console)

@@ -30,14 +30,13 @@ from workbench.foreign.pymc_graph import (
     tensor,
     untransformed,
 )
-from workbench.foreign.reference import IN_TURN
 from workbench.foreign.tracebacks import before_sampling, is_in_users_code, raised
 from workbench.language.cells import listing
 from workbench.language.folding import Array
 from workbench.language.graph import Variable
 from workbench.language.laws import Law
 from workbench.language.nodes import Node
-from workbench.quiet import ignoring_warnings
+from workbench.quiet import FILTERS, ignoring_warnings
 
 IMPROPER = ("Flat", "HalfFlat")
 
@@ -45,7 +44,7 @@ IMPROPER = ("Flat", "HalfFlat")
 @contextmanager
 def compiling() -> Iterator[None]:
     try:
-        with IN_TURN, ignoring_warnings(), np.errstate(all="ignore"), before_sampling():
+        with FILTERS, ignoring_warnings(), np.errstate(all="ignore"), before_sampling():
             yield
     except InputError:
         raise

@@ -71,8 +71,8 @@ class _Loader(SourceFileLoader):
         raise OSError
 
 
-IN_TURN = RLock()
-"""The path, the modules and PyTensor's settings are the process's, so threads import and compile in turn."""
+_importing = RLock()
+"""The path and the modules are the whole process's, so threads import in turn."""
 _lent: dict[str, frozenset[str]] = {}
 """The folder that was last put on the path, with the modules that there were before."""
 
@@ -95,7 +95,7 @@ def _forget_neighbours() -> None:
 
 @contextmanager
 def imported(path: Path) -> Iterator[ModuleType]:
-    with IN_TURN, _imported(path) as module:
+    with _importing, _imported(path) as module:
         yield module
 
 

@@ -17,10 +17,9 @@ from workbench.compiler.functions import Function
 from workbench.compiler.rewrites.share import share
 from workbench.errors import SamplingError
 from workbench.foreign.posterior import ForeignPosterior
-from workbench.foreign.reference import IN_TURN
 from workbench.foreign.tracebacks import is_in_users_code, raised
 from workbench.language.folding import Array
-from workbench.quiet import ignoring_warnings
+from workbench.quiet import FILTERS, ignoring_warnings
 from workbench.samplers.catalogue import holds_latents
 from workbench.samplers.driver import Stage, named_draws
 from workbench.samplers.forks import Send, in_forks
@@ -91,7 +90,7 @@ class PymcRunner(Runner):
     def compile(self) -> None:
         foreign = self._request.model.foreign
         self._check_propriety = ProprietyCheck(self._posterior)
-        with IN_TURN, _quiet(), _without_logs(), _failures(self._posterior.calls_python):
+        with FILTERS, _quiet(), _without_logs(), _failures(self._posterior.calls_python):
             points = self._compile_foreign(foreign) if foreign else self._compile_graph()
             if not points:
                 raise SamplingError("PyMC finds no point at which the density and its gradient are finite.")
