@@ -15,8 +15,8 @@ from workbench.experiments.locking import locked
 from workbench.experiments.opening import Opened
 from workbench.experiments.ownership import RESERVED, own_files, refuse_others
 from workbench.experiments.resolved import CONFIG, DATA, NEW_ROWS, write_resolved
-from workbench.interrupts import deferred
 from workbench.files import is_file, locate
+from workbench.interrupts import deferred
 from workbench.stored import (
     SUMMARY,
     checkpoint_files,
