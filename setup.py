@@ -34,12 +34,14 @@ DIRECTIVES = {
     "auto_pickle": False,
     "binding": False,
 }
+HEADERS = [str(KERNELS / "maths/lanes.h")]
 LINK_FLAGS = []
 
 # `make sanitize` sets this, in a copy of the source. Undefined behaviour traps, which ASan then reports.
 SANITIZE = "WORKBENCH_SANITIZE" in os.environ
 if SANITIZE:
-    FLAGS += ["-O1", "-g1", "-fno-wrapv", "-include", str(KERNELS / "sanitizer.h"), "-DWORKBENCH_SANITIZE"]
+    HEADERS += [str(KERNELS / "sanitizer.h")]
+    FLAGS += ["-O1", "-g1", "-fno-wrapv", "-include", HEADERS[-1], "-DWORKBENCH_SANITIZE"]
     FLAGS += ["-fsanitize=address", "-fsanitize-recover=address", "-fno-sanitize-address-use-after-scope"]
     FLAGS += ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefined-trap-on-error"]
     FLAGS += ["-fno-sanitize=null,object-size,pointer-overflow"]  # ASan finds what these would.
@@ -72,7 +74,7 @@ def extensions() -> list[Extension]:
                 Extension(
                     module.name if inner == "cpu" else f"cython_kernels.levels.{level}.{inner}",
                     [str(source)],
-                    depends=[str(generated), str(KERNELS / "maths/lanes.h")],
+                    depends=[str(generated), *HEADERS],
                     include_dirs=[numpy.get_include(), str(KERNELS), str(KERNELS / "maths")],
                     library_dirs=[str(Path(numpy.__file__).parent / "random/lib")],
                     libraries=["npyrandom", "m"],

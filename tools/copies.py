@@ -23,6 +23,7 @@ class Copy:
             "PYTHONPATH": str(self.root),
             "WORKBENCH_LEVELS": LEVEL,
             "WORKBENCH_CPU": LEVEL,
+            "PYTHONDONTWRITEBYTECODE": "",
             "OMP_NUM_THREADS": "1",
             "OPENBLAS_NUM_THREADS": "1",
             **environment,

@@ -1,6 +1,7 @@
 """Plants each bug in a copy of the source, and fails unless a test catches it. Arguments name some bugs."""
 
 import re
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -9,8 +10,7 @@ from xml.etree import ElementTree
 from tools.copies import Copy
 from tools.planted_bugs import BUGS, Bug
 
-# Bytecode would be stale after a change that keeps a file's size, within one second.
-COPY = Copy("mutants", {"PYTHONDONTWRITEBYTECODE": "1"})
+CLEAN, MUTANT = (Copy(name, {"WORKBENCH_CFLAGS": "-O1"}) for name in ("mutants", "mutant"))
 PATIENCE = 600  # seconds for one run of pytest
 
 
@@ -34,12 +34,12 @@ def objection(junit: str) -> str | None:
     return None
 
 
-def _run(tests: Iterable[str]) -> str | None:
-    junit = COPY.root / "junit.xml"
+def _run(copy: Copy, tests: Iterable[str]) -> str | None:
+    junit = copy.root / "junit.xml"
     junit.unlink(missing_ok=True)
     try:
-        COPY.build()
-        done = COPY.python(
+        copy.build()
+        done = copy.python(
             "-m", "pytest", "-x", f"--junitxml={junit}", *tests, capture_output=True, timeout=PATIENCE
         )
     except subprocess.CalledProcessError:
@@ -53,15 +53,15 @@ def _run(tests: Iterable[str]) -> str | None:
 
 def _trial(bug: Bug) -> tuple[bool, str]:
     """Whether it was caught, and by which test or why not."""
-    path = COPY.root / bug.file
-    text = path.read_text()
+    shutil.rmtree(MUTANT.root, ignore_errors=True)
+    # The files keep their times, so only the patched one is built. pytest's bytecode would name old paths.
+    shutil.copytree(CLEAN.root, MUTANT.root, ignore=shutil.ignore_patterns("*pytest*.pyc", "*.o"))
+    path = MUTANT.root / bug.file
     try:
-        path.write_text(bug.planted_in(text))
-        test = _run([bug.test])
-    except (LookupError, InconclusiveError) as error:
+        path.write_text(bug.planted_in(path.read_text()))
+        test = _run(MUTANT, [bug.test])
+    except (LookupError, FileNotFoundError, InconclusiveError) as error:
         return False, f"NOT CAUGHT: {error}"
-    finally:
-        path.write_text(text)
     return test is not None, test or "SURVIVED"
 
 
@@ -69,10 +69,10 @@ def main() -> None:
     if unknown := set(sys.argv[1:]) - BUGS.keys():
         sys.exit(f"There is no bug `{min(unknown)}`. There are: {'; '.join(BUGS)}.")
     bugs = {name: BUGS[name] for name in sys.argv[1:] or BUGS}
-    print(f"Building the kernels in {COPY.root}, and testing them with no bug", flush=True)
-    COPY.update()
+    print(f"Building the kernels in {CLEAN.root}, and testing them with no bug", flush=True)
+    CLEAN.update()
     try:
-        failure = _run(dict.fromkeys(bug.test for bug in bugs.values()))
+        failure = _run(CLEAN, dict.fromkeys(bug.test for bug in bugs.values()))
     except InconclusiveError as error:
         failure = str(error)
     if failure:

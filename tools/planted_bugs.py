@@ -20,6 +20,8 @@ class Bug(NamedTuple):
 INVARIANCE = "tests/samplers/test_invariance.py"
 KNOWN = f"{INVARIANCE}::test_transition_leaves_a_known_distribution_invariant"
 SWEEP = "tests/samplers/test_gibbs.py::test_a_sweep_leaves_the_joint_distribution_invariant"
+REWRITES = "tests/compiler/test_rewrites.py::test_rewrite_fires_and_keeps_density_and_gradient"
+LATENTS = "tests/compiler/test_latents.py"
 
 BUGS = {
     "always accept": Bug(
@@ -63,5 +65,109 @@ BUGS = {
         "        if 0 < halvings <= MOST_HALVINGS:\n",
         "        if 0 < halvings <= MOST_HALVINGS:\n            return True\n",
         f"{INVARIANCE}::test_subdivided_steps_leave_a_funnel_invariant[split]",
+    ),
+    "no correction of a split trajectory": Bug(
+        "cython_kernels/samplers/split.pyx",
+        "end if uniform(stream) < rate else",
+        "end if uniform(stream) < 1e300 * rate else",
+        f"{INVARIANCE}::test_subdivided_steps_leave_a_funnel_invariant[split]",
+    ),
+    "no correction of an HMC trajectory": Bug(
+        "cython_kernels/samplers/hmc.pyx",
+        "end if uniform(stream) < rate else",
+        "end if uniform(stream) < 1e300 * rate else",
+        f"{KNOWN}[fixed hmc]",
+    ),
+    "a subtree that forgets half its weight": Bug(
+        "cython_kernels/samplers/nuts.pyx",
+        "        span.weight += beyond.weight\n",
+        "",
+        f"{KNOWN}[long nuts]",
+    ),
+    "a slice that steps out evenly": Bug(
+        "cython_kernels/samplers/slice.pyx",
+        "<int>(MOST_WIDTHS * uniform(stream))",
+        "MOST_WIDTHS // 2",
+        f"{KNOWN}[narrow slice]",
+    ),
+    "no Jacobian of the warp": Bug(
+        "cython_kernels/samplers/warp.pyx",
+        "value += self.model.logp_grad(",
+        "value = self.model.logp_grad(",
+        f"{INVARIANCE}::test_a_fitted_warp_leaves_its_target_invariant",
+    ),
+    "the warp's Jacobian in the stored density": Bug(
+        "cython_kernels/samplers/warp.pyx",
+        "self.inner.log_density - self.warp.to_model(",
+        "self.inner.log_density - 0 * self.warp.to_model(",
+        f"{INVARIANCE}::test_the_stored_density_is_that_of_the_stored_draw[auto]",
+    ),
+    "adaptation after warm-up": Bug(
+        "cython_kernels/samplers/chain.pyx",
+        "if self.iteration <= self.warmup:",
+        "if self.iteration > self.warmup:\n"
+        "            self.adaptation.learn(self.iteration, moved, self.stream)\n"
+        "        else:",
+        f"{INVARIANCE}::test_adaptation_ends_with_warm_up",
+    ),
+    "merged rows without weights": Bug(
+        "workbench/compiler/rewrites/merge_rows.py",
+        "rows.total(_flat(weights, s.node))",
+        "np.sign(rows.total(_flat(weights, s.node)))",
+        REWRITES,
+    ),
+    "merged rows that lose earlier weights": Bug(
+        "workbench/compiler/rewrites/merge_rows.py",
+        "rows.total(_flat(weights, s.node))",
+        "rows.total(np.ones(size))",
+        REWRITES,
+    ),
+    "merged counts without exposures": Bug(
+        "workbench/compiler/rewrites/merge_rows.py",
+        "rows.total(np.exp(offset))",
+        "rows.total(np.exp(0 * offset))",
+        REWRITES,
+    ),
+    "a backward pass that only filters": Bug(
+        "cython_kernels/latent/markov.pyx",
+        "            after[j] *= ahead[j]\n",
+        "",
+        f"{LATENTS}::test_summing_out_equals_enumeration",
+    ),
+    "a backward pass in logs that only filters": Bug(
+        "cython_kernels/latent/markov.pyx",
+        "chain.filtered[(t - 1) * states + i] = smoothed[i]",
+        "chain.filtered[(t - 1) * states + i] = exp(chain.filtered[(t - 1) * states + i])",
+        f"{LATENTS}::test_a_long_chain_equals_the_forward_algorithm_in_logs",
+    ),
+    "a path drawn without its next state": Bug(
+        "cython_kernels/latent/paths.pyx",
+        "sequence, t, state)",
+        "sequence, t, -1)",
+        f"{SWEEP}[an exact path]",
+    ),
+    "an adjoint that is not cleared": Bug(
+        "cython_kernels/tape/gathers.pyx",
+        "    if not is_added:\n        memset",
+        "    if False:\n        memset",
+        "tests/kernels/test_operations.py::test_array_operation_has_the_right_value_and_gradient[take]",
+    ),
+    "a conjugate Normal of the wrong spread": Bug(
+        "workbench/compiler/conjugacy/draws.py",
+        "/ sqrt(precision)",
+        "/ precision",
+        f"{SWEEP}[Normal slope]",
+    ),
+    "a conjugate Wishart one degree off": Bug(
+        "workbench/compiler/conjugacy/draws.py",
+        "unsqueeze(nu) - np.arange(size)",
+        "unsqueeze(nu) + 1 - np.arange(size)",
+        f"{SWEEP}[InverseWishart, shared]",
+    ),
+    "states relabelled by the inverse order": Bug(
+        "workbench/compiler/symmetry/action.py",
+        "np.argsort(orders, axis=1) + float(first)",
+        "orders + float(first)",
+        "tests/compiler/test_symmetry.py::test_every_order_keeps_the_joint_density_and_relabels_to_one_point",
     ),
 }

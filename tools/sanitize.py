@@ -22,6 +22,7 @@ OPTIONS = {
     "allocator_may_return_null": 1,
     "detect_leaks": 0,  # The interpreter frees little when it exits.
     "malloc_context_size": 0,
+    "quarantine_size_mb": 16,
 }
 
 
@@ -37,7 +38,6 @@ def _environment() -> dict[str, str]:
     return {
         "LD_PRELOAD": " ".join(libraries),
         "ASAN_OPTIONS": ":".join(f"{name}={value}" for name, value in OPTIONS.items()),
-        "PYTHONMALLOC": "malloc",
     }
 
 

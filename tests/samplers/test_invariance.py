@@ -177,3 +177,18 @@ def test_independence_proposal_leaves_a_known_distribution_invariant():
         assert chain.advance(draws, np.empty((2, 3)), 0, 10)
     assert (after[:, -1, 0] != before).mean() > 0.5
     assert_standard(stats.norm.cdf(after[:, -1]))
+
+
+@pytest.mark.parametrize("sampler", ["auto", "nuts", "hmc", "metropolis", "slice"])
+def test_the_stored_density_is_that_of_the_stored_draw(sampler):
+    """`auto` warps both of these, and the stored density must not have the warp's Jacobian."""
+    text = "a ~ HalfNormal(1); b ~ Cauchy(2, 1)"
+    tree = wb.sample(text, sampler=sampler, chains=1, draws=50, seed=1, diagnose=False)
+    a, b = tree.posterior["a"].values, tree.posterior["b"].values
+    expected = stats.halfnorm.logpdf(a) + np.log(a) + stats.cauchy.logpdf(b, 2)
+    np.testing.assert_allclose(tree.sample_stats["lp"], expected, rtol=1e-9)
+
+
+def test_adaptation_ends_with_warm_up():
+    tree = wb.sample("x[3] ~ StudentT(4, 0, 1)", sampler="nuts", chains=1, draws=50, seed=1, diagnose=False)
+    assert np.ptp(tree.sample_stats["step_size"].values) == 0
