@@ -125,7 +125,7 @@ cdef class Chain(Workspace):
                 for i in range(statistic_count):
                     statistic[(i + 1) * count + row] = self.transition.statistics[i]
                 row += 1
-        self.transition.density.raise_error()
+        self.transition.raise_error()
         self.recorder.raise_error()
         self.drawn, self.is_spoilt = first + row, False
         return self.iteration == self.warmup + last

@@ -26,6 +26,7 @@ cdef class RandomWalk(Metropolis):
 cdef class Independence(Metropolis):
     cdef object supply
     cdef object block
+    cdef object error
     cdef double* unread
     cdef Py_ssize_t unread_count
     cdef double log_proposal

@@ -112,7 +112,12 @@ cdef class Independence(Metropolis):
         cdef Py_ssize_t i
         if self.unread_count == 0:
             with gil:
-                self.block = self.supply()
+                try:
+                    self.block = self.supply()
+                except BaseException as error:
+                    self.error = error
+                if self.error is not None:
+                    return False
                 self.unread = <double*>cnp.PyArray_DATA(self.block)
                 self.unread_count = len(self.block)
         for i in range(self.size):
@@ -124,3 +129,8 @@ cdef class Independence(Metropolis):
             return False
         self.log_proposal = log_proposal
         return True
+
+    def raise_error(self):
+        self.density.raise_error()
+        if self.error is not None:
+            raise self.error

@@ -26,6 +26,10 @@ cdef class Transition(Workspace):
         """Updates the position, log density and statistics. False if the position is as it was."""
         return False
 
+    def raise_error(self):
+        """Passes on whatever was raised during a step, which itself cannot raise."""
+        self.density.raise_error()
+
 
 cdef class Adaptation(Workspace):
     """Changes a transition's settings during warm-up. This one leaves them alone."""

@@ -6,6 +6,10 @@ import numpy as np
 import pytest
 
 import workbench as wb
+from cython_kernels.tape.code import Program
+from cython_kernels.tape.tape import Tape
+from workbench.language import drawing
+from workbench.samplers import independence
 
 NUMBERS = ("5e-324", "0.5", "9.1e18", "1.7e308")
 SHORT = {"chains": 1, "cores": 1, "seed": 1, "diagnose": False}
@@ -100,3 +104,21 @@ def answers(layout):
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 def test_the_layout_of_an_array_in_memory_changes_no_answer(layout):
     np.testing.assert_allclose(answers(layout), answers(np.asarray), rtol=1e-12)
+
+
+def test_a_failed_allocation_of_proposals_ends_the_run(monkeypatch):
+    blocks = itertools.count()
+
+    def draw(*arguments):
+        if next(blocks) == 2:
+            raise MemoryError
+        return drawing.draw(*arguments)
+
+    monkeypatch.setattr(independence, "draw", draw)
+    with pytest.raises(wb.InputError, match="does not fit in memory"):
+        wb.sample("a ~ Normal(0, 1)", sampler={"metropolis": {"proposal": "Normal(0, 2)"}}, **SHORT)
+
+
+def test_an_arena_that_cannot_be_allocated_is_a_memory_error():
+    with pytest.raises(MemoryError):
+        Tape(Program(0, 2**60, [], []))
