@@ -22,6 +22,7 @@ KNOWN = f"{INVARIANCE}::test_transition_leaves_a_known_distribution_invariant"
 SWEEP = "tests/samplers/test_gibbs.py::test_a_sweep_leaves_the_joint_distribution_invariant"
 REWRITES = "tests/compiler/test_rewrites.py::test_rewrite_fires_and_keeps_density_and_gradient"
 LATENTS = "tests/compiler/test_latents.py"
+STOPS = "tests/samplers/test_state.py::test_a_run_with_many_stops_equals_an_unbroken_one"
 
 BUGS = {
     "always accept": Bug(
@@ -63,7 +64,7 @@ BUGS = {
     "a subdivided step that cannot be retraced": Bug(
         "cython_kernels/samplers/hamiltonian.pyx",
         "        if 0 < halvings <= MOST_HALVINGS:\n",
-        "        if 0 < halvings <= MOST_HALVINGS:\n            return True\n",
+        "        if 0 < halvings <= MOST_HALVINGS:\n            if halvings:\n                return True\n",
         f"{INVARIANCE}::test_subdivided_steps_leave_a_funnel_invariant[split]",
     ),
     "no correction of a split trajectory": Bug(
@@ -82,7 +83,7 @@ BUGS = {
         "cython_kernels/samplers/nuts.pyx",
         "        span.weight += beyond.weight\n",
         "",
-        f"{KNOWN}[long nuts]",
+        f"{KNOWN}[dense nuts]",
     ),
     "a slice that steps out evenly": Bug(
         "cython_kernels/samplers/slice.pyx",
@@ -144,7 +145,7 @@ BUGS = {
         "cython_kernels/latent/paths.pyx",
         "sequence, t, state)",
         "sequence, t, -1)",
-        f"{SWEEP}[an exact path]",
+        f"{LATENTS}::test_summing_out_equals_enumeration",
     ),
     "an adjoint that is not cleared": Bug(
         "cython_kernels/tape/gathers.pyx",
@@ -169,5 +170,17 @@ BUGS = {
         "np.argsort(orders, axis=1) + float(first)",
         "orders + float(first)",
         "tests/compiler/test_symmetry.py::test_every_order_keeps_the_joint_density_and_relabels_to_one_point",
+    ),
+    "a checkpoint without the step size": Bug(
+        "cython_kernels/samplers/hamiltonian.pyx",
+        "self.step_size = carried(ledger, self.step_size)",
+        "carried(ledger, self.step_size)",
+        f"{STOPS}[nuts]",
+    ),
+    "a checkpoint without the proposal's density": Bug(
+        "cython_kernels/samplers/metropolis.pyx",
+        "self.log_proposal = carried(ledger, self.log_proposal)",
+        "carried(ledger, self.log_proposal)",
+        f"{STOPS}[independence]",
     ),
 }
