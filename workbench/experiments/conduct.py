@@ -104,7 +104,7 @@ class Conduct:
         except WriteError:
             raise
         except Exception as error:
-            if stored:
+            if stored and stored.status != "partial":
                 cause = f"`{label}` failed, and its earlier draws are kept: {cause_of(error)}"
                 raise SamplingError(cause) from None
             stock.runs[label] = failure(sampler, error)
