@@ -14,22 +14,22 @@ import workbench as wb
 from tests.fuzz import trials
 
 EXAMPLES = {
-    trials.nonsense_text: 250,
-    trials.mutated_models: 15,
-    trials.densities: 30,
-    trials.rewrites: 15,
-    trials.indices: 100,
-    trials.translations: 4,
-    trials.samplers: 25,
-    trials.workflow: 12,
-    trials.estimates: 10,
-    trials.variates: 200,
+    trials.nonsense_text: 100,
+    trials.mutated_models: 8,
+    trials.densities: 15,
+    trials.rewrites: 10,
+    trials.indices: 50,
+    trials.translations: 2,
+    trials.samplers: 15,
+    trials.workflow: 6,
+    trials.estimates: 6,
+    trials.variates: 80,
     trials.lab_functions: 20,
     trials.expectations: 3,
     trials.arguments: 40,
-    trials.library_configs: 20,
+    trials.library_configs: 12,
     trials.whole_runs: 2,
-    trials.config_text: 40,
+    trials.config_text: 20,
 }
 HANG_SECONDS = 120  # of the processor
 

@@ -44,6 +44,7 @@ class Groups:
         self._spools: dict[tuple[str, str], Spool] = {}
         self._cleared: set[str] = set()
         names = [str(name) for child in tree.children.values() for name in child.data_vars]
+        self._stored = {group: dict(child.variables) for group, child in tree.children.items()}
         self._dimensions = Dimensions(names)
 
     def axes(
@@ -55,11 +56,10 @@ class Groups:
         """
         axes = dict(zip(SAMPLE_DIMENSIONS, map(np.arange, samples), strict=False))
         for group, start in (("observed_data", 0), ("posterior", 2)) if like_stored else ():
-            child = self.tree.children.get(group)
-            if child is None or name not in child.data_vars:
-                continue
-            if (stored := child.variables[name]).shape[start:] == value.shape:
-                return axes | {str(dim): child.variables[dim].values for dim in stored.dims[start:]}
+            variables = self._stored.get(group, {})
+            stored = variables.get(name)
+            if stored is not None and name not in stored.dims and stored.shape[start:] == value.shape:
+                return axes | {str(dim): variables[dim].values for dim in stored.dims[start:]}
         return axes | {dim: self._dimensions.coordinates[dim] for dim in self._dimensions.of(name, value)}
 
     def add(self, group: str, name: str, axes: Axes, values: Array) -> None:

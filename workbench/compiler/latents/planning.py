@@ -90,12 +90,19 @@ def plan(terms: Sequence[Term], latents: Collection[Variable], most: int = limit
     for factor in (*factors, *priors.values()):
         for variable in factor.scope:
             touching[variable].append(factor)
-    steps = []
+
+    def width(variable: Variable) -> int:
+        """The combinations of its states and its neighbours'."""
+        factors = [*touching[variable], *([priors[variable]] if variable in priors else [])]
+        return prod(len(each.states) for each in {variable}.union(*(factor.scope for factor in factors)))
+
+    steps, widths = [], {variable: width(variable) for variable in touching}
     while touching:
-        step = _cheapest(touching, priors, most)
+        step = _cheapest(touching, priors, widths, most)
         consumed = [*touching.pop(step.variable), priors.pop(step.variable, None)]
         for variable in step.scope:
             touching[variable] = [*(factor for factor in touching[variable] if factor not in consumed), step]
+            widths[variable] = width(variable)
         steps.append(step)
     return Plan(steps, others)
 
@@ -179,22 +186,20 @@ def _sequences(prior: Term) -> Array:
     return np.asarray((batches * (numbers.max() + 1) + numbers).ravel())
 
 
-def _cheapest(touching: dict[Variable, list[Leaf | Step]], priors: dict[Variable, Leaf], most: int) -> Step:
+def _cheapest(
+    touching: dict[Variable, list[Leaf | Step]],
+    priors: dict[Variable, Leaf],
+    widths: dict[Variable, int],
+    most: int,
+) -> Step:
     """Greedily, the step with the fewest combinations of states."""
-
-    def neighbours(variable: Variable) -> dict[Variable, None]:
-        factors = [*touching[variable], *([priors[variable]] if variable in priors else [])]
-        return {other: None for factor in factors for other in factor.scope if other is not variable}
-
-    def width(variable: Variable) -> int:
-        return len(variable.states) * prod(len(other.states) for other in neighbours(variable))
-
-    candidates = sorted(touching, key=width)
+    candidates = sorted(touching, key=widths.__getitem__)
     for variable in candidates:
-        if width(variable) > most or width(variable) * variable.node.size > limits.ARRAY_ELEMENTS:
+        width = widths[variable]
+        if width > most or width * variable.node.size > limits.ARRAY_ELEMENTS:
             raise NotSummableError(
-                f"summing out `{variable.name}` takes {width(variable):,} combinations of states, and "
-                f"{width(variable) * variable.node.size:,} over its elements; the limits are {most:,} and "
+                f"summing out `{variable.name}` takes {width:,} combinations of states, and "
+                f"{width * variable.node.size:,} over its elements; the limits are {most:,} and "
                 f"{limits.ARRAY_ELEMENTS:,}",
                 variable.place,
             )
