@@ -167,7 +167,8 @@ def _fitted(case: Case) -> tuple[Data, Any, Any]:
 def _measure_ours(case: Case) -> dict[str, float]:
     import workbench as wb
     from workbench.results.groups import Groups
-    from workbench.workflow.fitted import Fitted, parameter_values
+    from workbench.samplers.pace import no_progress
+from workbench.workflow.fitted import Fitted, parameter_values
     from workbench.workflow.posterior_predictive.step import Options, PosteriorPredictive
 
     _, model, draws = _fitted(case)
@@ -175,7 +176,7 @@ def _measure_ours(case: Case) -> dict[str, float]:
 
     def replicate() -> Any:
         groups = Groups(draws.copy())
-        fitted = Fitted(model, parameter_values(model, draws, {}), groups, 1, 1, lambda done, planned: None)
+        fitted = Fitted(model, parameter_values(model, draws, {}), groups, 1, 1, no_progress)
         step.replicate(fitted)
         groups.attach()
         return groups.tree
