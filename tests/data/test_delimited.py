@@ -7,7 +7,7 @@ import pytest
 from numpy import inf, nan
 from numpy.testing import assert_array_equal
 
-from workbench.data import delimited
+from workbench import limits
 from workbench.errors import InputError
 from workbench.experiments.run import check
 
@@ -158,8 +158,7 @@ def test_lines_stay_right_through_megabytes_of_uneven_rows(read):
     assert list(column.lines) == [8 * i + line for i in range(5000) for line in (2, 6, 9)]
 
 
-def test_everyday_numbers_are_the_doubles_that_python_reads(read, monkeypatch):
-    monkeypatch.setattr(delimited._Body, "column", None)  # so that only the kernel can read them
+def test_long_decimals_are_the_doubles_that_python_reads(read):
     generator = np.random.default_rng(2)
     doubles = generator.normal(size=4000) * 10.0 ** generator.integers(-6, 13, 4000)
     cells = [
@@ -177,7 +176,7 @@ def test_everyday_numbers_are_the_doubles_that_python_reads(read, monkeypatch):
 @pytest.mark.parametrize("seed", range(20))
 def test_any_table_that_python_writes_is_read_back_across_blocks(read, monkeypatch, seed):
     generator = np.random.default_rng(seed)
-    monkeypatch.setattr(delimited, "_BLOCK_BYTES", int(generator.integers(1, 200)))
+    monkeypatch.setattr(limits, "ROW_BYTES", int(generator.integers(300, 600)))
     pieces = np.array(["a", "é", '"', ",", ";", "\t", "\n", "\r\n", " ", "longer than eight"])
     rows = [[f"<{''.join(generator.choice(pieces, 4))}>", i] for i in range(60)]
     text = io.StringIO()
@@ -205,42 +204,6 @@ def test_random_bytes_give_columns_or_an_input_error(read):
 
 def test_a_column_that_has_not_been_read_can_be_pickled(read):
     assert pickle.loads(pickle.dumps(read("x,y\na,1\n", "y").columns["x"])).values.tolist() == ["a"]
-
-
-@pytest.mark.parametrize("separator", ",;")
-def test_the_kernel_and_the_reader_of_text_agree(read, monkeypatch, separator):
-    generator = np.random.default_rng(4)
-    pieces = [
-        "1",
-        "-20",
-        "850",
-        "0",
-        "007",
-        "1.200",
-        "0.125",
-        "2.5",
-        "1,200",
-        "2,5",
-        "1e-3",
-        "1.234e-2",
-        "NA",
-        "",
-    ]
-
-    def outcome(text):
-        try:
-            data = read(text, "x")
-        except InputError as error:
-            return str(error)
-        return repr(data.columns["x"].values), data.notices
-
-    tables = [
-        f"x{separator}y\n" + "".join(f'"{cell}"{separator}1\n' for cell in generator.choice(pieces, 2))
-        for _ in range(100)
-    ]
-    quick = list(map(outcome, tables))
-    monkeypatch.setattr(delimited._Body, "plain_numbers", None)
-    assert list(map(outcome, tables)) == quick
 
 
 def test_a_lone_column_that_nothing_names_is_read_with_the_same_care(tmp_path):

@@ -17,6 +17,7 @@ from workbench.data.texts import (
     equals,
     in_threads,
     keep,
+    lengths,
     matches,
     occurring,
     to_buffers,
@@ -57,6 +58,13 @@ class Cells:
     @cached_property
     def marks(self) -> list[Mark]:
         return [mark for mark in NUMBER if self.numbers(mark) is not None]
+
+    @property
+    def starts_like_thousands(self) -> bool:
+        """Whether it is numbers with points and no commas, of which the first would read with either mark."""
+        if self.numbers(".") is None or self._signs & set(".,") != {"."}:
+            return False
+        return bool(matches(self._head, NUMBER[","]).all())
 
     @cached_property
     def doubtful(self) -> int | None:
@@ -129,7 +137,7 @@ class Cells:
             if old in signs and old != new:
                 plain = transform(plain, partial(pc.replace_substring, pattern=old, replacement=new))
         is_whole = (signs - set(GROUPING[mark])).isdisjoint(_NOT_IN_INTEGERS)
-        fits = is_whole and max(map(_longest, plain.chunks), default=0) < 19
+        fits = is_whole and lengths(plain).max(initial=0) < 19
         try:
             numbers = to_numpy(plain, np.int64 if fits and "+" not in signs else np.float64)
         except pa.ArrowInvalid:
@@ -154,10 +162,6 @@ class Cells:
         return spread
 
 
-def _longest(chunk: pa.StringArray) -> int:
-    return int(np.diff(to_buffers(chunk)[0]).max()) if len(chunk) else 0
-
-
 def _ends_in_digit(chunk: pa.StringArray) -> NDArray[np.bool_]:
     edges, data = to_buffers(chunk)
     if not len(data):
@@ -167,6 +171,6 @@ def _ends_in_digit(chunk: pa.StringArray) -> NDArray[np.bool_]:
 
 def _has_identifier(chunk: pa.StringArray) -> bool:
     edges, data = to_buffers(chunk)
-    lengths = np.diff(edges)
-    may = (lengths > 15) | ((lengths > 1) & (data.take(edges[:-1]) == ord("0")))
+    sizes = np.diff(edges)
+    may = (sizes > 15) | ((sizes > 1) & (data.take(edges[:-1]) == ord("0")))
     return bool(may.any() and matches(keep(pa.chunked_array([chunk]), may), _IDENTIFIER).any())

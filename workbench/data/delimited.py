@@ -1,154 +1,211 @@
-"""CSV and TSV files, whatever their separator."""
+"""CSV and TSV files, whatever their separator. Python's reader finds the header, and Arrow's the rest."""
 
+import csv
 import re
-from functools import reduce
-from itertools import islice, pairwise
-from operator import or_
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 from numpy.typing import NDArray
 
-from cython_kernels.delimited import Form, Rows
 from workbench import limits
 from workbench.data.columns import Wanted
-from workbench.data.grids import Grid, PlainNumbers
+from workbench.data.grids import Grid
 from workbench.data.headers import SEARCHED_ROWS, find_header
-from workbench.data.spellings import MISSING_NUMBER, Mark, is_number
-from workbench.data.texts import Texts, from_buffers, in_threads
+from workbench.data.sources import require_cells
+from workbench.data.texts import Texts, lengths, occurring, stripped, take, to_numpy, to_texts, without_nulls
 from workbench.errors import InputError, Place
 from workbench.files import to_utf8
 from workbench.limits import MEGABYTE
 
 # The comma is last so that it loses a tie: in a file of one column, it is a decimal comma.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas"}
-_LINE_END = re.compile(rb"\r\n?|\n")
-_GLANCE = 10
-_BLOCK_BYTES = 2 * MEGABYTE
-_SURELY_FITS = 100 * MEGABYTE
-_ROW_COST = 40  # bytes, with one column of numbers
+_LINE_END = r"\r\n?|\n"
+_LINE = re.compile(rb"[^\r\n]*+(?:\r\n?|\n)|[^\r\n]++")
+_QUOTED = r'"[^"]*+(?:""[^"]*+)*+"'
+_SURELY_FEW = 10**9  # bytes times columns
 
 
 def read_delimited(content: bytes, file: str, wanted: Wanted) -> Grid:
     text, encoding = to_utf8(content, file)
-    ends = islice(_LINE_END.finditer(text, 0, _BLOCK_BYTES), SEARCHED_ROWS - 1)
-    starts = [start for start in (0, *(end.end() for end in ends)) if start < len(text)]
-    if not starts:
-        raise InputError("The file is empty.", Place(file))
-    candidates = {separator: _first_rows(text, starts, separator) for separator in _SEPARATORS}
-    headers = {separator: find_header(rows, wanted) for separator, rows in candidates.items()}
+    lines = [line[0] for line in islice(_LINE.finditer(text, 0, 2 * limits.ROW_BYTES), 2 * SEARCHED_ROWS)]
+    head = [line.decode(errors="replace") for line in lines]
+    headers = {separator: find_header(_first_rows(head, separator), wanted) for separator in _SEPARATORS}
     separator = max(headers, key=lambda separator: headers[separator][0])
-    above = headers[separator][1]
-    header = _rows(text, starts[above], starts[above] + 1, separator)
-    _refuse_unread(header, text, starts[above], starts[above] + 1, Place(file, above + 1 + header.height))
-    if len(text) > _SURELY_FITS:
-        needed = _ROW_COST * max(text.count(b"\n"), text.count(b"\r")) + 4 * text.count(separator.encode())
-        limits.require_memory(needed, f"The rows of {file}", "Use fewer rows.")
-    body = _Body(*_blocks(text, starts[above] + header.end, separator, file, above + header.height + 1))
-    names = _cells(header, 0)
-    form = encoding + f", {_SEPARATORS[separator]} between cells" * (len(names) > 1)
-    lines, widths, reaches = body.figures
-    separator = separator if len(names) > 1 else ","
-    return Grid(
-        names, above + 1, body.row, body.column, lines, widths, reaches, form, separator, body.plain_numbers
-    )
+    start = headers[separator][1]
+    rows = _rows(head, separator, start, file)
+    above, header = next(rows, (0, ()))
+    if not any(header):
+        raise InputError("The file is empty.", Place(file))
+    width = max(position + 1 for position, name in enumerate(header) if name)
+    count = len(header)
+    # The header and the rows may differ in their trailing separators.
+    with suppress(InputError):
+        count = max(width, min(len(next(rows, (0, header))[1]), count + 1))
+    body = _Body(text, sum(map(len, lines[:above])), separator, count, Place(file, above + 1))
+    form = encoding + f", {_SEPARATORS[separator]} between cells" * (len(header) > 1)
+    shown = separator if len(header) > 1 else ","
+    return Grid(header, start + 1, body.row, body.column, body.lines, body.widths, body.reaches, form, shown)
 
 
 class _Body:
-    """The blocks of rows under the header. Each is read by a thread."""
+    """The rows from byte `begin` on, in `count` columns. `place` is the first of them."""
 
-    def __init__(self, blocks: list[Rows], lines: list[int]) -> None:
-        self._blocks = blocks
-        self._firsts = np.cumsum([0, *(block.count for block in blocks)])
-        self._spans = [slice(*span) for span in pairwise(self._firsts)]
-        self.figures = np.empty((3, self._firsts[-1]), np.int32)
-        in_threads(lambda i: blocks[i].measure(lines[i], self.figures[:, self._spans[i]]), range(len(blocks)))
-
-    def row(self, position: int) -> list[str]:
-        block = int(self._firsts.searchsorted(position, "right")) - 1
-        return _cells(self._blocks[block], position - self._firsts[block])
+    def __init__(self, text: bytes, begin: int, separator: str, count: int, place: Place) -> None:
+        # Even an empty line takes room in each column.
+        if len(text) * count > _SURELY_FEW or len(text) > limits.DATA_CELLS:
+            require_cells(count * max(text.count(b"\n"), text.count(b"\r")), place.file)
+        has_quotes = text.find(b'"', begin) >= 0
+        body = _requoted(text, begin, separator, place) if has_quotes else memoryview(text)[begin:]
+        columns, odd = _split(body, separator, count, has_quotes, place)
+        is_regular = np.ones(len(columns[0]) + len(odd), bool)
+        is_regular[list(odd)] = False
+        self.lines = np.arange(len(is_regular), dtype=np.int32) + (place.line or 0)
+        if has_quotes:
+            self.lines[1:] += _inner_lines(columns, odd, is_regular)[:-1].cumsum(dtype=np.int32)
+        # Empty quotes are how a table of one column spells an empty cell, as against an empty line.
+        is_quoted_gap = np.False_
+        if count == 1:
+            is_quoted_gap = (lengths(columns[0]) == 0) & to_numpy(columns[0].is_valid(), bool)
+            columns = [without_nulls(columns[0])]
+        self._columns, self._stripped = columns, set[int]()
+        self.widths = np.full(len(is_regular), count, np.int32)
+        self.reaches = np.maximum(self._reaches(), is_quoted_gap)
+        if odd:
+            self._insert(odd, is_regular, separator, place.file)
 
     def column(self, position: int) -> Texts:
-        return pa.chunked_array(in_threads(lambda rows: _column(rows, position), self._blocks), pa.string())
+        if position not in self._stripped:
+            self._columns[position] = stripped(self._columns[position])
+            self._stripped.add(position)
+        return self._columns[position]
 
-    def plain_numbers(self, position: int, is_data: NDArray[np.bool_]) -> PlainNumbers | None:
-        first = int(is_data.argmax())
-        head = {
-            self.row(int(row))[position] for row in np.flatnonzero(is_data[first : first + _GLANCE]) + first
-        }
-        if not all(map(is_number, head - MISSING_NUMBER)):
-            return None
-        mark: Mark = "," if "," in "".join(head) else "."
-        values = np.empty(len(is_data))
+    def row(self, position: int) -> list[str]:
+        return [str(column[position]).strip() for column in self._columns]
 
-        def read(i: int) -> int:
-            rows, span = self._blocks[i], self._spans[i]
-            forms = np.empty(rows.count, np.uint8)
-            rows.numbers(position, ord(mark), values[span], forms)
-            forms *= is_data[span]
-            found = int(np.bitwise_or.reduce(forms))
-            if found & Form.OTHER:
-                others = _column(rows, position, np.flatnonzero(forms == Form.OTHER))
-                if MISSING_NUMBER.issuperset(others.unique().to_pylist()):
-                    return found & ~Form.OTHER | Form.EMPTY
-            return found
+    def _reaches(self) -> NDArray[np.int32]:
+        reaches = np.zeros(len(self._columns[0]), np.int32)
+        for position in reversed(range(len(self._columns))):
+            if reaches.all():
+                break
+            np.maximum(reaches, (lengths(self.column(position)) > 0) * np.int32(position + 1), out=reaches)
+        return reaches
 
-        forms = reduce(or_, in_threads(read, range(len(self._blocks))))
-        if forms & Form.OTHER:
-            return None
-        values = values if is_data.all() else values[is_data]
-        doubt = mark if forms & (Form.GROUPED | Form.FRACTION) == Form.GROUPED else None
-        return PlainNumbers(values.astype(np.int64) if forms == Form.WHOLE else values, doubt)
+    def _insert(self, odd: dict[int, str], is_regular: NDArray[np.bool_], separator: str, file: str) -> None:
+        """Puts the rows with another number of cells in their places, cut or padded."""
+        rows = [next(_rows(_lines(text.encode()), separator, 0, file), (0, ()))[1] for text in odd.values()]
+        order = np.argsort(np.append(np.flatnonzero(is_regular), list(odd)), kind="stable")
+        for i, column in enumerate(self._columns):
+            added = to_texts([row[i] if i < len(row) else "" for row in rows])
+            self._columns[i] = take(pa.chunked_array(column.chunks + added.chunks), order)
+        reaches = [max((i + 1 for i, cell in enumerate(row) if cell), default=0) for row in rows]
+        self.reaches = np.append(self.reaches, np.array(reaches, np.int32))[order]
+        self.widths[list(odd)] = list(map(len, rows))
 
 
-def _rows(text: bytes, start: int, stop: int, separator: str) -> Rows:
-    return Rows(memoryview(text)[start : stop + limits.ROW_BYTES], stop - start, ord(separator))
+def _requoted(text: bytes, begin: int, separator: str, place: Place) -> memoryview:
+    """The rows, quoted as Arrow expects."""
+    codes = np.frombuffer(text, np.uint8, offset=begin - 1)
+    quotes = np.flatnonzero(codes == ord('"'))
+    is_edge = np.isin(np.arange(256), list(f'{separator}\r\n"'.encode()))
+    neighbours = codes.take(quotes[::2] - 1), codes.take(quotes[1::2] + 1, mode="clip")
+    if len(quotes) % 2 == 0 and all(is_edge.take(each).all() for each in neighbours):
+        return memoryview(text)[begin:]
+    body, edge = text[begin - 1 :], rf"[{separator}\r\n]"
+    # To Arrow, a quote after a space is text.
+    if b' "' in body:
+        body = re.sub(f'({edge}) *({_QUOTED}|")'.encode(), rb"\1\2", body)
+    # Arrow lets an unclosed quote swallow the rows after it. Python's reader names the row.
+    if not re.fullmatch(rf'(?:[^"]++|(?<={edge}){_QUOTED} *+(?={edge}|\Z)|(?<!{edge})")*+'.encode(), body):
+        for _ in _rows(_lines(text), separator, (place.line or 1) - 1, place.file):
+            pass
+    return memoryview(body)[1:]
 
 
-def _cells(rows: Rows, position: int) -> list[str]:
-    return [cell.decode(errors="replace").strip() for cell in rows.cells(position)]
+def _split(
+    body: memoryview, separator: str, count: int, has_quotes: bool, place: Place
+) -> tuple[list[Texts], dict[int, str]]:
+    """The rows of `count` cells as columns, and the text of the other rows by their positions."""
+    if not body:
+        return [to_texts([])] * count, {}
+    names = [str(position) for position in range(count)]
+    odd: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    # Threads cannot number an odd row, so they give up at the first.
+    for in_threads in (True, False) if len(body) > limits.ROW_BYTES else (False,):
+        with suppress(pa.ArrowInvalid):
+            return pyarrow.csv.read_csv(
+                pa.py_buffer(body),
+                pyarrow.csv.ReadOptions(
+                    column_names=names, use_threads=in_threads, block_size=limits.ROW_BYTES
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=separator,
+                    newlines_in_values=has_quotes,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=None if in_threads else set_aside,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()),
+                    check_utf8=False,
+                    null_values=[""],
+                    strings_can_be_null=count == 1,
+                    quoted_strings_can_be_null=False,
+                ),
+            ).columns, odd
+    raise InputError(
+        f"A row is longer than the limit of {limits.ROW_BYTES // MEGABYTE} MB.", Place(place.file)
+    )
 
 
-def _column(rows: Rows, position: int, chosen: NDArray[np.intp] | None = None) -> pa.StringArray:
-    offsets, data = rows.column(position, chosen)
-    cells = from_buffers(offsets, data)
-    return cells if data.max(initial=0) < 128 else pc.utf8_trim_whitespace(cells)
+def _inner_lines(
+    columns: list[Texts], odd: dict[int, str], is_regular: NDArray[np.bool_]
+) -> NDArray[np.int32]:
+    """How many line ends each row has inside its cells."""
+    counts = np.zeros(len(is_regular), np.int32)
+    counts[list(odd)] = [len(re.findall(_LINE_END, text)) for text in odd.values()]
+    for column in columns:
+        if occurring(column, "\r\n"):
+            counts[is_regular] += to_numpy(
+                pc.count_substring_regex(without_nulls(column), _LINE_END), np.int32
+            )
+    return counts
 
 
-def _first_rows(text: bytes, starts: list[int], separator: str) -> list[list[str]]:
+def _lines(text: bytes) -> list[str]:
+    return [line.decode() for line in text.splitlines(keepends=True)]
+
+
+def _first_rows(lines: Sequence[str], separator: str) -> list[tuple[str, ...]]:
     """The row that would begin on each line. A title need not be valid CSV."""
-    found = (_rows(text, start, start + 1, separator) for start in starts)
-    return [_cells(rows, 0) if rows.count else [] for rows in found]
+    rows: list[tuple[str, ...]] = [()] * min(len(lines), SEARCHED_ROWS)
+    for start in range(len(rows)):
+        with suppress(InputError):
+            rows[start] = next(_rows(lines, separator, start, ""))[1]
+    return rows
 
 
-def _blocks(text: bytes, start: int, separator: str, file: str, line: int) -> tuple[list[Rows], list[int]]:
-    """The rows from byte `start` on, in blocks, and the line on which each block begins."""
-
-    def next_line(at: int) -> int:
-        end = _LINE_END.search(text, at, at + limits.ROW_BYTES)
-        return end.end() if end else at
-
-    cuts = map(next_line, range(start + _BLOCK_BYTES, len(text), _BLOCK_BYTES))
-    spans = list(pairwise(sorted({start, *cuts, len(text)})))
-    guesses = in_threads(lambda span: _rows(text, *span, separator), spans)
-    blocks, lines = [], []
-    for (begin, stop), block in zip(spans, guesses, strict=True):
-        if start >= stop:
-            continue
-        # A cut inside a row shows only once the block before it has been read.
-        if start != begin:
-            block = _rows(text, start, stop, separator)
-        _refuse_unread(block, text, start, stop, Place(file, line + block.height))
-        blocks.append(block)
-        lines.append(line)
-        start, line = start + block.end, line + block.height
-    return blocks, lines
-
-
-def _refuse_unread(rows: Rows, text: bytes, start: int, stop: int, place: Place) -> None:
-    if rows.has_bad_quote:
-        raise InputError("A quote in this row is not closed, or text follows its closing quote.", place)
-    if start + rows.end == stop + limits.ROW_BYTES < len(text):
-        cause = f"A row is longer than the limit of {limits.ROW_BYTES // MEGABYTE} MB."
-        raise InputError(cause, Place(place.file))
+def _rows(
+    lines: Sequence[str], separator: str, start: int, file: str
+) -> Iterator[tuple[int, tuple[str, ...]]]:
+    """Each row after the first `start` lines, with the line on which it ends."""
+    after_quote = re.compile(rf'" +(?=[{separator}]|$)')
+    text = (after_quote.sub('"', line.rstrip("\r\n")) + "\n" for line in islice(lines, start, None))
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
+    number = start + 1
+    try:
+        for row in reader:
+            yield start + reader.line_num, tuple(map(str.strip, row))
+            number = start + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"A quote in this row is not closed, or a cell is too long ({error}).", Place(file, number)
+        ) from None

@@ -15,7 +15,7 @@ import numpy as np
 from workbench import limits
 from workbench.data.columns import Wanted
 from workbench.data.objects import read_frame, read_stored
-from workbench.data.sources import Contents, DataFile
+from workbench.data.sources import Contents, DataFile, require_cells
 from workbench.errors import InputError, Place
 from workbench.files import decode, is_file, read_bytes
 
@@ -71,12 +71,6 @@ def _require_unpacked(size: int, source: DataFile) -> None:
         raise InputError(cause, Place(str(source.file)))
 
 
-def _require_cells(count: int, source: DataFile) -> None:
-    if count > limits.DATA_CELLS:
-        cause = f"The file holds {count:,} values, and the limit is {limits.DATA_CELLS:,}."
-        raise InputError(cause, Place(str(source.file)))
-
-
 def _read_delimited(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
     from workbench.data.delimited import read_delimited
     from workbench.data.tables import read_grid
@@ -97,7 +91,7 @@ def _read_json(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
             raise InputError(f"`{max(mapping, key=names.count)}` is given twice.", place)
         return mapping
 
-    _require_cells(content.count(b","), source)
+    require_cells(content.count(b","), source.file)
     if content.count(b"[") + content.count(b"{") > limits.JSON_NESTS:
         raise InputError(f"The file is past the limit of {limits.JSON_NESTS:,} lists and objects.", place)
     with _reading(source, "JSON"):
@@ -116,7 +110,7 @@ def _read_json(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
         return read_stored(document.items(), wanted, place, parse_text=True)
     if isinstance(document, list) and set(map(type, document)) == {dict}:
         names = dict.fromkeys(chain.from_iterable(document))
-        _require_cells(len(names) * len(document), source)
+        require_cells(len(names) * len(document), source.file)
         items = [(name, [record.get(name) for record in document]) for name in names]
         return replace(read_stored(items, wanted, place, parse_text=True), is_table=True)
     raise InputError(
@@ -140,7 +134,7 @@ def _read_zipped_json(content: bytes, source: DataFile, wanted: Wanted) -> Conte
 def _read_npz(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
     with _reading(source, "npz, whose arrays may not hold Python objects"):
         with _archive(content, source, is_text=False) as members:
-            _require_cells(sum(_stated_size(members.open(name)) for name in members.namelist()), source)
+            require_cells(sum(_stated_size(members.open(name)) for name in members.namelist()), source.file)
         with np.load(BytesIO(content), allow_pickle=False) as archive:
             arrays = dict(archive)
     return read_stored(arrays.items(), wanted, Place(str(source.file)))
@@ -161,7 +155,7 @@ def _read_parquet(content: bytes, source: DataFile, wanted: Wanted) -> Contents:
     with _reading(source, "Parquet"):
         about = pyarrow.parquet.read_metadata(BytesIO(content))
         groups = [about.row_group(i) for i in range(about.num_row_groups)]
-        _require_cells(sum(g.column(i).num_values for g in groups for i in range(g.num_columns)), source)
+        require_cells(sum(g.column(i).num_values for g in groups for i in range(g.num_columns)), source.file)
         _require_unpacked(sum(group.total_byte_size for group in groups), source)
         # As categoricals, labels take their room once however often they repeat.
         frame = pd.read_parquet(BytesIO(content), read_dictionary=about.schema.names)

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.data.spellings import Mark, is_number
+from workbench.data.spellings import is_number
 from workbench.data.texts import Texts
 from workbench.errors import InputError, Place
 
@@ -19,22 +18,11 @@ _WORDS_IN_A_SENTENCE = 4
 
 
 @dataclass(frozen=True)
-class PlainNumbers:
-    """A column whose every cell is missing or a number as programs write it, read without making text of it.
-
-    `doubt` is the mark that was taken as decimal, if each cell would allow it to set off thousands.
-    """
-
-    values: NDArray[Any]
-    doubt: Mark | None
-
-
-@dataclass(frozen=True)
 class Grid:
     """A header and the rows under it, which `row` and `column` give by position, as stripped text.
 
     Each row has a line, a number of cells, and a reach: that number without its empty last cells.
-    `form` describes the file. A sheet has no `separator`, nor a shortcut to `plain_numbers`.
+    `form` describes the file. A sheet has no `separator`.
     """
 
     header: Sequence[str]
@@ -46,7 +34,6 @@ class Grid:
     reaches: NDArray[np.int32]
     form: str
     separator: str = ""
-    plain_numbers: Callable[[int, NDArray[np.bool_]], PlainNumbers | None] | None = None
 
 
 def data_rows(grid: Grid, file: str, is_sequence: bool) -> tuple[NDArray[np.bool_], list[str]]:

@@ -70,6 +70,8 @@ class Interpreter:
 
     def mark(self, cells: "Cells") -> Mark | None:
         """The decimal mark, or None if it is in doubt."""
+        if self._is_plain(cells):
+            return "."
         if cells.doubtful is None:
             return cells.marks[0] if cells.marks else "."
         if self.source and self.source.decimal:
@@ -81,10 +83,15 @@ class Interpreter:
             return "," if self.separator == ";" else None
         return None if self.separator != "," and not shown and _looks_grouped(cells.encoded[0]) else "."
 
+    def _is_plain(self, cells: "Cells") -> bool:
+        """Points between commas are decimal, and then no cell needs a second reading."""
+        is_open = self.separator == "," and not (self.source and self.source.decimal)
+        return is_open and cells.starts_like_thousands and self.marks() != {","}
+
     def settled_mark(self, cells: "Cells", row_of: Callable[[int], int]) -> Mark:
         """Refuses a number such as 1,234 that the file does not settle, and reports one that it does."""
         mark = self.mark(cells)
-        if cells.doubtful is None or (self.source and self.source.decimal):
+        if self._is_plain(cells) or cells.doubtful is None or (self.source and self.source.decimal):
             return mark or "."
         cell, row = str(cells.cells[cells.doubtful]), row_of(cells.doubtful)
         if mark is None:

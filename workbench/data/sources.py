@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from workbench import limits
 from workbench.data.columns import Column
 from workbench.data.dates import DateOrder
 from workbench.data.spellings import Mark
-from workbench.errors import Key
+from workbench.errors import InputError, Key, Place
 from workbench.schema import Schema
 
 
@@ -64,3 +65,9 @@ def keyed_sources(data: Any, name: str = "data") -> list[tuple[Key, Any]]:
     if isinstance(data, list | tuple):
         return [((name, position), source) for position, source in enumerate(data)]
     return [] if data is None else [((name,), data)]
+
+
+def require_cells(count: int, file: str | Path) -> None:
+    if count > limits.DATA_CELLS:
+        cause = f"The file holds {count:,} values, and the limit is {limits.DATA_CELLS:,}."
+        raise InputError(cause, Place(str(file)))

@@ -61,18 +61,6 @@ class _Table:
         self._is_whole = bool(is_data[: self._last].all())
         self.lines = grid.lines[: self._last + 1] if self._is_whole else grid.lines[is_data]
 
-    def plain_numbers(self, position: int) -> NDArray[Any] | None:
-        """What `Cells` would give, where that is quick to find and calls for no notice."""
-        if self.grid.plain_numbers is None or self.source.missing:
-            return None
-        plain = self.grid.plain_numbers(position, self._is_data)
-        if plain is None:
-            return None
-        if plain.doubt in (None, self.source.decimal):
-            return plain.values
-        is_point = plain.doubt == "." and not self.source.decimal and self.grid.separator == ","
-        return plain.values if is_point and self.marks != {","} else None
-
     def cells(self, position: int) -> Cells:
         texts = self.grid.column(position)
         texts = texts[: self._last + 1] if self._is_whole else keep(texts, self._is_data)
@@ -141,8 +129,6 @@ class _Column(Unread):
 
     @cached_property
     def values(self) -> NDArray[Any]:
-        if (numbers := self._table.plain_numbers(self._position)) is not None:
-            return numbers
         cells = self._table.cells(self._position)
         return cells.values(self._interpreter("", needs_numbers=False).mark(cells))
 
@@ -152,13 +138,12 @@ class _Column(Unread):
 
     def read(self, name: str, needs_numbers: bool) -> tuple[Column, list[str]]:
         table, interpreter = self._table, self._interpreter(name, needs_numbers)
-        if (values := table.plain_numbers(self._position)) is None:
-            cells = table.cells(self._position)
-            if (values := cells.typed(interpreter.settled_mark(cells, lambda row: row))) is None:
-                self._refuse_second_header(cells)
-                values = interpreter.from_cells(cells)
-                if needs_numbers and values.dtype == object and len(values) > 2:
-                    self._refuse_units(name, cells)
+        cells = table.cells(self._position)
+        if (values := cells.typed(interpreter.settled_mark(cells, lambda row: row))) is None:
+            self._refuse_second_header(cells)
+            values = interpreter.from_cells(cells)
+            if needs_numbers and values.dtype == object and len(values) > 2:
+                self._refuse_units(name, cells)
         if values.dtype.kind in "if":
             table.refuse_summary(name, values)
             if table.source.missing is None:
@@ -169,7 +154,7 @@ class _Column(Unread):
         header, (distinct, positions) = self._table.grid.header, cells.encoded
         if len(header) > 1 and header[self._position] in distinct:
             row = int((positions == distinct.index(header[self._position])).argmax())
-            if list(self._table.row(row)) == list(header):
+            if list(filter(None, self._table.row(row))) == list(filter(None, header)):
                 raise InputError("This row repeats the header. Delete it.", self._table.place(row))
 
     def _refuse_units(self, name: str, cells: Cells) -> None:

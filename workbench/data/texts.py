@@ -26,7 +26,7 @@ def in_threads[A, B](function: Callable[[A], B], blocks: Sequence[A]) -> list[B]
         return list(pool.map(function, blocks))
 
 
-def from_buffers(offsets: NDArray[np.int32], data: Any) -> pa.StringArray:
+def _from_buffers(offsets: NDArray[np.int32], data: Any) -> pa.StringArray:
     return pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data))
 
 
@@ -40,7 +40,7 @@ def to_buffers(chunk: pa.StringArray) -> tuple[NDArray[np.int32], NDArray[np.uin
 def to_texts(cells: Sequence[str]) -> Texts:
     encoded = [cell.encode(errors="replace") for cell in cells]
     offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    return pa.chunked_array([from_buffers(offsets, b"".join(encoded))])
+    return pa.chunked_array([_from_buffers(offsets, b"".join(encoded))])
 
 
 def to_numpy(array: pa.Array | pa.ChunkedArray, dtype: type) -> NDArray[Any]:
@@ -66,6 +66,34 @@ def transform(texts: Texts, function: Callable[[pa.StringArray], pa.StringArray]
     return pa.chunked_array(in_threads(function, texts.chunks), pa.string())
 
 
+def take(texts: Texts, rows: NDArray[np.intp]) -> Texts:
+    positions = pa.py_buffer(rows.astype(np.int64))
+    return texts.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, positions]))
+
+
+def without_nulls(texts: Texts) -> Texts:
+    """With empty text in their place."""
+    return transform(texts, lambda chunk: _from_buffers(*to_buffers(chunk)))
+
+
+def stripped(texts: Texts) -> Texts:
+    """Text that starts and ends in visible ASCII is not copied."""
+
+    def strip(chunk: pa.StringArray) -> pa.StringArray:
+        edges, data = to_buffers(chunk)
+        codes = data.view(np.int8)
+        ends = (codes.take(at, mode="clip") for at in (edges[:-1], edges[1:] - 1))
+        is_bare = codes.min(initial=127) > ord(" ") or all(each.min(initial=127) > ord(" ") for each in ends)
+        return chunk if is_bare else pc.utf8_trim_whitespace(chunk)
+
+    return transform(texts, strip)
+
+
+def lengths(texts: Texts) -> NDArray[np.int32]:
+    """In bytes."""
+    return np.concatenate([np.empty(0, np.int32), *(np.diff(to_buffers(chunk)[0]) for chunk in texts.chunks)])
+
+
 def equals(texts: Texts, cells: Texts) -> NDArray[np.bool_]:
     return to_numpy(pc.is_in(texts, cells), bool)
 
@@ -77,10 +105,16 @@ def matches(texts: Texts, pattern: str) -> NDArray[np.bool_]:
 
 def occurring(texts: Texts, characters: str) -> set[str]:
     """Those of the characters that are in some cell."""
-    blocks = (data[edges[0] :].tobytes() for edges, data in map(to_buffers, filter(len, texts.chunks)))
-    # A search for one byte is many times faster than one for several.
     codes = {character: character.encode() for character in characters}
-    return {name for block in blocks for name, code in codes.items() if code[0] in block and code in block}
+    found: set[str] = set()
+    for edges, data in map(to_buffers, texts.chunks):
+        # Most characters lie outside the range of a column's bytes, which is quick to find.
+        own = data[edges[0] :]
+        low, high = own.min(initial=255), own.max(initial=0)
+        if sought := [name for name, code in codes.items() if name not in found and low <= code[0] <= high]:
+            block = own.tobytes()
+            found.update(name for name in sought if codes[name][0] in block and codes[name] in block)
+    return found
 
 
 def encode(texts: Texts) -> tuple[list[str], NDArray[np.int32]]:
