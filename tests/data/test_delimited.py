@@ -126,6 +126,7 @@ def test_labels_that_differ_only_in_case_get_a_notice(read):
         ('x,y\n1,2\n3,"4"5\n', "d.csv:3: A quote"),
         ("x,y\n1,2,\n3,4,5\n", "d.csv:3: The header has 2 columns, but this row has 3"),
         pytest.param("x,y\n" + "1,2\n" * 300 + "3," + "4" * 5 * 10**6, "limit of 2 MB", id="long row"),
+        pytest.param("x," * 10**5 + "y\n1", "limit of 100,000 columns", id="wide"),
         ("y,x,y\n1,2,3\n", "d.csv:1: Columns 1 and 3 are both named `y`"),
         ("g,y\na,1\nb,2\nTotal,3\n", "d.csv:4: The last row, `Total`"),
         ("x\ty\n1.200\t2\n3\t0,5\n", "d.csv:2: In `x`, the mark in 1.200"),

@@ -41,6 +41,9 @@ def read_delimited(content: bytes, file: str, wanted: Wanted) -> Grid:
     above, header = next(rows, (0, ()))
     if not any(header):
         raise InputError("The file is empty.", Place(file))
+    if len(header) > limits.CSV_COLUMNS:
+        cause = f"The header is past the limit of {limits.CSV_COLUMNS:,} columns. Use a .npz file."
+        raise InputError(cause, Place(file, start + 1))
     width = max(position + 1 for position, name in enumerate(header) if name)
     count = len(header)
     # The header and the rows may differ in their trailing separators.
