@@ -168,7 +168,7 @@ def _measure_ours(case: Case) -> dict[str, float]:
     import workbench as wb
     from workbench.results.groups import Groups
     from workbench.samplers.pace import no_progress
-from workbench.workflow.fitted import Fitted, parameter_values
+    from workbench.workflow.fitted import Fitted, parameter_values
     from workbench.workflow.posterior_predictive.step import Options, PosteriorPredictive
 
     _, model, draws = _fitted(case)
