@@ -71,14 +71,20 @@ def run(
             "--resume", help="Go on with the run in DIR, or the config's last one, if there is one."
         ),
     ] = False,
-    cores: Annotated[int | None, typer.Option(metavar="N", help="Run at most N chains at a time.")] = None,
+    cores: Annotated[int | None, typer.Option(metavar="N", help="Use at most N cores.")] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ADDRESS", help="Run on the workers of a Dask scheduler, as in tcp://host:8786."
+        ),
+    ] = None,
 ) -> None:
     """Run an experiment, and store its draws and its report."""
     from workbench.experiments.request import RunRequest
     from workbench.experiments.run import execute
     from workbench.schema import usable_cores
 
-    request = RunRequest(out, force, resume, not no_report, usable_cores(cores), Console())
+    request = RunRequest(out, force, resume, not no_report, usable_cores(cores), Console(), scheduler)
     raise typer.Exit(execute(config, overrides or (), request).exit_status)
 
 

@@ -33,17 +33,18 @@ def run(
     force: bool = False,
     resume: bool = False,
     cores: int | None = None,
+    scheduler: Any = None,
     quiet: bool = False,
 ) -> Any:
     """Run a config, given as a path, a name in the library or a mapping, and store the results in `out`.
 
     `overrides` are `KEY=VALUE` strings, as for `--set`. Bad input raises `InputError` before anything is
     written. The result is the `Results` of the config's kind. `resume` goes on with the run in `out`. After
-    Ctrl-C, or at the `time_limit`, a posterior's results are those so far, with a warning.
+    Ctrl-C, or at the `time_limit`, a posterior's results are those so far, with a warning. `scheduler` is the
+    address of a Dask scheduler, or a `Client`, whose workers then do the work.
     """
-    results = execute(
-        config, overrides, RunRequest(out, force, resume, report, usable_cores(cores), Console(quiet=quiet))
-    )
+    request = RunRequest(out, force, resume, report, usable_cores(cores), Console(quiet=quiet), scheduler)
+    results = execute(config, overrides, request)
     if stop := getattr(results, "stopped", None):
         message = f"The run {STOPPED[stop]}, so its results are partial. `resume=True` goes on with it."
         warnings.warn(message, SuspectRunWarning, stacklevel=2)

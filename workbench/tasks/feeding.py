@@ -1,0 +1,68 @@
+"""Feeding items to a pool of workers: in batches, few at a time, and again if their worker dies."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from time import perf_counter
+from typing import Any, Protocol
+
+from workbench.tasks.executor import Lost
+
+BATCH_SECONDS = 0.1
+LARGEST_BATCH = 256
+
+
+@dataclass(frozen=True)
+class Done:
+    results: list[Any]
+    seconds: float
+
+
+class Pool(Protocol):
+    """Workers that are set up for one kind of task."""
+
+    @property
+    def width(self) -> int:
+        """How many batches keep it busy."""
+
+    @property
+    def isolates(self) -> bool:
+        """Whether a batch that is `Lost` is surely the one that killed its workers."""
+
+    def submit(self, batch: list[Any]) -> None: ...
+
+    def finished(self) -> Iterator[tuple[list[Any], Done | Lost]]:
+        """The batches that have ended, after a short wait. There may be none."""
+
+
+def run_batch[W](task: Callable[[W, Any], Any], ready: W, batch: list[Any]) -> Done:
+    began = perf_counter()
+    return Done([task(ready, item) for item in batch], perf_counter() - began)
+
+
+def feed[I](pool: Pool, items: Iterable[I]) -> Iterator[tuple[I, Any]]:
+    """The items of a batch that is lost are tried one by one, so that only the culprit is `Lost`."""
+    fresh, suspects = iter(items), deque[I]()
+    size, flying, is_alone = 1, 0, False
+    while True:
+        while flying < pool.width * (1 if size == 1 else 2) and not (flying and is_alone):
+            is_alone = bool(suspects) and not pool.isolates and not flying
+            if suspects and not (pool.isolates or is_alone):
+                break
+            if not (batch := [suspects.popleft()] if suspects else list(islice(fresh, size))):
+                break
+            pool.submit(batch)
+            flying += 1
+        if not flying:
+            return
+        for batch, outcome in pool.finished():
+            flying -= 1
+            if isinstance(outcome, Done):
+                fitting = int(len(batch) * BATCH_SECONDS / max(outcome.seconds, 1e-9))
+                size = max(1, min(fitting, 2 * size, LARGEST_BATCH))
+                yield from zip(batch, outcome.results, strict=True)
+            elif len(batch) == 1 and (pool.isolates or is_alone):
+                yield batch[0], outcome
+            else:
+                suspects.extend(batch)

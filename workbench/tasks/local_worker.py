@@ -1,0 +1,64 @@
+"""The life of a process of the local pool."""
+
+import gc
+import math
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from tempfile import NamedTemporaryFile
+from threading import Thread
+from typing import Any
+
+import cloudpickle
+from loky import process_executor
+from threadpoolctl import threadpool_limits
+
+from workbench.tasks.feeding import run_batch
+
+_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+
+
+@dataclass
+class Duty:
+    set_up: Callable[[Any], Any]
+    shared: Any
+    task: Callable[[Any, Any], Any]
+
+    @cached_property
+    def ready(self) -> Any:
+        return self.set_up(self.shared)
+
+
+_duty: Duty
+_spool: str
+
+
+def start(duty: Duty, spool: str, parent: int) -> None:
+    global _duty, _spool
+    _duty, _spool = duty, spool
+    Thread(target=_end_with, args=(parent,), daemon=True).start()
+    gc.freeze()  # or collections would copy every page of a fork
+    # A progress bar stands in for these, behind a lock that a thread of the parent may have held.
+    sys.stdout, sys.stderr = (getattr(each, "rich_proxied_file", each) for each in (sys.stdout, sys.stderr))
+    os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
+    threadpool_limits(1)
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # loky would take a large model for a leak
+
+
+def serve(batch: list[Any]) -> str:
+    """The results go by a file: a death halfway through a long message would leave the pool waiting."""
+    done = run_batch(_duty.task, _duty.ready, batch)
+    with NamedTemporaryFile(dir=_spool, delete=False) as file:
+        cloudpickle.dump(done, file)
+    return file.name
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.1)
+    shutil.rmtree(_spool, ignore_errors=True)
+    os._exit(1)
