@@ -51,3 +51,36 @@ def test_the_largest_variable_is_written_once_and_no_temporary_file_outlasts_its
     gc.collect()
     assert [path.name for path in tmp_path.iterdir()] == ["a.nc"]
     assert xarray.load_datatree(tmp_path / "a.nc")["more/small"].mean() == 20
+
+
+def test_a_tree_opens_as_if_xarray_had_written_it(tmp_path):
+    rng = np.random.default_rng(1)
+    draws = xarray.Dataset(
+        {
+            "θ": (("chain", "draw", "town"), rng.random((3, 5, 2)).transpose(2, 1, 0), {"unit": "€"}),
+            "above": (("chain", "draw"), rng.random((2, 5)) > 0.5),
+            "gaps": ("bare", np.array([1, np.nan, -np.inf], np.float32)),
+            "same": (("chain", "draw"), np.broadcast_to(np.int8(3), (2, 5))),
+            "none": ("empty", np.zeros(0)),
+            "words": ("chain", np.array(["a", ""], object)),
+            "single": ((), 2.5),
+            "name": ((), "é"),
+        },
+        {"chain": [0, 1], "town": ["北京", "", "<b>"], "north": ("town", [1.5, 2, 3])},
+    )
+    days = xarray.Dataset({"y": ("day", [1, 2])}, {"day": np.array(["2020-01-01", "2020-03-01"], "M8[ns]")})
+    tree = xarray.DataTree.from_dict({"posterior": draws, "data/inner": days, "nothing": None})
+    tree.attrs = {
+        "text": "a\nü",
+        "blank": "",
+        "seed": 2**63 - 1,
+        "time": 0.1,
+        "list": [1, 2],
+        "names": ["a", "b"],
+    }
+    groups.write_tree(tree, tmp_path / "ours.nc")
+    tree.to_netcdf(tmp_path / "theirs.nc", engine="h5netcdf")
+    ours, theirs = (groups.open_tree(tmp_path / name) for name in ("ours.nc", "theirs.nc"))
+    xarray.testing.assert_identical(ours, theirs)
+    assert repr(ours) == repr(theirs)
+    assert "format" not in tree.attrs

@@ -36,6 +36,7 @@ class Conduct:
         self._experiment, self._directory = stock.plan.experiment, stock.directory
         self.stop: Stop | None = None
         self.has_predictions = False
+        self._summarised: list[Run | Fit] | None = None
 
     @property
     def runs(self) -> list[Run]:
@@ -59,7 +60,7 @@ class Conduct:
     def _run_all(self) -> None:
         stock, console = self._stock, self._request.console
         # Summarising and storing the draws needs these, and must not wait for them after Ctrl-C.
-        for library in ("xarray", "h5netcdf", "workbench.results.array_statistics"):
+        for library in ("workbench.results.netcdf", "workbench.results.array_statistics"):
             import_module(library)
         limit = TimeLimit(self._experiment.settings.time_limit)
         for number, sampler in enumerate(self._experiment.samplers):
@@ -84,7 +85,10 @@ class Conduct:
 
     @deferred()
     def _save_summary(self) -> None:
-        save_summary(self._directory, self._experiment.seed, self.runs, self.fits)
+        results: list[Run | Fit] = [*self.runs, *self.fits]
+        if self._summarised is None or list(map(id, results)) != list(map(id, self._summarised)):
+            save_summary(self._directory, self._experiment.seed, self.runs, self.fits)
+            self._summarised = results
 
     def _run_sampler(self, sampler: Sampler, earlier: Sequence[Run], limit: TimeLimit) -> None:
         label, request, stock = sampler.label, self._request, self._stock

@@ -107,8 +107,9 @@ def _conclude(folder: Folder, experiment: Experiment, conduct: Conduct, request:
     has_results = any(run.tree is not None for run in runs) or any(fit.values for fit in fits)
     is_whole = has_results and not stop and not any(run.lacked_room for run in runs)
     directory = folder.publish() if is_whole else folder.path
-    print_fits(fits, console)
-    print_results(runs, console, fits)
+    if not console.quiet:
+        print_fits(fits, console)
+        print_results(runs, console, fits)
     predictions = [f"Predictions: {directory / PREDICTIONS}"] * conduct.has_predictions
     say(console, "", f"Results: {directory}", *predictions)
     if directory != folder.directory:

@@ -12,7 +12,7 @@ _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160)) i
 
 def say(console: Console, *lines: str, style: str = "") -> None:
     """Print text as it is: no markup, no control codes, and no breaks inside a path."""
-    for line in lines:
+    for line in () if console.quiet else lines:
         console.print(Text(line.translate(_CONTROLS), style), soft_wrap=True)
 
 

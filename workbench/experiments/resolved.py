@@ -8,7 +8,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 from ruamel.yaml import YAML
-from ruamel.yaml.nodes import ScalarNode
+from ruamel.yaml.emitter import Emitter, ScalarAnalysis
+from ruamel.yaml.nodes import Node, ScalarNode
 from ruamel.yaml.representer import SafeRepresenter
 
 from workbench.data.columns import Wanted
@@ -30,7 +31,7 @@ def write_resolved(settings: Mapping[str, Any], sources: Sequence[Any], director
     if settings.get("predict") is not None:
         settings["predict"] = _sources(settings["predict"], directory / NEW_ROWS)
     yaml, text = YAML(typ="safe", pure=True), StringIO()
-    yaml.Representer = _Representer
+    yaml.Representer, yaml.Emitter = _Representer, _Emitter
     yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
     yaml.width = 110
     yaml.dump({key: plain(value) for key, value in settings.items() if value is not None}, text)
@@ -80,6 +81,21 @@ def plain(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
+class _Numbers(str):
+    """A list of numbers, already written out. The emitter would take 0.1 ms to consider each."""
+
+
+class _Emitter(Emitter):
+    def choose_scalar_style(self) -> Any:
+        return "" if isinstance(self.event.value, _Numbers) else super().choose_scalar_style()
+
+    def analyze_scalar(self, scalar: Any) -> Any:
+        if not isinstance(scalar, _Numbers):
+            return super().analyze_scalar(scalar)
+        allowed = dict.fromkeys(("allow_single_quoted", "allow_double_quoted", "allow_block"), False)
+        return ScalarAnalysis(scalar, False, False, allow_flow_plain=True, allow_block_plain=True, **allowed)
+
+
 class _Representer(SafeRepresenter):
     def ignore_aliases(self, data: Any) -> bool:
         return True
@@ -92,5 +108,12 @@ class _Representer(SafeRepresenter):
             style = '"'
         return self.represent_scalar("tag:yaml.org,2002:str", text, style=style)
 
+    def represent_values(self, values: list[Any]) -> Node:
+        if len(values) < 2 or not all(type(value) in (int, float) for value in values):
+            return self.represent_list(values)
+        numbers = ", ".join(self.represent_data(value).value for value in values)
+        return self.represent_scalar("tag:yaml.org,2002:str", _Numbers(f"[{numbers}]"), style="[")
 
+
+_Representer.add_representer(list, _Representer.represent_values)
 _Representer.add_representer(str, _Representer.represent_text)

@@ -137,30 +137,24 @@ def save_tree(tree: "xarray.DataTree", path: Path, is_result: bool = True) -> No
 
 def write_tree(tree: "xarray.DataTree", path: Path) -> None:
     """If large variables wait in the same folder, the file of the largest becomes the tree's."""
-    import h5netcdf
-
+    from workbench.results import netcdf
     from workbench.results.spool import hand_over
 
     large = {(group, name): tree.children[group][name].variable for group, name in large_variables(tree)}
-    rest = tree.copy()
-    rest.attrs["format"] = FORMAT
-    for group, name in large:
-        del rest.children[group][name]
     by_size = sorted(large, key=lambda key: -large[key].nbytes)
     moved = next((key for key in by_size if hand_over(large[key], path)), None)
-    with ShieldedFile(path, "w+" if moved is None else "r+") as stream, stream.in_use():
-        rest.to_netcdf(stream, "w" if moved is None else "a", engine="h5netcdf")
-        for group, name in (key for key in large if key != moved):
-            array = large[group, name]
-            with h5netcdf.File(stream, "a") as file:
-                stored = file[group].create_variable(
-                    name, array.dims, array.dtype, chunks=_chunks(array.shape)
-                )
-                for chain in range(array.shape[0]):
-                    for start in range(0, array.shape[1], CHUNK[0]):
-                        stored[chain, start : start + CHUNK[0]] = array[
-                            chain, start : start + CHUNK[0]
-                        ].values
+    with (
+        ShieldedFile(path, "w+" if moved is None else "r+") as stream,
+        stream.in_use(),
+        netcdf.open_file(stream, "w" if moved is None else "r+") as file,
+    ):
+        for key in (key for key in large if key != moved):
+            array = large[key]
+            stored = netcdf.make_room(file, *key, array.shape, array.dtype, _chunks(array.shape))
+            for chain in range(array.shape[0]):
+                for start in range(0, array.shape[1], CHUNK[0]):
+                    stored[chain, start : start + CHUNK[0]] = array[chain, start : start + CHUNK[0]].values
+        netcdf.write(file, tree, large, format=FORMAT)
 
 
 def open_tree(path: Path) -> "xarray.DataTree":

@@ -1,4 +1,4 @@
-"""A large variable in a temporary netCDF file, which can grow into the file of its whole tree."""
+"""A large variable in a temporary HDF5 file, which can grow into the file of its whole tree."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -8,7 +8,6 @@ from tempfile import gettempdir
 from typing import Any, Self
 from weakref import WeakValueDictionary, finalize
 
-import h5netcdf
 import h5py
 import numpy as np
 import xarray
@@ -18,6 +17,7 @@ from xarray.core import indexing
 
 from workbench.interrupts import deferred
 from workbench.language.folding import Array, Shape
+from workbench.results import netcdf
 from workbench.results.shielded import ShieldedFile
 from workbench.stored import unfinished_file, writing
 
@@ -53,11 +53,8 @@ class Spool:
         else:
             _waiting[str(self.path)] = self
         with self._in_use():
-            with h5netcdf.File(self._output, "w") as file:
-                file.create_group(group).dimensions = sizes
-                file[group].create_variable(name, self._dimensions, dtype, chunks=chunks)
-            self._writer = self._ending.enter_context(h5py.File(self._output, "r+", rdcc_nbytes=0))
-            self._values = self._writer[self._key]
+            self._writer = self._ending.enter_context(netcdf.open_file(self._output, "w", rdcc_nbytes=0))
+            self._values = netcdf.make_room(self._writer, group, name, self.shape, dtype, chunks)
 
     @contextmanager
     def _in_use(self) -> Iterator[None]:
