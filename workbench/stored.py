@@ -30,6 +30,9 @@ PREDICTIONS = "predictions.csv"
 TRAINING = "model.npz"
 PORTRAITS = "report.data.nc"
 IDENTITY = "checkpoint.json"
+TABLE = "sweep.csv"
+JOURNAL = "checkpoint.rows"
+FOLDERS = "checkpoint.folders"
 STATE_ENDING = ".checkpoint"
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from workbench import limits
 from workbench.data.columns import Column, Dataset, Wanted
 from workbench.data.formats import applies, read_file
 from workbench.data.headers import rename, respell
@@ -15,6 +17,20 @@ from workbench.data.objects import read_object
 from workbench.data.sources import Contents, DataFile, is_replacement, keyed_sources, names_file
 from workbench.errors import InputError, Key
 from workbench.files import locate
+
+type Remembered = dict[tuple[str, Wanted], tuple[Contents, int]]
+"""What files hold, and their sizes."""
+_remembered: ContextVar[Remembered | None] = ContextVar("remembered", default=None)
+
+
+@contextmanager
+def remembering(files: Remembered) -> Iterator[None]:
+    """Within this, a file that is in `files` is not read again."""
+    token = _remembered.set(files)
+    try:
+        yield
+    finally:
+        _remembered.reset(token)
 
 
 def load_data(
@@ -68,8 +84,19 @@ def _read(file: DataFile, wanted: Wanted, usual: Mapping[str, Any]) -> tuple[Dat
     inherited = {name: value for name, value in usual.items() if name not in file.model_fields_set}
     file = file.model_copy(update={name: value for name, value in inherited.items() if applies(name, file)})
     headers = wanted.required.union(file.columns, file.columns.values())
-    table = read_file(file, replace(wanted, required=headers))
+    table = _read_once(file, replace(wanted, required=headers))
     return file, rename(table, file.columns, wanted, may_lack=bool(usual))
+
+
+def _read_once(file: DataFile, wanted: Wanted) -> Contents:
+    if (files := _remembered.get()) is None:
+        return read_file(file, wanted)
+    if (key := (repr(file), wanted)) not in files:
+        contents = read_file(file, wanted)
+        files[key] = contents, sum(column.values.nbytes for column in contents.columns.values())
+        while len(files) > 1 and sum(size for _, size in files.values()) > limits.DATA_BYTES / 4:
+            del files[next(iter(files))]
+    return files[key][0]
 
 
 def _lasting_options(files: Iterable[DataFile]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import dataclass
 from math import inf, prod
 from pathlib import Path
 from threading import Lock
@@ -23,6 +24,7 @@ import numpy as np
 from workbench import ledger
 from workbench.errors import InputError, Place
 from workbench.language.folding import Array
+from workbench.samplers.pace import TimeLimit
 from workbench.samplers.runner import Growing, State
 from workbench.stored import FORMAT, check_format, checkpoint_files, reading, save_arrays, writing
 from workbench.versions import build
@@ -141,6 +143,21 @@ class Checkpoint:
             os.fsync(file.fileno())
         self._length, self._checksum = length, checksum
         self._logged |= {key: len(each) for key, each in rows.items()}
+
+
+@dataclass(frozen=True)
+class Sparing:
+    """For one of thousands of runs, whose last state is worth storing only if time ran out."""
+
+    checkpoint: Checkpoint
+    limit: TimeLimit
+
+    def offer(self) -> None:
+        self.checkpoint.offer()
+
+    def store(self) -> None:
+        if self.limit.is_up:
+            self.checkpoint.store()
 
 
 def _split(value: Any, key: str, arrays: dict[str, Array], rows: dict[str, Array]) -> Any:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from workbench.errors import SamplingError, WriteError, cause_of
 from workbench.estimators.options import Estimator
+from workbench.experiments.checkpoint import Sparing
 from workbench.experiments.plan import failure
 from workbench.experiments.progress import progress_bar, say
 from workbench.experiments.request import RunRequest
@@ -62,7 +63,8 @@ class Conduct:
         # Summarising and storing the draws needs these, and must not wait for them after Ctrl-C.
         for library in ("workbench.results.netcdf", "workbench.results.array_statistics"):
             import_module(library)
-        limit = TimeLimit(self._experiment.settings.time_limit)
+        part, seconds = self._experiment.part, self._experiment.settings.time_limit
+        limit = part.limit() if part and seconds is None else TimeLimit(seconds)
         for number, sampler in enumerate(self._experiment.samplers):
             if sampler.label in stock.finished:
                 say(console, f"Skipping {sampler.label}, which has finished")
@@ -99,7 +101,8 @@ class Conduct:
         title = f"Resuming {label} after {steps:,} steps" if steps else f"Running {label}"
         try:
             with progress_bar(request.console, title) as progress, checkpoint.kept():
-                pace = Pace(request.cores, progress or no_progress, limit, checkpoint)
+                keeper = Sparing(checkpoint, limit) if self._experiment.part else checkpoint
+                pace = Pace(request.cores, progress or no_progress, limit, keeper)
                 tree = job.run(pace, leading_labellings(earlier), self._directory)
                 self.stop = tree.attrs.get("stopped")
                 # A sampler that had to start again may not have caught up with its stored result.

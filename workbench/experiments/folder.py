@@ -13,16 +13,18 @@ from workbench import ledger
 from workbench.errors import InputError
 from workbench.experiments.locking import locked
 from workbench.experiments.opening import Opened
-from workbench.experiments.ownership import RESERVED, own_files, refuse_others
+from workbench.experiments.ownership import RESERVED, own_files, own_folders, refuse_others
 from workbench.experiments.resolved import CONFIG, DATA, NEW_ROWS, write_resolved
 from workbench.files import is_file, locate
 from workbench.interrupts import deferred
 from workbench.stored import (
+    FOLDERS,
     SUMMARY,
     checkpoint_files,
     draws_file,
     probe,
     remove_unfinished_files,
+    replacing,
     sync,
     writing,
 )
@@ -43,6 +45,12 @@ class Folder:
 
     def start(self, settings: Mapping[str, Any]) -> None:
         """Writes the resolved `settings`. No result has been touched before this."""
+        self.begin()
+        with writing(self.path):
+            part = self.opened.part
+            write_resolved(settings, self.opened.data, self.path, part.arrays if part else "")
+
+    def begin(self) -> None:
         with writing(self.path):
             if self.path != self.directory and not self.is_resumed:
                 with suppress(FileNotFoundError):
@@ -50,7 +58,22 @@ class Folder:
                 self.path.mkdir()
             if not (self.path / ledger.LEDGER).exists():
                 ledger.begin(self.path, own_files(self.path))
-            write_resolved(settings, self.opened.data, self.path)
+
+    def require_room(self, files: Collection[str], folders: Collection[str]) -> None:
+        """Nothing of the user's may be in the way of these files, or of runs in these inner folders."""
+        with writing(self.directory):
+            refuse_others(self.directory, files, own_files(self.directory, files))
+            earlier = own_folders(self.directory)
+            refuse_others(self.directory, folders, earlier)
+            for name in earlier.intersection(folders) if self.path != self.directory else ():
+                inner = self.directory / name
+                refuse_others(inner, {*RESERVED, *ledger.listed(inner)}, _replaceable(inner, self.opened))
+
+    def take(self, folders: Collection[str]) -> None:
+        """The runs in these inner folders belong to this one, and go when it is replaced."""
+        names = own_folders(self.path).union(folders)
+        with replacing(self.path / FOLDERS) as path:
+            path.write_text("\n".join(sorted(names)), encoding="ascii")
 
     @deferred()
     def publish(self) -> Path:
@@ -61,6 +84,11 @@ class Folder:
                 earlier = _replaceable(self.directory, self.opened)
                 needed = earlier & (_inputs(self.directory, self.opened) - {CONFIG})
                 refuse_others(self.directory, ledger.listed(self.path), earlier - needed)
+                for name in own_folders(self.path):
+                    inner = self.directory / name
+                    refuse_others(inner, ledger.listed(self.path / name), _replaceable(inner, self.opened))
+                for name in own_folders(self.directory):
+                    _clear(self.directory / name, self.opened)
                 for name in needed:
                     ledger.enter(self.path / name, self.directory / name)
                 for name in sorted(earlier - needed, key=lambda name: name != SUMMARY):
@@ -167,10 +195,23 @@ def _replaceable(directory: Path, opened: Opened) -> set[str]:
     return (own_files(directory) | edited) - (inputs - {CONFIG, DATA, NEW_ROWS})
 
 
-def _move_in(directory: Path) -> None:
+def _clear(directory: Path, opened: Opened) -> None:
+    """Removes a run's own files, and its folder if that leaves nothing."""
+    if directory.is_dir():
+        remove_unfinished_files(directory)
+        shutil.rmtree(directory / UNFINISHED, ignore_errors=True)
+        for name in (*_replaceable(directory, opened), ledger.LEDGER):
+            (directory / name).unlink(missing_ok=True)
+        _remove_if_empty(directory)
+
+
+def _move_in(directory: Path, arriving: Path | None = None) -> None:
     """The summary comes last, so that no reader sees a part of the results. It can be repeated."""
-    arriving = directory / _ARRIVING
+    arriving = arriving or directory / _ARRIVING
     for path in sorted(arriving.iterdir(), key=lambda path: path.name == SUMMARY):
-        path.replace(directory / path.name)
+        if path.is_dir() and (directory / path.name).is_dir():
+            _move_in(directory / path.name, path)
+        else:
+            path.replace(directory / path.name)
     arriving.rmdir()
     sync(directory)

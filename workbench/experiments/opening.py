@@ -1,9 +1,9 @@
 """What configs of every kind share: their document, their kind, their model and their data."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,22 @@ from workbench.data.sources import DataFile, is_replacement, keyed_sources, name
 from workbench.errors import InputError, Key, Place, Source, did_you_mean
 from workbench.experiments.document import Document, read_document
 from workbench.experiments.embedded import embedded_source, in_config
-from workbench.experiments.overrides import assignments, override
+from workbench.experiments.overrides import SWEEP, assignments, override
 from workbench.files import locate
 from workbench.library import CONFIGS, MODELS, is_model_text, model_source
+from workbench.samplers.pace import TimeLimit
 
 KINDS = ("posterior", *lab.KINDS)
 
 type AnyConfig = str | Path | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Part:
+    """What the combinations of a sweep share: its time limit, and the hash of its long inline arrays."""
+
+    limit: Callable[[], TimeLimit]
+    arrays: str
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,8 @@ class Opened:
     kind: str
     data: list[Any]
     predict: list[Any] | None
+    part: Part | None = field(default=None, kw_only=True)
+    """If it is a combination of a sweep."""
 
     @property
     def name(self) -> str:
@@ -59,6 +70,12 @@ def open_config(config: AnyConfig, overrides: Sequence[str] = ()) -> Opened:
     path, document = _open(config)
     for assignment in assignments(overrides):
         override(document, assignment)
+    if document.values.get(SWEEP) is None:
+        document.values.pop(SWEEP, None)
+    return open_document(path, document)
+
+
+def open_document(path: Path | None, document: Document) -> Opened:
     with placing(document):
         kind = document.values.get("kind", "posterior")
         if not isinstance(kind, str) or kind not in KINDS:
@@ -81,7 +98,7 @@ def _refuse_stray_options(document: Document) -> None:
 
 def _open(config: AnyConfig) -> tuple[Path | None, Document]:
     if isinstance(config, Mapping):
-        return None, Document(_copy(config))
+        return None, Document(copied(config))
     if not isinstance(config, str | Path):
         raise InputError(
             f"A config is a path, a name from the library or a mapping, not {type(config).__name__}."
@@ -95,12 +112,12 @@ def _open(config: AnyConfig) -> tuple[Path | None, Document]:
     return path, document
 
 
-def _copy(value: Any, depth: int = 5) -> Any:
+def copied(value: Any, depth: int = 5) -> Any:
     """Copy as deeply as settings go, so that overrides leave the caller's mapping alone."""
     if depth and isinstance(value, Mapping):
-        return {name: _copy(item, depth - 1) for name, item in value.items()}
+        return {name: copied(item, depth - 1) for name, item in value.items()}
     if depth and isinstance(value, list):
-        return [_copy(item, depth - 1) for item in value]
+        return [copied(item, depth - 1) for item in value]
     return value
 
 

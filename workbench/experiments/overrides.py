@@ -1,12 +1,15 @@
-"""`--set KEY=VALUE`: changing a config from the command line."""
+"""`--set KEY=VALUE`: changing a config from the command line, as a sweep does for each combination."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from workbench.data.sources import DataFile, is_replacement, names_file
+from workbench.data.sources import DataFile, is_replacement, keyed_sources, names_file
 from workbench.errors import InputError, Key, Place
 from workbench.experiments.document import Document, parse_document
 from workbench.schema import Names, Schema
+
+SWEEP, TOGETHER, NAMED = "sweep", "together", "named"
 
 
 class _Given(Schema):
@@ -14,31 +17,72 @@ class _Given(Schema):
 
 
 def assignments(overrides: Any) -> list[str]:
-    return _Given.parse({"overrides": overrides}).overrides
+    """Those of the sweep come first, since what the others do depends on which keys it varies."""
+    given = _Given.parse({"overrides": overrides}).overrides
+    return sorted(given, key=lambda assignment: not re.match(rf"\s*{SWEEP}\s*[.=]", assignment))
 
 
 def override(document: Document, assignment: str) -> None:
-    """Apply one `dotted.key=value`, whose value is YAML."""
+    """Apply one `dotted.key=value`, whose value is YAML. A key that is swept gets this as its only value."""
     place = Place(f"--set {assignment.splitlines()[0][:80] if assignment else ''}")
     name, equals, text = assignment.partition("=")
-    parts = name.strip().split(".")
-    if not equals or not all(parts):
+    if not equals or not all((name := name.strip()).split(".")):
         raise InputError("Expected KEY=VALUE, as in `draws=500` or `data.n=10`.", place)
     try:
-        value = text if parts == ["model"] else parse_document(text, place.file).values
-        key: Key = tuple(parts)
-        if len(parts) > 1 and parts[0] == "data":
-            key = _data_key(document, parts[1:])
-        elif len(parts) > 1 and _holds_choices(document, parts[0]):
-            key = _choice_key(document, parts[0], parts[1:])
+        value = text if name == "model" else parse_document(text, place.file).values
+    except InputError as error:
+        raise InputError(error.cause, place) from None
+    if any(f"{name}.".startswith(f"{swept}.") for _, group in sweep_groups(document) for swept in group):
+        for key, group in sweep_groups(document):
+            if key != (SWEEP,):
+                group.pop(name, None)
+        name, value = f"{SWEEP}.{name}", [value]
+    document.typed.add(assign(document, name, value, place))
+
+
+def assign(document: Document, name: str, value: Any, place: Place | None) -> Key:
+    """Give the dotted `name` a value that is written at `place`, and return the key at which it stands."""
+    setting, *parts = name.split(".")
+    try:
+        key: Key = (setting, *parts)
+        if parts and setting == "data":
+            key = _data_key(document, parts)
+        elif parts and setting == SWEEP:
+            key = _sweep_key(document, ".".join(parts))
+        elif parts and _holds_choices(document, setting):
+            key = _choice_key(document, setting, parts)
         key = _assign(document.values, key, value)
     except InputError as error:
         raise InputError(error.cause, place) from None
     document.places = {known: at for known, at in document.places.items() if known[: len(key)] != key}
-    for length in range(1, len(key) + 1):
-        document.places.setdefault(key[:length], place)
-    document.typed.add(key)
+    if place is not None:
+        for length in range(1, len(key) + 1):
+            document.places.setdefault(key[:length], place)
     document.texts = {known: node for known, node in document.texts.items() if known[: len(key)] != key}
+    return key
+
+
+def sweep_groups(document: Document) -> list[tuple[Key, dict[str, Any]]]:
+    """The mappings whose keys are swept, each with its own key: `sweep`, and those under `together`."""
+    if not isinstance(sweep := document.values.get(SWEEP), dict):
+        return []
+    groups = [((SWEEP, *key), group) for key, group in keyed_sources(sweep.get(TOGETHER), TOGETHER)]
+    return [((SWEEP,), sweep), *((key, group) for key, group in groups if isinstance(group, dict))]
+
+
+def _sweep_key(document: Document, dotted: str) -> Key:
+    """In `sweep.data.n`, `data.n` is one key. In `sweep.seed.to`, `to` belongs to the range of `seed`."""
+    groups = sweep_groups(document)
+    for key, group in groups:
+        if dotted in group:
+            return (*key, dotted)
+    for key, group in groups:
+        for swept, values in group.items():
+            rest = dotted.removeprefix(f"{swept}.")
+            is_within = swept != TOGETHER and rest != dotted and isinstance(values, dict)
+            if is_within and (NAMED not in values or rest.startswith(f"{NAMED}.")):
+                return (*key, swept, *rest.split(".", 1))
+    return (SWEEP, *dotted.split(".", dotted.startswith(f"{TOGETHER}.")))
 
 
 def _assign(container: Any, key: Key, value: Any, done: Key = ()) -> Key:

@@ -10,11 +10,14 @@ from workbench.errors import InputError
 from workbench.experiments.resolved import CONFIG, DATA, HEADING, NEW_ROWS
 from workbench.stored import (
     ARRAYS,
+    FOLDERS,
     IDENTITY,
+    JOURNAL,
     PORTRAITS,
     PREDICTIONS,
     REPORT,
     SUMMARY,
+    TABLE,
     TRAINING,
     checkpoint_files,
     draws_file,
@@ -31,6 +34,16 @@ def own_files(directory: Path, among: Collection[str] | None = None) -> set[str]
         return _recognised(directory)
     names = ledger.listed(directory) if among is None else among
     return {name for name in names if ledger.is_written(directory / name)}
+
+
+def own_folders(directory: Path) -> set[str]:
+    """The names that a sweep has taken for the runs inside its folder."""
+    if not (path := directory / FOLDERS).is_file() or FOLDERS not in own_files(directory, [FOLDERS]):
+        return set()
+    names = path.read_text(encoding="ascii", errors="replace").split()
+    return {
+        name for name in names if "/" not in name and name[0] != "." and not (directory / name).is_symlink()
+    }
 
 
 def refuse_others(directory: Path, names: Iterable[str], own: Collection[str]) -> None:
@@ -53,7 +66,7 @@ def _recognised(directory: Path) -> set[str]:
     names: set[str] = set()
     with suppress(InputError), read_summary(directory) as summary:
         runs = [run for run in summary["runs"] if "file" in run]
-        of_kind = [ARRAYS]
+        of_kind = [TABLE, JOURNAL, FOLDERS] if summary["kind"] == "sweep" else [ARRAYS]
         if summary["kind"] == "posterior":
             of_kind = [TRAINING, PORTRAITS, *(draws_file(run["label"]) for run in runs)]
             of_kind += [name for run in summary["runs"] for name in checkpoint_files(run["label"])]

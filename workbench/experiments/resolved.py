@@ -13,6 +13,7 @@ from ruamel.yaml.nodes import Node, ScalarNode
 from ruamel.yaml.representer import SafeRepresenter
 
 from workbench.data.columns import Wanted
+from workbench.data.hashing import hash_arrays
 from workbench.data.load import load_data
 from workbench.data.sources import is_replacement, names_file
 from workbench.experiments.document import NUMBER
@@ -25,9 +26,14 @@ HEADING = "# Written by `workbench run`. Running this file gives the same draws 
 MAX_INLINE_VALUES = 2000
 
 
-def write_resolved(settings: Mapping[str, Any], sources: Sequence[Any], directory: Path) -> None:
-    """Write `config.yaml`, with npz files beside it for inline data that is too long for it."""
-    settings = {**settings, "data": _sources(sources, directory / DATA)}
+def write_resolved(
+    settings: Mapping[str, Any], sources: Sequence[Any], directory: Path, above: str = ""
+) -> None:
+    """Write `config.yaml`, with npz files beside it for inline data that is too long for it.
+
+    `above` is the hash of the long arrays that the parent folder has already.
+    """
+    settings = {**settings, "data": _sources(sources, directory / DATA, above)}
     if settings.get("predict") is not None:
         settings["predict"] = _sources(settings["predict"], directory / NEW_ROWS)
     yaml, text = YAML(typ="safe", pure=True), StringIO()
@@ -39,10 +45,12 @@ def write_resolved(settings: Mapping[str, Any], sources: Sequence[Any], director
         path.write_text(f"{HEADING}\n{text.getvalue()}", encoding="utf-8")
 
 
-def _sources(sources: Sequence[Any], overflow: Path) -> Any:
+def _sources(sources: Sequence[Any], overflow: Path, above: str = "") -> Any:
     stored: dict[str, NDArray[Any]] = {}
     data = [entry for source in sources if (entry := _source(source, stored))]
-    if stored:
+    if stored and above and hash_arrays(stored) == above:
+        data.append(f"../{overflow.name}")
+    elif stored:
         save_arrays(stored, overflow)
         data.append(overflow.name)
     return data[0] if len(data) == 1 else data or None

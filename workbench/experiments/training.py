@@ -2,23 +2,24 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from workbench.data.columns import Column, Dataset, Table
 from workbench.errors import InputError, Place, Source
+from workbench.experiments.config import Experiment, read_experiment
+from workbench.experiments.resolved import CONFIG
 from workbench.language.folding import Array
 from workbench.model import Model
 from workbench.stored import TRAINING, load_arrays, reading, save_arrays, strict
 
-if TYPE_CHECKING:
-    from workbench.experiments.config import Experiment
-
 _ABOUT = "about"
+MOST_REPEATED_BYTES = 2**16
+"""A combination of a sweep has no copy of larger data, and reads what its config names."""
 
 
-def save_training(directory: Path, experiment: "Experiment", model: Model) -> None:
+def save_training(directory: Path, experiment: Experiment, model: Model) -> None:
     """The columns that the model names, with the keys and the tables of any joins."""
     arrays: dict[str, Array] = {}
     names = model.outline.used | model.outline.random.keys() | model.outline.named.keys()
@@ -37,6 +38,8 @@ def save_training(directory: Path, experiment: "Experiment", model: Model) -> No
         "options": model.file_options,
         "columns": {name: entry(name, column) for name, column in model.columns.items() if name in names},
     }
+    if experiment.part and sum(each.nbytes for each in arrays.values()) > MOST_REPEATED_BYTES:
+        arrays, about = {}, {"data_hash": model.data_hash}
     save_arrays(arrays | {_ABOUT: np.array(json.dumps(strict(about)))}, directory / TRAINING)
 
 
@@ -60,9 +63,20 @@ def load_model(directory: Path) -> Model:
             return Column(values, Place(entry["file"]), origin=table)
 
         about = json.loads(arrays[_ABOUT].item())
+        if "data_hash" in about:
+            return _as_configured(directory, about["data_hash"])
         source, keywords = Source(**about["source"]), dict(about["keywords"])
         data = Dataset(
             {name: column(entry) for name, entry in about["columns"].items()},
             options=about.get("options", {}),
         )
     return Model(source, data, **keywords)
+
+
+def _as_configured(directory: Path, data_hash: str) -> Model:
+    run = read_experiment(directory / CONFIG)
+    model = Model(run.source, run.data, observed=run.observed, simulate=run.simulate, rewrites=run.rewrites)
+    if model.data_hash != data_hash:
+        cause = "The data that this names has changed since the run, which has no copy of it."
+        raise InputError(cause, Place(str(directory / CONFIG)))
+    return model
