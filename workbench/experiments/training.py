@@ -32,7 +32,7 @@ def save_training(directory: Path, experiment: Experiment, model: Model) -> None
             found["origin"] = {"on": origin.on, "columns": own}
         return found
 
-    about = {
+    about: dict[str, Any] = {
         "source": vars(model.source),
         "keywords": {key: getattr(experiment, key) for key in ("observed", "simulate", "rewrites")},
         "options": model.file_options,
