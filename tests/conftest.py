@@ -23,3 +23,27 @@ def assert_moments():
             assert abs(values.mean() - exact) < 5 * error
 
     return check
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """A Dask scheduler at `.address`, with a worker of one thread and one of two.
+
+    Neither can open a file in any test's folder.
+    """
+    from benchmarks.loopback import Loopback
+
+    folder = tmp_path_factory.mktemp("cluster")
+    (folder / "fence.py").write_text(
+        "import sys\n"
+        "def fence(event, arguments):\n"
+        "    path = str(arguments[0]) if event in ('open', 'os.mkdir', 'os.listdir') else ''\n"
+        f"    if path.startswith({str(folder.parent)!r}) and not path.startswith({str(folder)!r}):\n"
+        "        raise FileNotFoundError(2, 'No such file or directory', path)\n"
+        "sys.addaudithook(fence)\n"
+    )
+    with Loopback(folder) as loopback:
+        for threads in (1, 2):
+            loopback.add_worker("--preload", str(folder / "fence.py"), threads=threads)
+        loopback.settle()
+        yield loopback

@@ -64,6 +64,10 @@ class WriteError(InputError):
     """A file cannot be written, as on a full disk."""
 
 
+class ClusterError(InputError):
+    """A scheduler or its workers cannot be used."""
+
+
 class SamplingError(RuntimeError):
     """A sampler cannot go on."""
 

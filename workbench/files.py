@@ -1,5 +1,11 @@
 """Reading users' files, with errors that name them."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from copy import copy
+from dataclasses import dataclass, field
 from pathlib import Path
 from unicodedata import normalize
 
@@ -9,10 +15,56 @@ from workbench.errors import InputError, Place, did_you_mean
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 
 
+@dataclass(frozen=True)
+class Parcel:
+    """Users' files, for a machine that lacks them. There they keep their own paths, as errors show them."""
+
+    folder: Path = field(default_factory=Path.cwd)
+    home: Path = field(default_factory=lambda: Path(os.path.expanduser("~")))
+    contents: dict[Path, bytes | InputError] = field(default_factory=dict)
+    targets: dict[Path, Path] = field(default_factory=dict)
+    """Each file's path with its links resolved."""
+
+    def add(self, path: Path, limit: int) -> None:
+        if (key := self.folder / path) not in self.contents:
+            try:
+                self.contents[key] = read_bytes(path, limit)
+                self.targets[key] = target = path.resolve()
+                self.contents[target], self.targets[target] = self.contents[key], target
+            except InputError as error:
+                self.contents[key] = error
+
+    @contextmanager
+    def in_place_of_disk(self) -> Iterator[None]:
+        """For the functions of this module, on this thread."""
+        token = _parcel.set(self)
+        try:
+            yield
+        finally:
+            _parcel.reset(token)
+
+
+_parcel: ContextVar[Parcel | None] = ContextVar("parcel", default=None)
+
+
+def is_sent(path: Path) -> bool:
+    """Whether this is a file of the parcel that is in place of the disk, or a folder of one."""
+    parcel = _parcel.get()
+    return parcel is not None and any(each.is_relative_to(parcel.folder / path) for each in parcel.targets)
+
+
+def absolute(path: Path) -> Path:
+    return parcel.folder / path if (parcel := _parcel.get()) else path.absolute()
+
+
+def resolve(path: Path) -> Path:
+    return parcel.targets.get(absolute(path), absolute(path)) if (parcel := _parcel.get()) else path.resolve()
+
+
 def locate(path: str | Path, base: Path | None = None) -> Path:
     """`path` with `~/` expanded, counted from the folder `base` if it is relative."""
     if str(path).startswith("~/"):
-        return Path(path).expanduser()
+        return parcel.home / str(path)[2:] if (parcel := _parcel.get()) else Path(path).expanduser()
     found = Path(path) if base is None else base / path
     # A path typed on Windows, or a name whose accents macOS stored apart from their letters.
     forward = str(path).replace("\\", "/")
@@ -24,6 +76,8 @@ def locate(path: str | Path, base: Path | None = None) -> Path:
 
 def is_file(path: Path) -> bool:
     """Whether there is such a file. A name that is too long for one is simply not a file."""
+    if parcel := _parcel.get():
+        return absolute(path) in parcel.targets
     try:
         return path.is_file()
     except OSError:
@@ -32,9 +86,12 @@ def is_file(path: Path) -> bool:
 
 def read_bytes(path: Path, limit: int) -> bytes:
     """The content of a file of at most `limit` bytes."""
+    sent = parcel.contents.get(absolute(path)) if (parcel := _parcel.get()) else None
+    if isinstance(sent, InputError):
+        raise copy(sent)
     try:
-        if path.stat().st_size <= limit:
-            return path.read_bytes()
+        if (path.stat().st_size if sent is None else len(sent)) <= limit:
+            return path.read_bytes() if sent is None else sent
     except FileNotFoundError:
         neighbours = [file.name for file in path.parent.glob("*")]
         raise InputError(f"There is no file `{path}`.{did_you_mean(path.name, neighbours)}") from None

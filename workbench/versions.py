@@ -8,7 +8,7 @@ import numpy as np
 
 from cython_kernels.dispatch import LEVEL
 
-_KERNELS = f"{LEVEL} on {platform.system()} {platform.machine()}"
+KERNELS = f"{LEVEL} on {platform.system()} {platform.machine()}"
 _LIBRARIES = {"numpy": "NumPy", "scipy": "SciPy", "pymc": "PyMC", "pytensor": "PyTensor", "numba": "Numba"}
 
 
@@ -31,10 +31,10 @@ def made_with() -> dict[str, str | dict[str, str]]:
     }
     return {
         "versions": {"workbench": own_version(), "Python": platform.python_version(), **loaded},
-        "kernels": _KERNELS,
+        "kernels": KERNELS,
     }
 
 
 def build() -> str:
     """What must be the same, besides the experiment, for a seed to give the same draws."""
-    return f"workbench {own_version()}, NumPy {np.__version__} and kernels for {_KERNELS}"
+    return f"workbench {own_version()}, NumPy {np.__version__} and kernels for {KERNELS}"

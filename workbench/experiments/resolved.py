@@ -1,7 +1,7 @@
 """Writing an experiment as a config that gives the same draws from any folder."""
 
 from collections.abc import Mapping, Sequence
-from hashlib import file_digest
+from hashlib import sha256
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,13 @@ from ruamel.yaml.emitter import Emitter, ScalarAnalysis
 from ruamel.yaml.nodes import Node, ScalarNode
 from ruamel.yaml.representer import SafeRepresenter
 
+from workbench import limits
 from workbench.data.columns import Wanted
 from workbench.data.hashing import hash_arrays
 from workbench.data.load import load_data
 from workbench.data.sources import is_replacement, names_file
 from workbench.experiments.document import NUMBER
+from workbench.files import read_bytes, resolve
 from workbench.stored import replacing, save_arrays
 
 CONFIG = "config.yaml"
@@ -60,8 +62,8 @@ def inline(source: Any) -> Any:
     """One source of data as plain values, with a hash of the content of a file."""
     if not names_file(source):
         return _source(source, None)
-    with Path(source["file"]).open("rb") as file:
-        return {**_source(source, None), "file": file_digest(file, "sha256").hexdigest()}
+    content = read_bytes(Path(source["file"]), limits.DATA_BYTES)
+    return {**_source(source, None), "file": sha256(content).hexdigest()}
 
 
 def _source(source: Any, stored: dict[str, NDArray[Any]] | None) -> Any:
@@ -85,7 +87,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple | range):
         return [plain(item) for item in value]
     if isinstance(value, Path):
-        return str(value.resolve())
+        return str(resolve(value))
     return value.tolist() if hasattr(value, "tolist") else value
 
 

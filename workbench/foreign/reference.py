@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import invalidate_caches
-from importlib.machinery import SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from threading import RLock
@@ -16,7 +15,8 @@ from typing import Any
 
 from workbench import limits
 from workbench.errors import InputError, Key, did_you_mean
-from workbench.files import locate, read_bytes
+from workbench.files import absolute, locate, read_bytes, resolve
+from workbench.foreign.neighbours import Loader, find_sent_modules
 from workbench.foreign.tracebacks import running
 
 _SPELLING = re.compile(r"(?P<file>[^\n]*\.py)(?::(?P<name>[^\n:/]*))?")
@@ -28,16 +28,24 @@ class Reference:
     name: str
 
     def __str__(self) -> str:
-        return f"{self.path.absolute()}:{self.name}"
+        return f"{absolute(self.path)}:{self.name}"
+
+
+def _spelled(model: Any) -> re.Match[str] | None:
+    found = _SPELLING.fullmatch(str(model).strip()) if isinstance(model, str | Path) else None
+    # A model of one line may end in a comment that names such a file.
+    return None if not found or re.search(r"[~=].*#", found["file"][1:]) else found
+
+
+def python_file_in(model: Any, base: Path) -> Path | None:
+    return locate(found["file"], base) if (found := _spelled(model)) else None
 
 
 def reference_in(model: Any, base: Path | None = None) -> Reference | None:
     """None unless `model` names a `.py` file, which is counted from `base`."""
     if isinstance(model, Reference):
         return model
-    found = _SPELLING.fullmatch(str(model).strip()) if isinstance(model, str | Path) else None
-    # A model of one line may end in a comment that names such a file.
-    if not found or re.search(r"[~=].*#", found["file"][1:]):
+    if not (found := _spelled(model)):
         return None
     path = locate(found["file"], base)
     try:
@@ -63,12 +71,6 @@ def member(module: ModuleType, name: str, key: Key) -> Any:
         names = [each for each in vars(module) if not each.startswith("__")]
         raise InputError(f"`{module.__file__}` defines no `{name}`.{did_you_mean(name, names)}", key=key)
     return getattr(module, name)
-
-
-class _Loader(SourceFileLoader):
-    def path_stats(self, path: str) -> dict[str, Any]:
-        """So that no bytecode is read or written: it would hide an edit made within the same second."""
-        raise OSError
 
 
 _importing = RLock()
@@ -102,13 +104,14 @@ def imported(path: Path) -> Iterator[ModuleType]:
 @contextmanager
 def _imported(path: Path) -> Iterator[ModuleType]:
     """Runs the file afresh. Its folder is first on the path meanwhile, as for a script, and then last."""
-    path = path.resolve()
+    path = resolve(path)
     folder, name = str(path.parent), f"workbench_model_{path.stem.replace('.', '_')}"
     _forget_neighbours()
     invalidate_caches()
+    find_sent_modules()
     if is_lent := folder not in sys.path:
         _lent[folder] = frozenset(sys.modules)
-    spec = spec_from_file_location(name, path, loader=_Loader(name, str(path)))
+    spec = spec_from_file_location(name, path, loader=Loader(name, str(path)))
     assert spec is not None
     assert spec.loader is not None
     module = sys.modules[name] = module_from_spec(spec)

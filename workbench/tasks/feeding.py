@@ -11,6 +11,17 @@ from workbench.tasks.executor import Lost
 
 BATCH_SECONDS = 0.1
 LARGEST_BATCH = 256
+PATIENCE = 0.1
+"""The seconds that one wait for a pool lasts."""
+
+
+@dataclass(frozen=True)
+class Duty:
+    """A worker answers each item with `task(set_up(shared), item)`, and sets up only once."""
+
+    set_up: Callable[[Any], Any]
+    shared: Any
+    task: Callable[[Any, Any], Any]
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,9 @@ class Pool(Protocol):
 
     def finished(self) -> Iterator[tuple[list[Any], Done | Lost]]:
         """The batches that have ended, after a short wait. There may be none."""
+
+    def cancel(self) -> None:
+        """Gives up the batches that have not ended."""
 
 
 def run_batch[W](task: Callable[[W, Any], Any], ready: W, batch: list[Any]) -> Done:

@@ -19,10 +19,9 @@ from loky import ProcessPoolExecutor
 from workbench.interrupts import deferred
 from workbench.tasks import local_worker
 from workbench.tasks.executor import Lost
-from workbench.tasks.feeding import Done, feed
+from workbench.tasks.feeding import PATIENCE, Done, Duty, feed
 
 TRIES = 2
-_PATIENCE = 0.1
 # Their threads do not survive a fork, and the child would wait for them for ever.
 _UNFORKABLE = ("jax", "polars", "tensorflow", "torch")
 
@@ -44,7 +43,7 @@ class OnCores:
     def map[S, W, I, R](
         self, set_up: Callable[[S], W], shared: S, task: Callable[[W, I], R], items: Iterable[I]
     ) -> Iterator[tuple[I, R | Lost]]:
-        with closing(Processes(self.workers, local_worker.Duty(set_up, shared, task))) as pool:
+        with closing(Processes(self.workers, Duty(set_up, shared, task), can_fork())) as pool:
             yield from feed(pool, items)
 
 
@@ -60,9 +59,8 @@ class Processes:
 
     isolates = True
 
-    def __init__(self, width: int, duty: local_worker.Duty) -> None:
-        self.width = width
-        self._duty = duty
+    def __init__(self, width: int, duty: Duty, forks: bool) -> None:
+        self.width, self._duty, self._forks = width, duty, forks
         self._spool = TemporaryDirectory(prefix="workbench-", ignore_cleanup_errors=True)
         self._queues: dict[ProcessPoolExecutor, deque[_Sent]] = {}
 
@@ -79,7 +77,7 @@ class Processes:
             self._queues[process].append(_Sent(batch, deaths, future))
 
     def finished(self) -> Iterator[tuple[list[Any], Done | Lost]]:
-        wait([queue[0].future for queue in self._queues.values() if queue], _PATIENCE, FIRST_COMPLETED)
+        wait([queue[0].future for queue in self._queues.values() if queue], PATIENCE, FIRST_COMPLETED)
         for process, queue in list(self._queues.items()):
             if not queue or not queue[0].future.done():
                 continue
@@ -96,17 +94,20 @@ class Processes:
             else:
                 yield sent.batch, Lost(f"Its process died {TRIES} times: it crashed, or ran out of memory.")
 
+    @deferred()
+    def cancel(self) -> None:
+        """The youngest first, since a fork holds open the pipes of those before it."""
+        while self._queues:
+            self._queues.popitem()[0].shutdown(kill_workers=True)
+
     def close(self) -> None:
-        with deferred():
-            # A fork holds open the pipes of those before it.
-            for process in reversed(self._queues):
-                process.shutdown(kill_workers=True)
-            self._spool.cleanup()
+        self.cancel()
+        self._spool.cleanup()
 
     def _start(self) -> None:
         process = ProcessPoolExecutor(
             1,
-            context=multiprocessing.get_context("fork") if can_fork() else None,
+            context=multiprocessing.get_context("fork") if self._forks else None,
             initializer=local_worker.start,
             initargs=(self._duty, self._spool.name, os.getpid()),
         )

@@ -6,9 +6,7 @@ import os
 import shutil
 import sys
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from tempfile import NamedTemporaryFile
 from threading import Thread
 from typing import Any
@@ -17,20 +15,9 @@ import cloudpickle
 from loky import process_executor
 from threadpoolctl import threadpool_limits
 
-from workbench.tasks.feeding import run_batch
+from workbench.tasks.feeding import Duty, run_batch
 
 _THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-
-
-@dataclass
-class Duty:
-    set_up: Callable[[Any], Any]
-    shared: Any
-    task: Callable[[Any, Any], Any]
-
-    @cached_property
-    def ready(self) -> Any:
-        return self.set_up(self.shared)
 
 
 _duty: Duty
@@ -49,9 +36,14 @@ def start(duty: Duty, spool: str, parent: int) -> None:
     process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # loky would take a large model for a leak
 
 
+@cache
+def _ready() -> Any:
+    return _duty.set_up(_duty.shared)
+
+
 def serve(batch: list[Any]) -> str:
     """The results go by a file: a death halfway through a long message would leave the pool waiting."""
-    done = run_batch(_duty.task, _duty.ready, batch)
+    done = run_batch(_duty.task, _ready(), batch)
     with NamedTemporaryFile(dir=_spool, delete=False) as file:
         cloudpickle.dump(done, file)
     return file.name
