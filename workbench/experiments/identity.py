@@ -70,9 +70,13 @@ def _change(subject: str, before: str, now: str) -> str:
     return f"{subject} has changed from {before} to {now}"
 
 
+class CannotResumeError(InputError):
+    """A folder holds another experiment."""
+
+
 def cannot_resume(directory: Path, cause: str) -> InputError:
     advice = "Choose another folder with --out, or start again with --force."
-    return InputError(f"Cannot resume this run: {cause}. {advice}", Place(str(directory)))
+    return CannotResumeError(f"Cannot resume this run: {cause}. {advice}", Place(str(directory)))
 
 
 def stored_identity(directory: Path) -> Identity | None:

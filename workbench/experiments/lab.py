@@ -1,6 +1,5 @@
 """The kinds of the lab: from a config to a study, and from its outcome to a folder."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,9 +17,8 @@ from workbench.experiments.folder import hold_folder
 from workbench.experiments.identity import Identity, stored_identity, take_seed
 from workbench.experiments.opening import Opened, check_typed_data, model_in, placing
 from workbench.experiments.progress import progress_bar, say
-from workbench.experiments.reporting import make_report
+from workbench.experiments.reporting import make_report, shown_config
 from workbench.experiments.request import RunRequest
-from workbench.experiments.resolved import CONFIG
 from workbench.experiments.status import ExitStatus
 from workbench.interrupts import deferred
 from workbench.lab.outcome import Entry, Outcome
@@ -30,8 +28,6 @@ from workbench.report.lab.page import print_outcome, write_outcome
 from workbench.samplers.pace import no_progress
 from workbench.schema import chosen_seed
 from workbench.stored import SUMMARY, read_summary
-
-MOST_CONFIG_SHOWN = 4000  # characters
 
 
 @dataclass(frozen=True)
@@ -125,6 +121,11 @@ def _outcome(opened: Opened, study: Study, request: RunRequest) -> Outcome:
     return outcome
 
 
+def stored_results(directory: Path) -> Results:
+    with read_summary(directory) as summary:
+        return Results(directory, int(summary["seed"]), load_outcome(directory), None, summary["kind"])
+
+
 def rebuild_report(directory: Path, kind: str, console: Console) -> Path:
     outcome = load_outcome(directory)
     with read_summary(directory):  # the tables are the first to look into a run's figures
@@ -133,10 +134,5 @@ def rebuild_report(directory: Path, kind: str, console: Console) -> Path:
 
 
 def _report(directory: Path, kind: str, outcome: Outcome, title: str, console: Console) -> Path:
-    path = directory / CONFIG
-    config = path.read_text(encoding="utf-8", errors="replace").partition("\n")[2] if path.is_file() else ""
-    # A report is sent on, and its reader need not know its author's folders.
-    config = re.sub(r"""\bfile: (["']?)/[^\n]*/""", r"file: \1", config)
-    if len(config) > MOST_CONFIG_SHOWN:
-        config = f"{config[:MOST_CONFIG_SHOWN]}\n... and more in {CONFIG}"
+    config = shown_config(directory)
     return make_report(directory, console, partial(write_outcome, directory, kind, outcome, title, config))

@@ -15,7 +15,7 @@ from workbench.experiments.identity import stored_identity, take_seed
 from workbench.experiments.opening import Opened
 from workbench.experiments.plan import make_plan
 from workbench.experiments.progress import say
-from workbench.experiments.reporting import make_report
+from workbench.experiments.reporting import finish, make_report
 from workbench.experiments.request import RunRequest
 from workbench.experiments.resuming import Stock, identity_of
 from workbench.experiments.status import ExitStatus
@@ -24,10 +24,10 @@ from workbench.report.estimates import print_fits
 from workbench.report.terminal import print_results
 from workbench.results.agreement import compare
 from workbench.results.estimates import Fit
-from workbench.results.stops import STOPPED, Stop
+from workbench.results.stops import Stop
 from workbench.results.storage import load, load_fits
 from workbench.results.summary import Run
-from workbench.stored import PREDICTIONS
+from workbench.stored import PREDICTIONS, read_summary
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -112,24 +112,18 @@ def _conclude(folder: Folder, experiment: Experiment, conduct: Conduct, request:
         print_results(runs, console, fits)
     predictions = [f"Predictions: {directory / PREDICTIONS}"] * conduct.has_predictions
     say(console, "", f"Results: {directory}", *predictions)
-    if directory != folder.directory:
-        say(console, f"The earlier results in {folder.directory} stay until these are whole.")
-    page = None
-    if request.report and stop != "interrupted":
-        try:
-            page = _report(directory, runs, fits, experiment.name, console)
-        except KeyboardInterrupt:
-            stop = "interrupted"
-    if stop:
-        say(
-            console,
-            f"The run {STOPPED[stop]}. To go on, repeat the command with --resume{_instead(request)}.",
-        )
+    page, stop = finish(
+        folder, request, stop, lambda: _report(directory, runs, fits, experiment.name, console)
+    )
     return Results(directory, experiment.seed, tuple(runs), page, {fit.label: fit for fit in fits}, stop)
 
 
-def _instead(request: RunRequest) -> str:
-    return " in place of --force" if request.force else ""
+def stored_results(directory: Path) -> Results:
+    with read_summary(directory) as summary:
+        seed = int(summary["seed"])
+    return Results(
+        directory, seed, tuple(load(directory)), None, {fit.label: fit for fit in load_fits(directory)}
+    )
 
 
 def rebuild_report(directory: Path, kind: str, console: Console) -> Path:

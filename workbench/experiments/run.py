@@ -10,7 +10,8 @@ from rich.console import Console
 
 from workbench import lab, limits
 from workbench.errors import InputError, Place, SuspectRunWarning
-from workbench.experiments.opening import KINDS, AnyConfig, open_config
+from workbench.experiments.opening import KINDS, AnyConfig, Opened, open_config
+from workbench.experiments.overrides import SWEEP
 from workbench.experiments.reporting import holding_for_report
 from workbench.experiments.request import RunRequest
 from workbench.results.stops import STOPPED
@@ -18,9 +19,13 @@ from workbench.schema import usable_cores
 from workbench.stored import SUMMARY, read_summary
 
 
-def _module(kind: str) -> Any:
-    """It has `check`, `run` and `rebuild_report`."""
+def module_for(kind: str) -> Any:
+    """It has `check`, `run` and `rebuild_report`. That of a kind has `stored_results` too."""
     return import_module(f"workbench.experiments.{'lab' if kind in lab.KINDS else kind}")
+
+
+def _manner(opened: Opened) -> str:
+    return SWEEP if SWEEP in opened.document.values else opened.kind
 
 
 @limits.within_means()
@@ -39,7 +44,7 @@ def run(
     """Run a config, given as a path, a name in the library or a mapping, and store the results in `out`.
 
     `overrides` are `KEY=VALUE` strings, as for `--set`. Bad input raises `InputError` before anything is
-    written. The result is the `Results` of the config's kind. `resume` goes on with the run in `out`. After
+    written. The result is the `Results` of its kind or sweep. `resume` goes on with the run in `out`. After
     Ctrl-C, or at the `time_limit`, a posterior's results are those so far, with a warning. `scheduler` is the
     address of a Dask scheduler, or a `Client`, whose workers then do the work.
     """
@@ -55,14 +60,14 @@ def execute(config: AnyConfig, overrides: Sequence[str], request: RunRequest) ->
     if request.force and request.resume:
         raise InputError("--force starts again and --resume goes on. Choose one.")
     opened = open_config(config, overrides)
-    return _module(opened.kind).run(opened, request)
+    return module_for(_manner(opened)).run(opened, request)
 
 
 @limits.within_means()
 def check(config: AnyConfig, overrides: Sequence[str] = ()) -> list[str]:
     """Validate a config, and say what would be done."""
     opened = open_config(config, overrides)
-    return list(_module(opened.kind).check(opened))
+    return list(module_for(_manner(opened)).check(opened))
 
 
 @limits.within_means()
@@ -70,6 +75,6 @@ def rebuild_report(directory: Path, console: Console) -> Path:
     """Print the tables and write the report again, from what is stored."""
     with holding_for_report(directory):
         with read_summary(directory) as summary:
-            if (kind := summary["kind"]) not in KINDS:
+            if (kind := summary["kind"]) not in (*KINDS, SWEEP):
                 raise InputError(f"This version has no kind `{kind}`.", Place(str(directory / SUMMARY)))
-        return Path(_module(kind).rebuild_report(directory, kind, console))
+        return Path(module_for(kind).rebuild_report(directory, kind, console))

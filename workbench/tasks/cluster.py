@@ -5,7 +5,7 @@ would die with its worker, and a plugin would outlive a run that is killed.
 """
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing, suppress
 from math import inf
@@ -47,7 +47,7 @@ class OnCluster:
 
     def map[S, W, I, R](
         self, set_up: Callable[[S], W], shared: S, task: Callable[[W, I], R], items: Iterable[I]
-    ) -> Iterator[tuple[I, R | Lost]]:
+    ) -> Generator[tuple[I, R | Lost]]:
         with closing(self.pool(Duty(set_up, shared, task))) as pool:
             yield from feed(pool, items)
 

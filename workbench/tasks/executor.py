@@ -1,6 +1,6 @@
 """What runs tasks, wherever they run."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -23,7 +23,7 @@ class Executor(Protocol):
 
     def map[S, W, I, R](
         self, set_up: Callable[[S], W], shared: S, task: Callable[[W, I], R], items: Iterable[I]
-    ) -> Iterator[tuple[I, R | Lost]]:
+    ) -> Generator[tuple[I, R | Lost]]:
         """Each item with `task(set_up(shared), item)`, as they finish.
 
         A worker gets `shared` once and keeps what `set_up` makes of it. Items are taken only as they are
@@ -39,7 +39,7 @@ class InTurn:
 
     def map[S, W, I, R](
         self, set_up: Callable[[S], W], shared: S, task: Callable[[W, I], R], items: Iterable[I]
-    ) -> Iterator[tuple[I, R | Lost]]:
+    ) -> Generator[tuple[I, R | Lost]]:
         ready = set_up(shared)
         for item in items:
             yield item, task(ready, item)

@@ -6,7 +6,7 @@ import pickle
 import signal
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import closing
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class OnCores:
 
     def map[S, W, I, R](
         self, set_up: Callable[[S], W], shared: S, task: Callable[[W, I], R], items: Iterable[I]
-    ) -> Iterator[tuple[I, R | Lost]]:
+    ) -> Generator[tuple[I, R | Lost]]:
         with closing(Processes(self.workers, Duty(set_up, shared, task), can_fork())) as pool:
             yield from feed(pool, items)
 

@@ -1,0 +1,141 @@
+"""A sweep's settings: as its `config.yaml` has them, and as `--resume` compares them."""
+
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from workbench import limits
+from workbench.data.columns import Wanted
+from workbench.data.hashing import hash_arrays
+from workbench.data.load import load_data
+from workbench.data.sources import is_replacement, keyed_sources, names_file
+from workbench.errors import InputError
+from workbench.experiments.identity import Identity
+from workbench.experiments.opening import Opened
+from workbench.experiments.overrides import NAMED, SWEEP, TOGETHER
+from workbench.experiments.resolved import DATA, inline
+from workbench.experiments.sweep.grid import OWN_KEYS, Grid
+from workbench.experiments.sweep.keys import Swept, Value
+from workbench.experiments.sweep.names import digest
+from workbench.files import locate, read_bytes
+from workbench.foreign.reference import reference_in
+from workbench.library import model_source
+from workbench.workflow.steps import KEYS
+
+EXTENSIBLE = ("draws", *KEYS)
+"""The keys of a posterior that a resumed run may change."""
+
+
+def portable(opened: Opened) -> dict[str, Any]:
+    """The settings of any config, valid or not, with the model's text. `data` only holds its place."""
+    document = opened.document
+    settings = {"kind": opened.kind, **document.values, "predict": opened.predict}
+    return settings | {"model": _model(settings.get("model"), document.base(("model",)))}
+
+
+def resolved(grid: Grid) -> dict[str, Any]:
+    axes: dict[int, dict[str, Any]] = {}
+    for swept in grid.keys:
+        axes.setdefault(swept.axis, {})[swept.key] = _spelled(grid, swept)
+    sweep: dict[str, Any] = {}
+    for keys in axes.values():
+        sweep |= keys if len(keys) == 1 else {TOGETHER: [*sweep.get(TOGETHER, ()), keys]}
+    return portable(grid.opened) | {SWEEP: sweep}
+
+
+def _spelled(grid: Grid, swept: Swept) -> Any:
+    """As it was given, unless a value has to be written otherwise. Then each keeps its name."""
+    given = grid.opened.document.values
+    for step in swept.origin:
+        given = given[step]
+    values = [_portable_value(grid, swept, value) for value in swept.values]
+    if all(new is old.value for new, old in zip(values, swept.values, strict=True)):
+        return given
+    names = [str(value.cell) for value in swept.values]
+    return {NAMED: dict(zip(names, values, strict=True))} if len(set(names)) == len(names) else values
+
+
+def _portable_value(grid: Grid, swept: Swept, value: Value) -> Any:
+    base = grid.opened.document.base(value.origin)
+    if swept.key == "model":
+        return _model(value.value, base)
+    return _sources(value.value, base) if swept.names_data else value.value
+
+
+def _model(model: Any, base: Path) -> Any:
+    with suppress(InputError):
+        return str(reference) if (reference := reference_in(model, base)) else model_source(model, base).text
+    return model
+
+
+def _sources(data: Any, base: Path) -> Any:
+    if isinstance(data, list | tuple):
+        return [_sources(source, base) for source in data] if any(map(_is_elsewhere, data)) else data
+    if hasattr(data, "columns"):
+        return inline(data)
+    if names_file(data):
+        return {**data, "file": locate(data["file"], base)} if isinstance(data, dict) else locate(data, base)
+    return data
+
+
+def _is_elsewhere(source: Any) -> bool:
+    return names_file(source) or hasattr(source, "columns")
+
+
+def identity_of(grid: Grid) -> Identity:
+    """Of what the combinations share."""
+    opened, settings = grid.opened, portable(grid.opened)
+    free = {*OWN_KEYS, "checkpoint_seconds", "data", *(swept.key for swept in grid.keys)}
+    free |= {*EXTENSIBLE} if opened.kind == "posterior" else set()
+    settings |= {"model": _model_content(settings["model"])}
+    settings = {key: value for key, value in settings.items() if key not in free and value is not None}
+    settings["keys of the sweep"] = [swept.key for swept in grid.keys]
+    data = {} if grid.swept("data") else _data_content(opened.data)
+    return Identity(Identity.of(settings, {}).settings, data, draws={"draws": _draws(grid)})
+
+
+def _draws(grid: Grid) -> int | None:
+    is_shared = grid.opened.kind == "posterior" and not grid.swept("draws")
+    return grid.base.values.get("draws") if is_shared else None
+
+
+def asked_of(grid: Grid) -> str:
+    """A hash of what finished combinations must be brought up to, if it changes."""
+    asked = {key: grid.base.values.get(key) for key in EXTENSIBLE}
+    return digest(asked | {"predict": _data_content(grid.opened.predict)})
+
+
+def value_digests(grid: Grid) -> list[list[str]]:
+    """For each key, a hash of each value with the files that it names."""
+
+    def content(swept: Swept, value: Value) -> Any:
+        portable = _portable_value(grid, swept, value)
+        if swept.key == "model":
+            return _model_content(portable)
+        is_sources = swept.names_data and any(_is_elsewhere(each) for _, each in keyed_sources(portable))
+        return _data_content(portable) if is_sources else portable
+
+    return [[digest(content(swept, value)) for value in swept.values] for swept in grid.keys]
+
+
+def _model_content(model: Any) -> Any:
+    with suppress(InputError):
+        if reference := reference_in(model):
+            return [reference.name, sha256(read_bytes(reference.path, limits.PYTHON_FILE_BYTES)).hexdigest()]
+    return model.strip() if isinstance(model, str) else model
+
+
+def _data_content(data: Any) -> dict[str, str]:
+    """A hash for each file and each inline name. What cannot be read has none."""
+    hashes: dict[str, str] = {}
+    for _, source in keyed_sources(data):
+        with suppress(InputError, OSError):
+            entry = source if isinstance(source, dict) or not names_file(source) else {"file": source}
+            if names_file(entry) and Path(entry["file"]).name != DATA:
+                name = Path(entry["file"]).name
+                hashes[name] = digest([hashes.get(name), inline(entry)])
+            else:
+                columns = load_data(source["replace"] if is_replacement(source) else source, Wanted()).columns
+                hashes |= {name: hash_arrays({name: column.values}) for name, column in columns.items()}
+    return hashes
