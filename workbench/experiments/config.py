@@ -79,11 +79,13 @@ class Experiment(Opened):
         }
 
 
-def read_experiment(config: AnyConfig | Opened, overrides: Sequence[str] = ()) -> Experiment:
+def read_experiment(
+    config: AnyConfig | Opened, overrides: Sequence[str] = (), schema: type[Config] = Config
+) -> Experiment:
     opened = config if isinstance(config, Opened) else open_config(config, overrides)
     document = opened.document
     with placing(document):
-        parsed = Config.parse(document.values)
+        parsed = schema.parse(document.values)
         seed = chosen_seed(parsed.seed)
         source = reference_in(parsed.model, document.base(("model",))) or model_in(document, parsed.model)
         if isinstance(source, Source):

@@ -25,6 +25,7 @@ from workbench.lab.outcome import Entry, Outcome
 from workbench.lab.storage import as_stored, load_outcome, save_outcome
 from workbench.lab.study import Inputs, Study, kind_named
 from workbench.report.lab.page import print_outcome, write_outcome
+from workbench.results.stops import Stop
 from workbench.samplers.pace import no_progress
 from workbench.schema import chosen_seed
 from workbench.stored import SUMMARY, read_summary
@@ -39,6 +40,7 @@ class Results:
     outcome: Outcome = field(repr=False)
     report: Path | None = None
     kind: str = ""
+    stopped: Stop | None = None
 
     @property
     def runs(self) -> tuple[Entry, ...]:
@@ -50,6 +52,10 @@ class Results:
 
     @property
     def exit_status(self) -> ExitStatus:
+        if self.stopped == "interrupted":
+            return ExitStatus.INTERRUPTED
+        if any(run.status == "failed" for run in self.runs):
+            return ExitStatus.FAILED
         return ExitStatus.SUSPECT if any(run.problems for run in self.runs) else ExitStatus.FINE
 
     def __getitem__(self, label: str) -> Mapping[str, Any]:
@@ -105,12 +111,17 @@ def run(opened: Opened, request: RunRequest) -> Results:
                 folder.start(settings)
                 identity.save(folder.path)
                 save_outcome(folder.path, kind, seed, outcome)
-        directory = folder.publish()
-        stored = as_stored(outcome)
-        print_outcome(kind, stored, console)
-        say(console, "", f"Results: {directory}")
-        page = _report(directory, kind, stored, opened.name, console) if request.report else None
-    return Results(directory, seed, outcome, page, kind)
+        return conclude(opened, request, Results(folder.publish(), seed, outcome, kind=kind))
+
+
+def conclude(opened: Opened, request: RunRequest, results: Results) -> Results:
+    """Prints what is stored, and adds its report."""
+    stored, console = as_stored(results.outcome), request.console
+    print_outcome(results.kind, stored, console)
+    say(console, "", f"Results: {results.directory}")
+    if not request.report or results.stopped == "interrupted":
+        return results
+    return replace(results, report=_report(results.directory, results.kind, stored, opened.name, console))
 
 
 def _outcome(opened: Opened, study: Study, request: RunRequest) -> Outcome:

@@ -19,7 +19,7 @@ from workbench.files import locate
 from workbench.library import CONFIGS, MODELS, is_model_text, model_source
 from workbench.samplers.pace import TimeLimit
 
-KINDS = ("posterior", *lab.KINDS)
+KINDS = ("posterior", *lab.KINDS, "calibration")
 
 type AnyConfig = str | Path | Mapping[str, Any]
 
@@ -81,7 +81,7 @@ def open_document(path: Path | None, document: Document) -> Opened:
         if not isinstance(kind, str) or kind not in KINDS:
             hint = did_you_mean(str(kind), KINDS) or f" Choose from {', '.join(KINDS)}."
             raise InputError(f"`kind` cannot be {str(kind)[:60]}.{hint}", key=("kind",))
-        if kind == "posterior":
+        if kind not in lab.KINDS:
             _refuse_stray_options(document)
         data, new = (
             [_data(document, key, entry) for key, entry in keyed_sources(document.values.get(name), name)]

@@ -43,17 +43,21 @@ class Plan:
         return [*self.model.explain(), *jobs, *fittings, *steps]
 
 
+def model_of(experiment: Experiment) -> Model:
+    return Model(
+        experiment.source,
+        experiment.data or None,
+        observed=experiment.observed,
+        simulate=experiment.simulate,
+        rewrites=experiment.rewrites,
+        **experiment.density,
+    )
+
+
 def make_plan(experiment: Experiment) -> Plan:
     document = experiment.document
     with limits.within_means(document.place(("model",))), placing(document):
-        model = Model(
-            experiment.source,
-            experiment.data or None,
-            observed=experiment.observed,
-            simulate=experiment.simulate,
-            rewrites=experiment.rewrites,
-            **experiment.density,
-        )
+        model = model_of(experiment)
         workflow = Workflow(model, experiment.steps)
         jobs = {sampler.label: _job(workflow, sampler, experiment) for sampler in experiment.samplers}
         fittings = {each.label: _fitting(model, each, experiment) for each in experiment.estimators}

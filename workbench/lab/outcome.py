@@ -15,16 +15,18 @@ class Entry:
 
     `figures` is JSON data. A number that does not exist is NaN, which `summary.json` holds as null and which
     a report sees as NaN again, as it does None. Names in `problems` and `notes` stand between backticks.
+    `ending` is `failed` or `partial`, for a run that did not finish.
     """
 
     label: str
     figures: Mapping[str, Any] = field(default_factory=dict)
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    ending: str = ""
 
     @property
     def status(self) -> str:
-        return "suspect" if self.problems else "ok"
+        return self.ending or ("suspect" if self.problems else "ok")
 
 
 @dataclass(frozen=True)

@@ -25,12 +25,16 @@ def as_stored(outcome: Outcome) -> Outcome:
 
 def load_outcome(directory: Path) -> Outcome:
     with read_summary(directory) as summary:
-        runs = tuple(
-            Entry(str(run["label"]), _others(run, _OF_A_RUN), tuple(run["problems"]), tuple(run["notes"]))
-            for run in summary["runs"]
-        )
+        runs = tuple(map(_entry, summary["runs"]))
         entries = _others(summary, _OF_THE_SUMMARY)
     return Outcome(runs, entries, load_arrays(directory / ARRAYS))
+
+
+def _entry(run: dict[str, Any]) -> Entry:
+    ending = run["status"] if run["status"] in ("failed", "partial") else ""
+    return Entry(
+        str(run["label"]), _others(run, _OF_A_RUN), tuple(run["problems"]), tuple(run["notes"]), ending
+    )
 
 
 def _others(entry: dict[str, Any], own: tuple[str, ...]) -> dict[str, Any]:

@@ -10,10 +10,11 @@ from workbench.errors import InputError
 from workbench.language.arrays import lookup
 from workbench.language.declarations import Declaration
 from workbench.language.domains import log_indicator
+from workbench.language.folding import Array
 from workbench.language.graph import Graph, Role, Term, Variable
 from workbench.language.identities import interval
 from workbench.language.labels import Value
-from workbench.language.nodes import Node, apply, constant
+from workbench.language.nodes import Node, apply, constant, where
 from workbench.language.syntax import Statement
 from workbench.language.traversal import varies, walk
 
@@ -49,11 +50,11 @@ def with_levels(variable: Variable) -> Variable:
     return replace(variable, shown=replace(variable.value, node=node))
 
 
-def evidence(variable: Variable) -> Term:
-    """The term that holds a partly observed latent to its data."""
+def evidence(variable: Variable, gaps: Array | None = None) -> Term:
+    """The term that holds a partly observed latent to its data. Unless that is known, it needs the `gaps`."""
     assert variable.known is not None
-    known = variable.known.numbers
-    agrees = apply("maximum", np.isnan(known), apply("equal", variable.node, np.nan_to_num(known)))
+    gaps = np.isnan(variable.known.numbers) if gaps is None else gaps
+    agrees = apply("maximum", gaps, apply("equal", variable.node, where(gaps, 0.0, variable.known)))
     return Term(variable.name, Role.LIKELIHOOD, log_indicator(agrees), None, variable.place)
 
 

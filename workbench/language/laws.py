@@ -99,6 +99,8 @@ class Law:
         Each kind of row is computed apart, so that none pays for another's formula or meets its infinities.
         """
         plain, (is_hidden, low, high, *_) = self.uncensored, self.censoring
+        if not is_hidden.is_constant:
+            return self._censored_anywhere(x)
         first, last = (
             far if end is None else interval(as_node(end))[side]
             for side, (end, far) in enumerate(
@@ -122,6 +124,19 @@ class Law:
                 piece = law._log_mass(1) if law.is_truncated else constant(0.0)
             pieces.append(arrays.broadcast_to(piece, (int((kinds == kind).sum()),)))
         return arrays.dealt(pieces, kinds.reshape(shape))
+
+    def _censored_anywhere(self, x: Node) -> Node:
+        """For rows whose kinds are not yet known, so that each has to compute them all."""
+        plain, (is_hidden, low, high, *_) = self.uncensored, self.censoring
+        has_low, has_high = low > -inf, high < inf
+        lower = _tighter("maximum", plain.lower, where(has_low, low, x))
+        upper = _tighter("minimum", plain.upper, where(has_high, high, x + 1))
+        above, below, between = (
+            replace(plain, **ends)._log_mass(x.ndim)  # type: ignore[arg-type]
+            for ends in ({"lower": lower}, {"upper": upper}, {"lower": lower, "upper": upper})
+        )
+        hidden = where(has_low, where(has_high, between, above), below)
+        return where(is_hidden, hidden, plain.distribution.log_density(x, *plain.arguments))
 
     def log_density(self, x: Node, is_in_support: bool = False) -> list[Node]:
         """Nodes whose elements all sum to the normalised log density of `x`."""

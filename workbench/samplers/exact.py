@@ -72,7 +72,7 @@ def _record(form: ClosedForm) -> dict[str, Any]:
     }
 
 
-class _Independent(Runner):
+class Independent(Runner):
     """It saves no state, since its draws are made again about as fast as they could be read."""
 
     def __init__(self, request: Request) -> None:
@@ -106,7 +106,7 @@ class _Independent(Runner):
         return Draws(draws) if self._drawn else None
 
 
-class Exact(_Independent):
+class Exact(Independent):
     def __init__(self, request: Request) -> None:
         super().__init__(request)
         self.forms: list[ClosedForm] = []
@@ -146,7 +146,7 @@ class Exact(_Independent):
         return {"method": "exact", "warmup": 0, "evaluations": 0, "closed_form": json.dumps(records)}
 
 
-class Enumeration(_Independent):
+class Enumeration(Independent):
     """For a model whose parameters are all discrete, and can be summed out."""
 
     description = "Exact, by variable elimination"

@@ -33,6 +33,11 @@ class TimeLimit:
     def is_up(self) -> bool:
         return perf_counter() > self._deadline
 
+    @property
+    def seconds_left(self) -> float:
+        """For a limit in another process. It is never 0, which would mean none."""
+        return max(self._deadline - perf_counter(), 1e-9)
+
     def extend(self, seconds: float) -> None:
         self._deadline += seconds
 

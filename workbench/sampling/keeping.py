@@ -18,7 +18,7 @@ from workbench.samplers.runner import Request
 MOST_NAMED_ELEMENTS = 200
 
 
-def _fixed_elements(variable: Variable) -> list[int]:
+def fixed_elements(variable: Variable) -> list[int]:
     """Those that are constant by construction."""
     shape, distribution = variable.node.shape, variable.law.distribution
     if distribution is DISTRIBUTIONS["LKJCholesky"]:
@@ -46,7 +46,7 @@ def kept_attributes(
         "parameters": json.dumps([variable.name for variable in parameters]),
         "latents": json.dumps([variable.name for variable in graph.latents]),
         "follows_states": json.dumps(completion.following),
-        "fixed": json.dumps({v.name: fixed for v in stored if (fixed := _fixed_elements(v))}),
+        "fixed": json.dumps({v.name: fixed for v in stored if (fixed := fixed_elements(v))}),
         "flat_priors": json.dumps([variable.name for variable in request.model.posterior.improper]),
     }
 

@@ -4,7 +4,7 @@ Each draw takes the order under which its features are likeliest, if each state'
 (Celeux 1998). `values` hold, by name, a row of elements for each draw. A point estimate is one draw.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,25 +43,48 @@ def relabel(
     States are in increasing order of their first feature, unless `like` gives another run's labellings
     to follow. These are used just as they are unless `is_fitted`.
     """
-    result, labellings = dict(values), []
-    if not symmetries:
-        return result, []
-    points = np.hstack([values[variable.name] for variable in graph.continuous])
-    for number, symmetry in enumerate(symmetries):
-        features = _features(symmetry, points, symmetries[number + 1 :])
+    labellings = []
+
+    def orders(number: int, features: Array) -> Array:
         labelling = like[number] if like else None
         if is_fitted or labelling is None:
-            labelling = _fitted(features, symmetry.owners, labelling)
-        orders = np.vstack(
-            [_orders(features[at : at + BATCH], labelling) for at in range(0, len(points), BATCH)]
+            labelling = _fitted(features, symmetries[number].owners, labelling)
+        labellings.append(labelling)
+        return np.vstack(
+            [_orders(features[at : at + BATCH], labelling) for at in range(0, len(features), BATCH)]
         )
+
+    return _reordered(graph, symmetries, values, orders), labellings
+
+
+def sorted_states(
+    graph: Graph, symmetries: Sequence[Symmetry], values: Mapping[str, Array]
+) -> dict[str, Array]:
+    """As `relabel`, but each draw's states are sorted by their own features, whatever the other draws are."""
+    return _reordered(
+        graph, symmetries, values, lambda _, features: np.lexsort(np.moveaxis(features, 2, 0)[::-1])
+    )
+
+
+def _reordered(
+    graph: Graph,
+    symmetries: Sequence[Symmetry],
+    values: Mapping[str, Array],
+    choose: Callable[[int, Array], Array],
+) -> dict[str, Array]:
+    """`choose` gives each draw's order, from a symmetry's number and its features."""
+    result = dict(values)
+    if not symmetries:
+        return result
+    points = np.hstack([values[variable.name] for variable in graph.continuous])
+    for number, symmetry in enumerate(symmetries):
+        orders = choose(number, _features(symmetry, points, symmetries[number + 1 :]))
         points = symmetry.permuted(points, orders)
         result |= {
             v.name: symmetry.renumbered(values[v.name], orders) for v in symmetry.latents if v.name in values
         }
-        labellings.append(labelling)
     pieces = split(points, [(variable.node.size,) for variable in graph.continuous])
-    return result | {v.name: piece for v, piece in zip(graph.continuous, pieces, strict=True)}, labellings
+    return result | {v.name: piece for v, piece in zip(graph.continuous, pieces, strict=True)}
 
 
 def matched_truth(

@@ -34,31 +34,35 @@ class Tangle:
     is_sound: bool = True
 
 
-def _is_restricted(variable: Variable) -> bool:
+def is_restricted(variable: Variable) -> bool:
     return variable.law.is_ordered and not variable.law.is_exchangeable
 
 
 def is_tangled(variable: Variable) -> bool:
     law = variable.law
     is_stretched = not law.distribution.is_proper and not all(node.is_constant for node in law.nodes)
-    return not variable.is_imputed and (is_stretched or _is_restricted(variable))
+    return not variable.is_imputed and (is_stretched or is_restricted(variable))
 
 
 def draw_tangle(model: Model, tangled: list[Variable], generator: np.random.Generator, count: int) -> Tangle:
     """Of these variables, and of all that they depend on."""
-    if not tangled:
-        return Tangle({})
-    forward = Forward(model.graph, tangled, is_strict=False)
     is_proper = all(variable.law.distribution.is_proper for variable in tangled)
-    values = _by_rejection(forward, generator, count) if is_proper else None
-    return _by_chains(model, forward.drawn, generator, count) if values is None else Tangle(values)
+    values = draw_by_rejection(model.graph, tangled, generator, count) if is_proper else None
+    if values is not None:
+        return Tangle(values)
+    return _by_chains(model, Forward(model.graph, tangled, is_strict=False).drawn, generator, count)
 
 
-def _by_rejection(forward: Forward, generator: np.random.Generator, count: int) -> dict[str, Array] | None:
-    """None if too few draws are in order."""
+def draw_by_rejection(
+    graph: Graph, tangled: list[Variable], generator: np.random.Generator, count: int
+) -> dict[str, Array] | None:
+    """Exact draws, for proper laws. None if too few are in order."""
+    if not tangled:
+        return {}
+    forward = Forward(graph, tangled, is_strict=False)
 
     def drawer(variable: Variable, law: Law, shape: Shape) -> Array:
-        return (draw_unordered if _is_restricted(variable) else draw)(law, generator, shape)
+        return (draw_unordered if is_restricted(variable) else draw)(law, generator, shape)
 
     size = sum(variable.node.size for variable in forward.drawn)
     block, tried, found = max(BLOCK // size, 100), 0, 0
@@ -67,7 +71,7 @@ def _by_rejection(forward: Forward, generator: np.random.Generator, count: int) 
         if tried * count * size > MOST_ELEMENTS * (found + 3):
             return None
         values, is_kept = forward.values(drawer, block), np.ones(block, bool)
-        for variable in filter(_is_restricted, forward.drawn):
+        for variable in filter(is_restricted, forward.drawn):
             is_kept &= (np.diff(values[variable.node]) >= 0).reshape(block, -1).all(axis=1)
         kept.append([values[variable.node][is_kept] for variable in forward.drawn])
         tried, found = tried + block, found + int(is_kept.sum())

@@ -1,0 +1,137 @@
+"""What a calibration needs of a model: draws of truths with their data, and the model given such data."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from workbench.calibration.censoring import with_limits
+from workbench.calibration.template import Template
+from workbench.compiler.forward import Batched
+from workbench.errors import InputError
+from workbench.language.folding import Array
+from workbench.language.graph import Graph, Role
+from workbench.language.laws import total
+from workbench.language.nodes import constant
+from workbench.model import Model
+from workbench.samplers.catalogue import runner_for
+from workbench.samplers.runner import Request, Runner
+from workbench.workflow.prior_predictive.tangles import draw_by_rejection, is_restricted, is_tangled
+from workbench.workflow.replication import Replicator
+from workbench.workflow.replication.indices import with_live_indices
+
+BLOCK = 64  # replications
+
+type Values = dict[str, Array]
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """Each parameter's elements and each outcome's values, along a first axis of replications."""
+
+    truth: Values
+    data: Values
+
+
+class Simulator(ABC):
+    """For one thread. It draws `block` replications at a time. `named` are ranked beside the parameters."""
+
+    block: int
+
+    def __init__(self, model: Model, named: Sequence[str]) -> None:
+        self.model, self.named = model, named
+
+    @abstractmethod
+    def draw(self, generator: np.random.Generator) -> Simulated:
+        """A draw that fails has values at which the log likelihood is not finite."""
+
+    @abstractmethod
+    def given(self, data: Values) -> Model:
+        """It may be valid only until the next call."""
+
+    @abstractmethod
+    def derived(self, points: Mapping[str, Array], data: Values) -> list[Array]:
+        """The `named` values and then the log likelihood, at rows of each parameter's elements."""
+
+    def runner(self, request: Request) -> Runner:
+        """For the model that was last `given`."""
+        return runner_for(request)
+
+
+def refusal(cause: str, advice: str) -> str:
+    return f"Calibration draws from the model, but {cause}. {advice}"
+
+
+def _obstacles(graph: Graph) -> Iterator[InputError]:
+    for term in (term for term in graph.terms if term.role is Role.TARGET):
+        yield InputError(refusal("nothing can be drawn from `target +=`", "Write it with `~`."), term.place)
+    for variable in graph.parameters:
+        if variable.is_improper:
+            cause = f"`{variable.name}` has an improper prior"
+            yield InputError(refusal(cause, "Give it a proper one, such as a wide `Normal`."), variable.place)
+        elif is_tangled(variable) and not variable.law.distribution.is_proper:
+            cause = (
+                f"`Flat` is not normalised between bounds that depend on parameters, as `{variable.name}` has"
+            )
+            yield InputError(refusal(cause, "Write `Uniform`."), variable.place)
+    for variable in filter(is_restricted, graph.observed):
+        cause = f"the density of `{variable.name}` is not normalised, since its ordered elements are unlike"
+        yield InputError(refusal(cause, "Leave out `ordered=True`."), variable.place)
+
+
+class GraphSimulator(Simulator):
+    """For a model in the workbench's language."""
+
+    def __init__(self, model: Model, named: Sequence[str]) -> None:
+        super().__init__(model, named)
+        for obstacle in _obstacles(model.graph):
+            raise obstacle
+        live = with_live_indices(model.graph, model.outline, model.columns)
+        graph = replace(live, observed=tuple(replace(v, law=with_limits(v.law)) for v in live.observed))
+        self._template = template = Template(graph, list(model.parameters))
+        self._tangled = [variable for variable in graph.parameters if is_tangled(variable)]
+        self._graph = graph
+        # An outcome that is also a latent is drawn once, as that.
+        self._drawn = {v.name: v for v in (*graph.observed, *graph.parameters) if not v.is_imputed}
+        first = self._tangle(np.random.default_rng(0), 1)
+        self._replicator = Replicator(graph, list(self._drawn.values()), first)
+        self.block = min(BLOCK, self._replicator.block)
+        likelihood = [t for t in template.graph.terms if t.role is Role.LIKELIHOOD]
+        parts = [part for term in likelihood if term.law for part in term.law.log_density(term.value)]
+        outputs = [*(template.graph.named[name].node for name in named), total([constant(0.0), *parts])]
+        self._derive = Batched.of(outputs)
+        self._names = {variable.node: variable.name for variable in template.graph.parameters}
+        self._latest = model
+
+    def _tangle(self, generator: np.random.Generator, count: int) -> Values:
+        if (values := draw_by_rejection(self._graph, self._tangled, generator, count)) is None:
+            variable = self._tangled[0]
+            cause = f"draws of `{variable.name}` are too seldom in order"
+            advice = "Give its elements one prior, or priors whose centres increase."
+            raise InputError(refusal(cause, advice), variable.place)
+        return values
+
+    def draw(self, generator: np.random.Generator) -> Simulated:
+        count, template = self.block, self._template
+        drawn = self._replicator.draw(generator, count, self._tangle(generator, count))
+        values = {name: np.asarray(each, float) for name, each in zip(self._drawn, drawn, strict=True)}
+        values |= {cells: values[name][:, template.gaps[name]] for name, cells in template.imputed.items()}
+        return Simulated(
+            {name: values[name].reshape(count, -1) for name in self.model.parameters},
+            {name: np.where(gaps, np.nan, values[name]) for name, gaps in template.gaps.items()},
+        )
+
+    def given(self, data: Values) -> Model:
+        self._latest = self._latest.with_graph(self._template.closed(data))
+        return self._latest
+
+    def derived(self, points: Mapping[str, Array], data: Values) -> list[Array]:
+        count = len(next(iter(points.values())))
+        values = [
+            points[self._names[node]].reshape(count, *node.shape)
+            if node in self._names
+            else data[node.detail]
+            for node in self._derive.inputs
+        ]
+        return self._derive(*values, count=count)
