@@ -12,6 +12,7 @@ class Foreign(Tape):
         output_size: int,
         function: Callable[[NDArray[np.float64], NDArray[np.float64]], None],
         address: int = 0,
+        tail: NDArray[np.float64] = ...,
     ) -> None: ...
 
 class Bounded(Tape):

@@ -19,6 +19,7 @@ cdef class Foreign(Tape):
     `address` is that of a `Pointer`, which needs no GIL, or 0. Without one, or where it returns other than 0,
     `function(inputs, outputs)` fills the outputs; its inputs are a copy that it may keep. Once that
     has raised, it is called no more, every point is rejected, and `raise_error` passes the exception on.
+    Either gets the fixed `tail` after its inputs.
     """
 
     cdef Pointer pointer
@@ -27,15 +28,16 @@ cdef class Foreign(Tape):
     cdef bint has_failed
     cdef cnp.ndarray array
     cdef double* results
+    cdef double[::1] inputs
 
-    def __init__(self, Py_ssize_t size, Py_ssize_t output_size, function, size_t address=0):
+    def __init__(self, Py_ssize_t size, Py_ssize_t output_size, function, size_t address=0, tail=()):
         self.size, self.output_size = size, output_size
         self.function, self.pointer = function, <Pointer>address
-        self.array = np.empty(output_size)
+        self.array, self.inputs = np.empty(output_size), np.concatenate([np.empty(size), tail])
         self.results = <double*>cnp.PyArray_DATA(self.array)
 
     cdef void call_python(self, const double* position) noexcept with gil:
-        cdef cnp.npy_intp size = self.size
+        cdef cnp.npy_intp size = self.inputs.shape[0]
         cdef cnp.ndarray inputs
         try:
             inputs = cnp.PyArray_EMPTY(1, &size, cnp.NPY_DOUBLE, 0)
@@ -46,6 +48,8 @@ cdef class Foreign(Tape):
 
     cdef void call(self, const double* position) noexcept nogil:
         cdef Py_ssize_t i
+        if self.inputs.shape[0] > self.size:
+            position = <double*>memcpy(&self.inputs[0], position, self.size * sizeof(double))
         if not self.has_failed and (self.pointer == NULL or self.pointer(position, self.results)):
             self.call_python(position)
         if self.has_failed:

@@ -14,7 +14,7 @@ from pytensor.tensor.subtensor import AdvancedSubtensor
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.functions import split
 from workbench.compiler.pymc.model import to_pymc
-from workbench.compiler.pymc.steps import unconstrain
+from workbench.compiler.pymc.steps import unconstrainer
 from workbench.compiler.pymc.takes import take
 from workbench.compiler.pymc.tensors import OPERATIONS, Translation
 from workbench.compiler.pymc.twins import TWINS
@@ -414,7 +414,7 @@ def test_pymc_starts_inside_every_support_and_its_transforms_invert():
         start = translated.initial_point()
     assert np.isfinite(evaluate(translated.value_vars, translated.logp(), start.values()))
     values = model.posterior.function([v.node for v in model.graph.parameters])(position_in(model)[None])
-    (point,) = unconstrain(translated, values)
+    (point,) = unconstrainer(translated)(values)
     back = evaluate(
         translated.value_vars, translated.replace_rvs_by_values(translated.free_RVs), point.values()
     )

@@ -32,7 +32,8 @@ def with_limits(law: Law) -> Law:
 def as_recorded(law: Law, x: Node, is_read: bool) -> Law:
     """The law `with_limits`, for the recorded values `x`.
 
-    If `x` `is_read` by another law, that sees its very value, which therefore cannot be hidden in an interval.
+    If `x` `is_read` by another law, that sees its very value, which therefore cannot be hidden in an
+    interval.
     """
     if not law.is_censored:
         return law

@@ -43,8 +43,8 @@ def _element(name: str, value: Value, position: int) -> str:
 class Quantities:
     """A large variable is `sampled`: it has evenly spaced elements ranked, and the mean and sd of them all.
 
-    The log likelihood comes last. It is given any discrete latents, and it shows what no parameter's rank can,
-    such as a posterior that ignores the data (Modrak et al. 2023).
+    The log likelihood comes last. It is given any discrete latents, and it shows what no parameter's rank
+    can, such as a posterior that ignores the data (Modrak et al. 2023).
     """
 
     def __init__(self, simulator: Simulator, relabels: bool) -> None:
@@ -70,13 +70,13 @@ class Quantities:
     def remarks(self) -> Iterator[str]:
         for symmetry in self.symmetries:
             yield (
-                f"The states of {listing([v.name for v in symmetry.latents])} are interchangeable, so the truth "
-                f"and each draw have theirs sorted by `{symmetry.owners[0]}`."
+                f"The states of {listing([v.name for v in symmetry.latents])} are interchangeable, so the "
+                f"truth and each draw have theirs sorted by `{symmetry.owners[0]}`."
             )
         if self.sampled:
             yield (
-                f"Of {listing(self.sampled)}, {len(self._places[self.sampled[0]])} evenly spaced elements are "
-                "ranked, and the mean and sd of all."
+                f"Of {listing(self.sampled)}, {len(self._places[self.sampled[0]])} evenly spaced elements "
+                "are ranked, and the mean and sd of all."
             )
 
     def _columns(self, values: Mapping[str, Array]) -> list[Array]:

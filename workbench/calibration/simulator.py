@@ -3,23 +3,30 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from workbench.calibration.censoring import with_limits
 from workbench.calibration.template import Template
 from workbench.compiler.forward import Batched
+from workbench.compiler.latents.planning import plan
 from workbench.errors import InputError
 from workbench.language.folding import Array
 from workbench.language.graph import Graph, Role
 from workbench.language.laws import total
 from workbench.language.nodes import constant
 from workbench.model import Model
-from workbench.samplers.catalogue import runner_for
+from workbench.samplers.catalogue import holds_latents, runner_for
+from workbench.samplers.pymc import PymcRunner
 from workbench.samplers.runner import Request, Runner
 from workbench.workflow.prior_predictive.tangles import draw_by_rejection, is_restricted, is_tangled
 from workbench.workflow.replication import Replicator
 from workbench.workflow.replication.indices import with_live_indices
+
+if TYPE_CHECKING:
+    from workbench.samplers.pymc_compilation import Compilation
 
 BLOCK = 64  # replications
 
@@ -41,6 +48,7 @@ class Simulator(ABC):
 
     def __init__(self, model: Model, named: Sequence[str]) -> None:
         self.model, self.named = model, named
+        self._compilations: dict[str, Compilation] = {}
 
     @abstractmethod
     def draw(self, generator: np.random.Generator) -> Simulated:
@@ -56,7 +64,21 @@ class Simulator(ABC):
 
     def runner(self, request: Request) -> Runner:
         """For the model that was last `given`."""
-        return runner_for(request)
+        runner = runner_for(request)
+        if isinstance(runner, PymcRunner):
+            runner.earlier = self._compilation(request)
+        return runner
+
+    def _compilation(self, request: Request) -> "Compilation":
+        from workbench.samplers.pymc_compilation import Compilation
+
+        if (label := request.sampler.label) not in self._compilations:
+            self._compilations[label] = Compilation(partial(self._translate, request))
+        return self._compilations[label]
+
+    def _translate(self, request: Request, twins: bool) -> Any:
+        """A `pymc.Model` that follows the data. A model in Python needs no translation."""
+        raise NotImplementedError
 
 
 def refusal(cause: str, advice: str) -> str:
@@ -102,6 +124,7 @@ class GraphSimulator(Simulator):
         outputs = [*(template.graph.named[name].node for name in named), total([constant(0.0), *parts])]
         self._derive = Batched.of(outputs)
         self._names = {variable.node: variable.name for variable in template.graph.parameters}
+        self._shared: dict[str, Any] = {}
         self._latest = model
 
     def _tangle(self, generator: np.random.Generator, count: int) -> Values:
@@ -123,8 +146,21 @@ class GraphSimulator(Simulator):
         )
 
     def given(self, data: Values) -> Model:
-        self._latest = self._latest.with_graph(self._template.closed(data))
-        return self._latest
+        self._data = data
+        for name, variable in self._shared.items():
+            variable.set_value(data[name])
+        return self.model.with_graph(self._template.closed(data))
+
+    def _translate(self, request: Request, twins: bool) -> Any:
+        from pytensor import shared
+
+        from workbench.compiler.pymc.model import to_pymc
+
+        graph, data = self._template.graph, self._data
+        self._shared = self._shared or {name: shared(x, shape=x.shape) for name, x in data.items()}
+        inputs = {node: self._shared[name] for name, node in self._template.inputs.items()}
+        is_summed = graph.latents and not holds_latents(request.model, request.sampler.name)
+        return to_pymc(graph, twins, plan(graph.terms, graph.latents) if is_summed else None, inputs)
 
     def derived(self, points: Mapping[str, Array], data: Values) -> list[Array]:
         count = len(next(iter(points.values())))

@@ -22,7 +22,8 @@ class Template:
     """It is unfolded just as a `Replicator` of `source` is, so what is fitted is what was simulated. Labels,
     masks and summaries of an outcome, such as `mean(y)`, stay those of the data, and so do its `gaps`.
 
-    In `graph`, each outcome is the `variable` node of its name in `inputs`. `order` is that of the parameters.
+    In `graph`, each outcome is the `variable` node of its name in `inputs`. `order` is that of the
+    parameters.
     """
 
     def __init__(self, source: Graph, order: Sequence[str]) -> None:

@@ -11,8 +11,8 @@ SLOW_ESS = 20
 
 
 def least_ess(draws: Array) -> float:
-    """Of (chain, draw, quantity). Ranks see only on which side of a value a draw is, so this is ArviZ's ESS of
-    being above the median or outside the quartiles, for the quantity whose batch means vary most.
+    """Of (chain, draw, quantity). Ranks see only on which side of a value a draw is, so this is ArviZ's ESS
+    of being above the median or outside the quartiles, for the quantity whose batch means vary most.
     """
     chains, count, _ = draws.shape
     rows = draws.reshape(chains * count, -1)

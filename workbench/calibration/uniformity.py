@@ -62,7 +62,9 @@ def band(count: int, level: float) -> tuple[Array, Array]:
 
 @dataclass(frozen=True)
 class Tested:
-    """For each quantity: the mean and sd of its normal scores, its ECDF, and a p-value for each of `TESTS`."""
+    """For each quantity: the mean and sd of its normal scores, its ECDF, and a p-value for each of
+    `TESTS`.
+    """
 
     means: Array
     sds: Array

@@ -126,8 +126,9 @@ class _Verdict:
         if shift > COARSE_SHIFT:
             return f"{fits} can show only gross errors: even a shift of one posterior sd could be missed."
         return (
-            f"With a chance of {chance}, {fits} would show a shift of {shift:.2g} posterior sd, or a posterior "
-            f"that is {1 - 1 / width:.0%} too narrow or {width - 1:.0%} too wide. Smaller errors may remain."
+            f"With a chance of {chance}, {fits} would show a shift of {shift:.2g} posterior sd, or a "
+            f"posterior that is {1 - 1 / width:.0%} too narrow or {width - 1:.0%} too wide. Smaller errors "
+            "may remain."
         )
 
     def _mishaps(self) -> Iterator[tuple[bool, str]]:
@@ -144,8 +145,8 @@ class _Verdict:
                 is_grave,
                 (
                     f"{'It mixes too slowly to tell whether it is right. ' * is_grave}In {self._slow:,} of "
-                    f"{count(ranked, 'fit')} the ESS stayed below {SLOW_ESS}, so those ranks may be off for that "
-                    "reason alone. Tune the sampler, or raise `thin`, `max_draws` or any `draws`."
+                    f"{count(ranked, 'fit')} the ESS stayed below {SLOW_ESS}, so those ranks may be off for "
+                    "that reason alone. Tune the sampler, or raise `thin`, `max_draws` or any `draws`."
                 ),
             )
         if self._diverged:
@@ -154,8 +155,8 @@ class _Verdict:
             yield (
                 unusable > ranked + failed,
                 (
-                    f"{count(unusable, 'simulation')} overflowed or put an argument outside its domain, which left "
-                    "nothing to fit. Narrower priors would avoid that."
+                    f"{count(unusable, 'simulation')} overflowed or put an argument outside its domain, "
+                    "which left nothing to fit. Narrower priors would avoid that."
                 ),
             )
 
@@ -184,8 +185,9 @@ def _errors(quantities: dict[str, dict[str, Any]]) -> Iterator[str]:
         subject = "The draws' log likelihood" if name == LOG_LIKELIHOOD else f"The posterior of `{name}`"
         p = figures["p_value"]
         yield (
-            f"{subject} is {errors}. Its 90% intervals hold the truth in {percent(figures['coverage']['0.9'])} "
-            f"of fits (corrected p {'< 1e-10' if p < 1e-10 else f'= {p:.2g}'})."
+            f"{subject} is {errors}. Its 90% intervals hold the truth in "
+            f"{percent(figures['coverage']['0.9'])} of fits (corrected p "
+            f"{'< 1e-10' if p < 1e-10 else f'= {p:.2g}'})."
         )
     if rest := wrong[MOST_DESCRIBED:]:
         yield f"The ranks of {listing(rest, 6)} are not uniform either."

@@ -95,7 +95,9 @@ def _replications(calibration: Calibration) -> Replications:
 
 
 def _fit(replications: Replications, item: tuple[int, int, float]) -> Fit | None:
-    """The item has the sampler's place, the replication's number and the seconds left. None if those run out."""
+    """The item has the sampler's place, the replication's number and the seconds left. None if those
+    run out.
+    """
     place, number, seconds = item
     try:
         return replications.fit(replications.samplers[place], number, Pace(limit=TimeLimit(seconds)))

@@ -40,9 +40,10 @@ class Compiled:
                 self._function.compile((numba.float64[::1],))
         self.cost = sum(map(_cost, function.maker.fgraph.apply_nodes))
 
-    def tape(self) -> Foreign:
-        """The code holds no state, so any number of threads may share it."""
-        return Foreign(*self._sizes, self._call, self._code.address if self._code else 0)
+    def tape(self, tail: Array) -> Foreign:
+        """With the last inputs fixed. The code holds no state, so any number of threads may share it."""
+        (inputs, outputs), address = self._sizes, self._code.address if self._code else 0
+        return Foreign(inputs - len(tail), outputs, self._call, address, tail)
 
     def _call(self, position: Array, outputs: Array) -> None:
         """Machine code can say only that it failed. Called from Python, it says why."""

@@ -120,6 +120,13 @@ def _coordinates(values: Iterable[Any]) -> Array:
     return np.array([", ".join(map(str, x)) if isinstance(x, tuple) else str(x) for x in index], object)
 
 
+def expressions_of(model: Any) -> dict[str, Any]:
+    """The free variables and the deterministics that are not random, in terms of the unconstrained values."""
+    variables = [*model.free_RVs, *model.deterministics]
+    expressions = map(tensor, model.replace_rvs_by_values(variables))
+    return {x.name: each for x, each in zip(variables, expressions, strict=True) if not rvs_in_graph(each)}
+
+
 class Reader:
     """`point` is PyMC's unconstrained values by name, at which shapes are found."""
 
@@ -127,13 +134,7 @@ class Reader:
         self._model, self._place = model, place
         self._labels: dict[tuple[str, int], Labels] = {}
         variables = [*model.free_RVs, *model.deterministics]
-        expressions = list(map(tensor, model.replace_rvs_by_values(variables)))
-        self.expressions = {
-            variable.name: expression
-            for variable, expression in zip(variables, expressions, strict=True)
-            if not rvs_in_graph(expression)
-        }
-        """The free variables and deterministics, in terms of the unconstrained values."""
+        self.expressions = expressions_of(model)
         self._random = [variable.name for variable in variables if variable.name not in self.expressions]
         self._shapes = {name: each.type.shape for name, each in self.expressions.items()}
         if unknown := [name for name, shape in self._shapes.items() if None in shape]:

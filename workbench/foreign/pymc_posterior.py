@@ -1,13 +1,17 @@
 """A `pymc.Model` as a posterior. The position is PyMC's own unconstrained values, flat and in order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property
+from math import prod
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
 from pymc.pytensorf import rvs_in_graph
+from pytensor import shared
 from pytensor.compile import SharedVariable
 from pytensor.gradient import NullTypeGradError
 from pytensor.graph import clone_replace, rewrite_graph
@@ -23,6 +27,7 @@ from workbench.foreign.pymc_graph import (
     Reader,
     check_supported,
     direct_reads,
+    expressions_of,
     frozen,
     interpreted,
     is_restricted,
@@ -62,6 +67,8 @@ class PymcPosterior(ForeignPosterior):
     kind = "a PyMC model"
     has_variables = True
     gradient_advice = "An operation of this PyMC model has none."
+    outcomes: Mapping[str, Any] = MappingProxyType({})
+    _observed: Array = np.empty(0)
 
     def __init__(self, model: Any, source: Source | None = None) -> None:
         place = Place(source.file, source.first_line) if source else Place("model")
@@ -95,6 +102,29 @@ class PymcPosterior(ForeignPosterior):
             if self.starts.anchor is None:
                 raise self._no_start()
 
+    def opened(self) -> "PymcPosterior":
+        """A copy whose outcomes are in shared variables, which `observe` changes with no more compiling."""
+        other = copy(self)
+        other.model = model = frozen(self.model)
+        other.outcomes = {
+            v.name: shared(np.asarray(v.node.value, model[v.name].dtype), v.name, shape=v.node.shape)
+            for v in self.graph.observed
+        }
+        model.rvs_to_values.update({model[name]: x for name, x in other.outcomes.items()})
+        other._expressions = expressions_of(model)
+        other._observed = np.empty(sum(variable.node.size for variable in self.graph.observed))
+        other._vector = pt.vector("position", shape=(self.size + other._observed.size,), dtype="float64")
+        other._compiled = {}
+        other._log_density, other._gradient = other._differentiate()
+        vars(other).pop("_unconstrainer", None)
+        return other
+
+    def observe(self, data: Mapping[str, Array]) -> None:
+        """It holds for the densities and recorders that are made afterwards."""
+        for name, x in self.outcomes.items():
+            x.set_value(np.asarray(data[name], x.dtype))
+        self._observed = np.concatenate([[], *(data[name].ravel() for name in self.outcomes)])
+
     def _transform(self, variable: Variable, law: Law) -> Transform:
         if variable.name not in self.unusual:
             return super()._transform(variable, law)
@@ -125,6 +155,10 @@ class PymcPosterior(ForeignPosterior):
             value, block, shape = self.model.rvs_to_values[x], self.blocks[x.name], self._free_shapes[x.name]
             part = self._vector[block].reshape(shape) if shape else self._vector[block.start]
             replacements[value] = value.type.filter_variable(part.astype(value.dtype))
+        start = self.size
+        for x in self.outcomes.values():
+            part = self._vector[start : (start := start + prod(x.type.shape))].reshape(x.type.shape)
+            replacements[x] = x.type.filter_variable(part.astype(x.dtype))
         return Compiled(self.model, self._vector, clone_replace(row, replacements), size)
 
     def _code(self, with_gradient: bool) -> Compiled:
@@ -144,7 +178,7 @@ class PymcPosterior(ForeignPosterior):
         return [] if self.calls_python else [v for v in self.variables if v.law.distribution.name in IMPROPER]
 
     def density(self, with_gradient: bool = True) -> Tape:
-        return self._code(with_gradient).tape()
+        return self._code(with_gradient).tape(self._observed)
 
     def recorder(self, nodes: tuple[Node, ...]) -> Tape:
         names = tuple(node.detail for node in nodes)
@@ -154,7 +188,7 @@ class PymcPosterior(ForeignPosterior):
             outputs = [self._expressions[name] for name in names]
             self._compiled[names] = self.compiled(outputs, sum(node.size for node in nodes))
             self.calls_python |= self._compiled[names].calls_python
-        return self._compiled[names].tape()
+        return self._compiled[names].tape(self._observed)
 
     def compile(self, nodes: tuple[Node, ...], with_gradient: bool | None = None) -> None:
         try:
@@ -176,11 +210,17 @@ class PymcPosterior(ForeignPosterior):
     def positions(self, values: Array) -> Array:
         if not self.unusual:
             return self.unconstrain.flat(values)
-        from workbench.compiler.pymc.steps import flat, unconstrain
+        from workbench.compiler.pymc.steps import flat
 
         with np.errstate(all="ignore"):
-            points = unconstrain(self.model, split(values, [v.node.shape for v in self.variables]))
+            points = self._unconstrainer(split(values, [v.node.shape for v in self.variables]))
         return np.array(list(map(flat, points)))
+
+    @cached_property
+    def _unconstrainer(self) -> Any:
+        from workbench.compiler.pymc.steps import unconstrainer
+
+        return unconstrainer(self.model)
 
     @cached_property
     def initial_values(self) -> dict[str, Array]:

@@ -32,6 +32,7 @@ from workbench.samplers.starts import find_starts
 
 if TYPE_CHECKING:
     from workbench.compiler.pymc.steps import Point
+    from workbench.samplers.pymc_compilation import Compilation
 
 WARMUP = 1000
 TURN_SECONDS = 0.2
@@ -67,6 +68,8 @@ class _Stretch:
 class PymcRunner(Runner):
     """It turns each of PyMC's points into a `_row`, and those into the values to `_keep`, or `_positions`."""
 
+    earlier: "Compilation | None" = None
+    """That of another run of this sampler, on a model that differs at most in its data."""
     _row: "Callable[[Point], Array]"
     _keep: Callable[[Array], Array]
     _positions: Callable[[Array], Array]
@@ -88,7 +91,10 @@ class PymcRunner(Runner):
         self._stretches: list[list[_Stretch]] = [[] for _ in self._starts]
 
     def compile(self) -> None:
+        from workbench.samplers.pymc_compilation import Compilation
+
         foreign = self._request.model.foreign
+        self._compilation = self.earlier or Compilation(self._translate)
         self._check_propriety = ProprietyCheck(self._posterior)
         with FILTERS, _quiet(), _without_logs(), _failures(self._posterior.calls_python):
             points = self._compile_foreign(foreign) if foreign else self._compile_graph()
@@ -102,22 +108,24 @@ class PymcRunner(Runner):
                 method.setup_chain(generator, self._warmup, 0)
                 self._chains.append(_Chain(point, method.sampling_state))
 
-    def _compile_graph(self) -> "list[Point]":
-        """A row holds the parameters' own values, since PyMC's transforms are not all ours."""
-        from workbench.compiler.pymc import steps
+    def _translate(self, twins: bool) -> Any:
         from workbench.compiler.pymc.model import to_pymc
 
-        posterior = self._posterior
+        return to_pymc(self._posterior.graph, twins, self._posterior.plan)
+
+    def _compile_graph(self) -> "list[Point]":
+        """A row holds the parameters' own values, since PyMC's transforms are not all ours."""
+        posterior, compilation = self._posterior, self._compilation
         parameters = [variable.node for variable in posterior.variables]
         starts = posterior.function(parameters)(self._starts)
         self._keep = Function(parameters, share(self._request.nodes)).flat
         self._positions = posterior.unconstrain.flat
         # Some of PyMC's densities round to 0 far in their tails, where ours do not.
         for twins in (True, False):
-            model = to_pymc(posterior.graph, twins, posterior.plan)
-            if points := self._begin(model, steps.unconstrain(model, starts)):
+            model = compilation.translated(twins)
+            if points := self._begin(model, compilation.unconstrainer(model)(starts)):
                 break
-        self._constrain = steps.constrainer(model)
+        self._constrain = compilation.constrainer(model)
         self._row = lambda point: self._constrain(*point.values())
         return points
 
@@ -132,13 +140,11 @@ class PymcRunner(Runner):
         self._row, self._keep, self._positions = steps.flat, foreign.recorder(nodes).apply, lambda rows: rows
         with config.change_flags(mode=foreign.pymc_mode or config.mode):
             model = foreign.on_positions(with_gradient)
-            return self._begin(model, steps.unflatten(model, self._starts))
+            return self._begin(model, self._compilation.unflattener(model)(self._starts))
 
     def _begin(self, model: Any, wished: "list[Point]") -> "list[Point]":
         """The chains' first points, or none if one of the chains cannot start."""
-        from workbench.compiler.pymc import steps
-
-        self._stepper = steps.STEPPERS[self._request.sampler.name](model, wished[0], **self._options)
+        self._stepper = self._compilation.stepper(self._request.sampler.name, model, wished[0], self._options)
         found = [next(filter(self._stepper.can_start, self._candidates(point)), None) for point in wished]
         if points := [] if None in found else [point for point in found if point]:
             self._stepper.begin(points)

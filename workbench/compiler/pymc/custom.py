@@ -23,7 +23,11 @@ from workbench.language.traversal import Substitution, varies, walk
 def log_density(law: Law, x: Node, translate: Translation, uses_twin: bool) -> Tensor:
     """One for each element of the batch. They share the terms that belong to none, such as log K!."""
     density, *others = law.log_density(x)
-    own = pm.logp(twin(law, x.shape, translate), translate(x)) if uses_twin else translate(density)
+    if uses_twin:
+        variable = twin(law, x.shape, translate)
+        own = pm.logp(variable, translate(x).astype(variable.dtype))
+    else:
+        own = translate(density)
     return own + translate(total(others) / max(density.size, 1)) if others else own
 
 

@@ -1,5 +1,6 @@
 """A graph as a `pymc.Model`."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,13 @@ from workbench.language.nodes import Node, constant
 from workbench.language.traversal import Substitution, varies, walk
 
 
-def to_pymc(graph: Graph, twins: bool = True, plan: Plan | None = None) -> pm.Model:
+def to_pymc(
+    graph: Graph, twins: bool = True, plan: Plan | None = None, inputs: Mapping[Node, Tensor] | None = None
+) -> pm.Model:
     """The latents of `plan` are summed out, in one potential that has every term that depends on them.
 
     Without `twins`, every density and transform is the workbench's own, in PyTensor's operations.
+    `inputs` stand for any `variable` nodes that are no parameters.
     """
     plan = plan or Plan([], list(graph.terms))
     summed = {step.variable.node: step.variable for step in plan.steps}
@@ -33,6 +37,7 @@ def to_pymc(graph: Graph, twins: bool = True, plan: Plan | None = None) -> pm.Mo
         return any(node in summed for node in walk(nodes, varies))
 
     builder = _Builder(graph, twins)
+    builder.translate.done |= inputs or {}
     for variable in graph.parameters:
         if variable.node in summed:
             continue

@@ -25,8 +25,11 @@ def flat(point: Point) -> Array:
     return np.asarray(DictToArrayBijection.map(point).data)
 
 
-def unflatten(model: pm.Model, rows: Array) -> list[Point]:
-    first = model.initial_point(random_seed=0)
+def unflattener(model: pm.Model) -> Callable[[Array], list[Point]]:
+    return partial(_unflatten, model.initial_point(random_seed=0))
+
+
+def _unflatten(first: Point, rows: Array) -> list[Point]:
     parts = dict(zip(first, split(rows, [value.shape for value in first.values()]), strict=True))
     return [
         {name: np.array(part[row], first[name].dtype) for name, part in parts.items()}
@@ -34,8 +37,8 @@ def unflatten(model: pm.Model, rows: Array) -> list[Point]:
     ]
 
 
-def unconstrain(model: pm.Model, starts: Sequence[Array]) -> list[Point]:
-    """`starts` has a stack of values for each parameter. So few are not worth compiling for."""
+def unconstrainer(model: pm.Model) -> Callable[[Sequence[Array]], list[Point]]:
+    """It takes a stack of values for each parameter. So few are not worth compiling for."""
     variables = model.free_RVs
     outputs = [
         x if (transform := model.rvs_to_transforms[x]) is None else transform.forward(x, *x.owner.inputs)
@@ -43,8 +46,12 @@ def unconstrain(model: pm.Model, starts: Sequence[Array]) -> list[Point]:
     ]
     function = pytensor.function(variables, outputs, mode="FAST_COMPILE")
     names = [value.name for value in model.value_vars]
-    typed = [stack.astype(x.dtype) for stack, x in zip(starts, variables, strict=True)]
-    return [dict(zip(names, function(*values), strict=True)) for values in zip(*typed, strict=True)]
+
+    def unconstrain(starts: Sequence[Array]) -> list[Point]:
+        typed = [stack.astype(x.dtype) for stack, x in zip(starts, variables, strict=True)]
+        return [dict(zip(names, function(*values), strict=True)) for values in zip(*typed, strict=True)]
+
+    return unconstrain
 
 
 def constrainer(model: pm.Model) -> Callable[..., Array]:
@@ -59,13 +66,16 @@ class Stepper:
     method: Any
     evaluations = 0
     remarks: Sequence[str] = ()
+    _untuned: Any = None
 
     def can_start(self, point: Point) -> bool:
         """Its first call is when Numba compiles the density."""
         raise NotImplementedError
 
     def begin(self, starts: Sequence[Point]) -> None:
-        """Is told where the chains start."""
+        """Is told where the chains start, and forgets the tuning of any earlier run."""
+        self._untuned = self._untuned or self.method.sampling_state
+        self.method.sampling_state = self._untuned
 
     def step(self, point: Point) -> tuple[Point, dict[str, float]]:
         """The next point, and statistics under ArviZ's names."""

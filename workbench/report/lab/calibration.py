@@ -29,8 +29,8 @@ def tables(outcome: Outcome) -> Iterator[Table]:
     caption = (
         "Each replication draws true values from the prior and data given those, and ranks the truth among a "
         "sampler's draws. `draws` and `used` are the median draws of a fit, and those left by thinning. Were "
-        f"every sampler right, the {entries['tests']:,} tests together would raise an alarm with a chance of at "
-        f"most {100 * entries['false_alarm_rate']:g}%."
+        f"every sampler right, the {entries['tests']:,} tests together would raise an alarm with a chance of "
+        f"at most {100 * entries['false_alarm_rate']:g}%."
     )
     columns = ["run", *_COUNTS, "draws", "used", "time", "verdict"]
     yield Table("Fits", columns, rows, " ".join([caption, *entries["notices"]]))
@@ -51,8 +51,8 @@ def _ranks(run: Entry, title: str, start: int, stop: int) -> Table:
     rows = [_row(name, own) for name, own in islice(quantities.items(), start, stop)]
     caption = (
         "`shift` is how far the posterior lies above where it should, in its own sds, and `width` its width "
-        "over the right one. Each percentage heads the share of fits whose central interval of that size held "
-        "the truth. `p` is corrected for the number of tests."
+        "over the right one. Each percentage heads the share of fits whose central interval of that size "
+        "held the truth. `p` is corrected for the number of tests."
     )
     columns = ["quantity", "finding", "shift", "width", *intervals, "p"]
     return Table(title, columns, rows, "" if start else caption, names=2, is_detail=bool(start))

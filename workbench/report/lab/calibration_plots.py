@@ -16,14 +16,15 @@ MOST_COVERED = 6
 COLUMNS = 4
 BAND = "#dfe3e8"
 _ECDF = (
-    "Each line is the empirical CDF of the truth's ranks, less that of a uniform, worst first. The grey bands "
-    "are simultaneous, and corrected for the number of tests, so no line of a right sampler should leave its "
-    "own. A hump means draws that are too high, and a dip too low. Up and then down means a posterior that is "
-    "too narrow, and down and then up too wide."
+    "Each line is the empirical CDF of the truth's ranks, less that of a uniform, worst first. The grey "
+    "bands are simultaneous, and corrected for the number of tests, so no line of a right sampler should "
+    "leave its own. A hump means draws that are too high, and a dip too low. Up and then down means a "
+    "posterior that is too narrow, and down and then up too wide."
 )
 _COVERAGE = (
-    "How much more often than they claim the central intervals held the truth, for the worst quantities. Below "
-    "0 they are too narrow or misplaced. The grey band holds 95% of a right sampler's points, one at a time."
+    "How much more often than they claim the central intervals held the truth, for the worst quantities. "
+    "Below 0 they are too narrow or misplaced. The grey band holds 95% of a right sampler's points, one at a "
+    "time."
 )
 
 
@@ -65,7 +66,7 @@ def _coverages(outcome: Outcome, runs: list[Entry]) -> Picture:
     figure, all_axes = panels(len(runs), columns, 2.6, min(WIDTH, 5.5 * columns), left=0.75, gap=0.7)
     for axes, run in zip(all_axes, runs, strict=True):
         quantiles = outcome.arrays[f"{run.label}/quantiles"]
-        lower, upper = np.divide(binom.interval(0.95, len(quantiles), claims), len(quantiles)) - claims
+        lower, upper = np.array(binom.interval(0.95, len(quantiles), claims)) / len(quantiles) - claims
         axes.fill_between(100 * claims, 100 * lower, 100 * upper, color=BAND, linewidth=0)
         axes.axhline(0, color=GREY, linewidth=0.6)
         for number, (name, column) in enumerate(_worst(outcome, run, MOST_COVERED).items()):

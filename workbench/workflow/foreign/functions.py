@@ -7,14 +7,13 @@ import numpy as np
 from pymc.pytensorf import compile as compile_function
 from pymc.pytensorf import find_rng_nodes, reseed_rngs
 
-from workbench.errors import InputError
+from workbench.errors import InputError, Key
 from workbench.foreign.pymc_graph import tensor
 from workbench.foreign.pymc_posterior import PymcPosterior, compiling
 from workbench.language.folding import Array
 from workbench.model import Model
 from workbench.quiet import ignoring_warnings
 from workbench.results.groups import CHUNK
-from workbench.workflow.step import Asked
 
 BLOCK_ELEMENTS = 2**20
 
@@ -52,7 +51,7 @@ class ByDraw:
         return [np.stack(each) for each in zip(*results, strict=True)]
 
 
-def drawer(model: Model, given: Collection[str], drawn: Collection[str], asked: Asked) -> ByDraw:
+def drawer(model: Model, given: Collection[str], drawn: Collection[str], key: Key) -> ByDraw:
     """It is tried once, since a distribution may have a density and no way to draw."""
     posterior = posterior_of(model)
     function = ByDraw(
@@ -64,5 +63,5 @@ def drawer(model: Model, given: Collection[str], drawn: Collection[str], asked: 
         cause = (
             f"PyMC cannot draw from this model: {next(iter(str(error).splitlines()), 'it has no `random`')}"
         )
-        raise InputError(cause, key=asked.key) from None
+        raise InputError(cause, key=key) from None
     return function

@@ -21,7 +21,7 @@ class PymcPosteriorPredictive(PosteriorPredictive):
             raise InputError(
                 f"`{NAME}` replicates observed variables, and this model has none.", key=asked.key
             )
-        self._parts, self._draw = parts(model), drawer(model, model.parameters, model.observed, asked)
+        self._parts, self._draw = parts(model), drawer(model, model.parameters, model.observed, asked.key)
         self.description = f"replicates of {listing(model.observed)}, drawn by PyMC"
 
     def run(self, fitted: Fitted) -> Findings:

@@ -36,7 +36,7 @@ class PymcPriorPredictive:
         }
         held = Held([part for part in parts(model) if part.variable.name in stores], stores, total)
         if stores:
-            draw = drawer(model, (), stores, self._asked)
+            draw = drawer(model, (), stores, self._asked.key)
             draw.seed(fitted.generator(NAME))
             for rows in blocks(total, sum(self._values[name].node.size for name in stores)):
                 held.add(rows, dict(zip(stores, draw({}, range(total)[rows]), strict=True)))
