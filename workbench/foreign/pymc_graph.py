@@ -50,7 +50,8 @@ def check_supported(model: Any, place: Place | None) -> None:
 
 def frozen(model: Any) -> Any:
     """A copy with its data as constants, and its variables still in the order in which they were written."""
-    copy, order = freeze_dims_and_data(model), {name: place for place, name in enumerate(model.named_vars)}
+    written = [*model.free_RVs, *model.observed_RVs, *model.deterministics]
+    copy, order = freeze_dims_and_data(model), {x.name: place for place, x in enumerate(written)}
     copy.check_bounds = model.check_bounds
     for variables in (copy.free_RVs, copy.observed_RVs, copy.deterministics):
         variables.sort(key=lambda variable: order[variable.name])
