@@ -210,7 +210,7 @@ def check(opened: Opened) -> list[str]:
 def run(opened: Opened, request: RunRequest) -> lab.Results:
     """After Ctrl-C or at the time limit, the results are those of the replications so far."""
     with (
-        request.executor() as executor,
+        request.executor([opened]) as executor,
         hold_folder(opened, request.out, request.force, resume=request.resume) as folder,
     ):
         take_seed(opened, stored := stored_identity(folder.path) if request.resume else None)
