@@ -21,6 +21,7 @@ from workbench.experiments.config import Experiment, read_experiment
 from workbench.experiments.folder import hold_folder
 from workbench.experiments.identity import Identity, cannot_resume, stored_identity, take_seed
 from workbench.experiments.lab import rebuild_report as rebuild_report
+from workbench.experiments.lab import stored_results as stored_results
 from workbench.experiments.opening import Opened, placing
 from workbench.experiments.plan import model_of
 from workbench.experiments.progress import progress_bar, say
@@ -223,13 +224,6 @@ def run(opened: Opened, request: RunRequest) -> lab.Results:
         identity.save(folder.path)
         say(request.console, *plan.describe(), f"Seed: {seed}")
         outcome = conduct.run(executor, request)
-        is_whole = not conduct.stop and any(run.status != "failed" for run in outcome.runs)
-        directory = folder.publish() if is_whole else folder.path
-        results = lab.conclude(
-            opened, request, lab.Results(directory, seed, outcome, None, opened.kind, conduct.stop)
-        )
-        if directory != folder.directory:
-            say(request.console, folder.remark_on_earlier)
-        if conduct.stop:
-            say(request.console, request.advice_after(conduct.stop))
-        return results
+        if not conduct.stop and any(run.status != "failed" for run in outcome.runs):
+            folder.publish()
+        return lab.conclude(folder, request, seed, outcome, conduct.stop)

@@ -13,11 +13,11 @@ from workbench.data.description import describe_data
 from workbench.data.hashing import hash_arrays
 from workbench.errors import Source
 from workbench.experiments.embedded import embedded_source
-from workbench.experiments.folder import hold_folder
+from workbench.experiments.folder import Folder, hold_folder
 from workbench.experiments.identity import Identity, stored_identity, take_seed
 from workbench.experiments.opening import Opened, check_typed_data, model_in, placing
 from workbench.experiments.progress import progress_bar, say
-from workbench.experiments.reporting import make_report, shown_config
+from workbench.experiments.reporting import finish, make_report, shown_config
 from workbench.experiments.request import RunRequest
 from workbench.experiments.status import ExitStatus
 from workbench.interrupts import deferred
@@ -111,17 +111,20 @@ def run(opened: Opened, request: RunRequest) -> Results:
                 folder.start(settings)
                 identity.save(folder.path)
                 save_outcome(folder.path, kind, seed, outcome)
-        return conclude(opened, request, Results(folder.publish(), seed, outcome, kind=kind))
+        folder.publish()
+        return conclude(folder, request, seed, outcome)
 
 
-def conclude(opened: Opened, request: RunRequest, results: Results) -> Results:
-    """Prints what is stored, and adds its report."""
-    stored, console = as_stored(results.outcome), request.console
-    print_outcome(results.kind, stored, console)
-    say(console, "", f"Results: {results.directory}")
-    if not request.report or results.stopped == "interrupted":
-        return results
-    return replace(results, report=_report(results.directory, results.kind, stored, opened.name, console))
+def conclude(
+    folder: Folder, request: RunRequest, seed: int, outcome: Outcome, stop: Stop | None = None
+) -> Results:
+    """Prints what is stored in the folder, and adds its report."""
+    stored, console, opened = as_stored(outcome), request.console, folder.opened
+    print_outcome(opened.kind, stored, console)
+    say(console, "", f"Results: {folder.path}")
+    report = partial(_report, folder.path, opened.kind, stored, opened.name, console)
+    page, stop = finish(folder, request, stop, report)
+    return Results(folder.path, seed, outcome, page, opened.kind, stop)
 
 
 def _outcome(opened: Opened, study: Study, request: RunRequest) -> Outcome:
