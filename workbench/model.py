@@ -166,6 +166,12 @@ class Model(Displayed):
     def data_hash(self) -> str:
         return hash_arrays(self.used_data)
 
+    @cached_property
+    def outcomes_hash(self) -> str:
+        """Models that share it explain the same values, so their scores can be compared."""
+        outcomes = {variable.name: variable.node.value for variable in self.graph.observed}
+        return hash_arrays(outcomes) if outcomes else self.data_hash
+
     @property
     def used_data(self) -> dict[str, Any]:
         """The data that the model uses, as it was read or simulated."""

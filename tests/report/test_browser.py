@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import workbench as wb
+from tests.report.sweeps import failure, made_up
 from tests.results.trees import autoregressive, make_tree
+from workbench.report.sweep.page import write_sweep
 
 HOSTILE = [
     "<img src=x onerror=alert(1)>",
@@ -120,13 +122,18 @@ def cuts_no_table_off_in_print(page):
     )
 
 
-def test_the_report_works_with_no_errors_and_no_requests(browser, report):
-    """One visit serves for all, since a browser is costly to start in each of several workers."""
+def visit(browser, address):
     page, events = browser.new_page(), []
     page.on("request", lambda request: request.url.startswith("data:") or events.append(request.url))
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda message: events.append(message))
-    page.goto(report)
+    page.goto(address)
+    return page, events
+
+
+def test_the_report_works_with_no_errors_and_no_requests(browser, report):
+    """One visit serves for all, since a browser is costly to start in each of several workers."""
+    page, events = visit(browser, report)
     for check in (
         links_every_section_in_its_contents,
         keeps_labels_as_text,
@@ -142,6 +149,31 @@ def test_the_report_works_with_no_errors_and_no_requests(browser, report):
     plain.goto(report)
     assert len(column(plain, "variable")) == 31
     assert not plain.is_visible("[type=search]")
+
+
+def test_a_sweep_s_report_keeps_its_values_as_text_and_fits_a_phone(browser, tmp_path):
+    def runs(model, n, seed):
+        row = {
+            "label": HOSTILE[0],
+            "variable": HOSTILE[3],
+            "mean": n,
+            "sd": seed / n,
+            "bic": len(model) + seed,
+        }
+        return [failure(HOSTILE[1])] if n == seed == 1 else [row | {"outcomes_hash": str(n)}]
+
+    sweep = made_up({"model": HOSTILE, "data.n": [1, 10, 100], "seed": [1, 2]}, runs)
+    report = write_sweep(tmp_path, HOSTILE[2], *sweep, HOSTILE[1]).as_uri()
+    page, events = visit(browser, report)
+    links_every_section_in_its_contents(page)
+    assert f"model = {HOSTILE[4]}" in page.text_content("#findings")
+    assert set(column(page, "cause", "#troubles")) == {HOSTILE[1]}
+    assert page.locator("script, iframe, img:not(picture > img)").count() == 0
+    page.click("#scores summary")
+    assert page.is_visible("#scores table")
+    fits_a_phone_with_plots_near_their_own_size(page)
+    cuts_no_table_off_in_print(page)
+    assert events == [report]
 
 
 def test_a_notebook_s_own_elements_keep_their_styles(browser, draws):

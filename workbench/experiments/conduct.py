@@ -89,7 +89,8 @@ class Conduct:
     def _save_summary(self) -> None:
         results: list[Run | Fit] = [*self.runs, *self.fits]
         if self._summarised is None or list(map(id, results)) != list(map(id, self._summarised)):
-            save_summary(self._directory, self._experiment.seed, self.runs, self.fits)
+            seed, outcomes = self._experiment.seed, self._plan.model.outcomes_hash
+            save_summary(self._directory, seed, self.runs, self.fits, outcomes)
             self._summarised = results
 
     def _run_sampler(self, sampler: Sampler, earlier: Sequence[Run], limit: TimeLimit) -> None:

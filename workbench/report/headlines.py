@@ -64,8 +64,8 @@ def headline(statuses: Sequence[str], *complaints: str, noun: str = "run") -> tu
 
 def _share(count: int, total: int, noun: str) -> str:
     if count < total:
-        return f"{count} of {total} {noun}s"
-    return {1: f"the {noun}", 2: f"both {noun}s"}.get(total, f"all {total} {noun}s")
+        return f"{count:,} of {total:,} {noun}s"
+    return {1: f"the {noun}", 2: f"both {noun}s"}.get(total, f"all {total:,} {noun}s")
 
 
 def remarks(runs: Sequence[Judged]) -> list[Remark]:

@@ -35,9 +35,16 @@ def save_run(directory: Path, run: Run) -> None:
         raise WriteError(f"{error} The draws of `{run.label}` are in `{refuge}` instead.") from None
 
 
-def save_summary(directory: Path, seed: int, runs: Sequence[Run], fits: Sequence[Fit] = ()) -> None:
+def save_summary(
+    directory: Path,
+    seed: int,
+    runs: Sequence[Run],
+    fits: Sequence[Fit] = (),
+    outcomes_hash: str | None = None,
+) -> None:
     agreement = compare(runs)
     summary = {
+        "outcomes_hash": outcomes_hash,
         "runs": [_run_entry(run, agreement) for run in runs],
         "estimates": [fit_entry(fit) for fit in fits],
         "agreement": {
