@@ -39,6 +39,8 @@ RECOVERED = {
     },
     "trend": {"drift": (0.2, 0.12), "wander": (0.5, 0.2), "noise": (1, 0.2)},
 }
+# The network's curve has an sd of 0.196 at its end, which 1,000 draws a chain cannot tell from the bound.
+LONGER = {"neural_network": ["draws=3000"]}
 CLASSIFIERS = ("naive_bayes", "linear_discriminant", "quadratic_discriminant")
 STANDARD_MODELS = {*RECOVERED, *CLASSIFIERS, "ab_test", "lasso", "probabilistic_pca", "ridge"}
 
@@ -50,7 +52,7 @@ def table(name):
 
 def ran(name, folder):
     """The results of a config, which must end with nothing to beware of."""
-    results = wb.run(name, folder / name, report=False, cores=1)
+    results = wb.run(name, folder / name, overrides=LONGER.get(name, ()), report=False, cores=1)
     assert results.exit_status == 0
     for run in results.runs:
         assert not [warning for found in wb.findings(run.tree).values() for warning in found["warnings"]]
