@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from importlib import import_module
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -27,6 +26,7 @@ from workbench.experiments.sweep.task import Shared, Worker, described, failure
 from workbench.experiments.sweep.terminal import describe, print_sweep
 from workbench.experiments.sweep.vetting import faults, first_sound
 from workbench.interrupts import deferred
+from workbench.report.console import print_sentences
 from workbench.results.stops import Stop
 from workbench.results.wording import count
 from workbench.samplers.pace import TimeLimit
@@ -180,8 +180,12 @@ def _print(directory: Path, console: Console) -> Any:
 
 
 def _report(directory: Path, summary: Any, title: str, console: Console) -> Path:
-    def write() -> Path:
-        page, table = import_module("workbench.report.sweep.page"), read_table(directory, summary)
-        return Path(page.write_sweep(directory, title, table, summary, shown_config(directory)))
+    from workbench.report.sweep.answers import answers
+    from workbench.report.sweep.page import write_sweep
 
-    return make_report(directory, console, write)
+    table = read_table(directory, summary)
+    if not console.quiet:
+        print_sentences(answers(table, summary), console)
+    return make_report(
+        directory, console, lambda: write_sweep(directory, title, table, summary, shown_config(directory))
+    )

@@ -14,6 +14,7 @@ from workbench.experiments.opening import Opened, copied, open_document, placing
 from workbench.experiments.overrides import SWEEP, assign
 from workbench.experiments.sweep.keys import Swept, Value, read_keys
 from workbench.experiments.sweep.names import folder_name, short_keys
+from workbench.report.sweep.wishes import read_plot
 from workbench.schema import Number, Schema
 
 TIME_LIMIT, PLOT = "time_limit", "plot"
@@ -33,7 +34,7 @@ class Grid:
         with placing(document):
             self.keys = read_keys(document)
             self.time_limit = _Timed.parse({TIME_LIMIT: document.values.get(TIME_LIMIT)}).time_limit
-            self.plot = document.values.get(PLOT)
+            self.plot = read_plot(document.values.get(PLOT), [each.key for each in self.keys], opened.kind)
         self.base = replace(
             document,
             values={key: value for key, value in document.values.items() if key not in OWN_KEYS},

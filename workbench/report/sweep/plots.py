@@ -177,6 +177,11 @@ def _curves(axes: Axes, panel: Panel, has_range: bool) -> None:
         _log_ticks(axes.yaxis, high / low)
     elif grid.measure.name == "acceptance":
         axes.set_ylim(0, 1.03)
+    elif grid.measure.is_ratio and np.nanmin(grid.means) > 0:
+        axes.set_ylim(0, 1.07 * np.nanmax(grid.means + np.nan_to_num(grid.errors)))
+        axes.yaxis.set_major_formatter(FuncFormatter(_tick))
+    else:
+        axes.ticklabel_format(axis="y", useOffset=False, scilimits=(-7, 12))
     axes.grid(axis="y", color="#eef0f3")
     axes.set_axisbelow(True)
     _title(axes, panel)

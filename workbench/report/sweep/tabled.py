@@ -66,7 +66,10 @@ class Grid:
 
     @property
     def name(self) -> str:
-        return f"{self.measure.title} of `{self.variable}`" if self.variable else self.measure.title
+        if not self.variable:
+            return self.measure.title
+        title, word, rest = self.measure.title.partition(" from ")
+        return f"{title} of `{self.variable}`{word}{rest}"
 
     @property
     def title(self) -> str:
