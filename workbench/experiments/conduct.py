@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from workbench.errors import SamplingError, WriteError, cause_of
+from workbench.errors import ClusterError, SamplingError, WriteError, cause_of
 from workbench.estimators.options import Estimator
 from workbench.experiments.checkpoint import Sparing
 from workbench.experiments.plan import failure
@@ -24,6 +24,7 @@ from workbench.results.summary import Run, glance, summarise
 from workbench.samplers.options import Sampler
 from workbench.samplers.pace import Halt, Pace, TimeLimit, no_progress
 from workbench.stored import PREDICTIONS, REPORT, writing
+from workbench.tasks.feeding import Pool
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -32,7 +33,8 @@ if TYPE_CHECKING:
 class Conduct:
     """A sampler or an estimate that fails gets the status `failed`, and the others go on."""
 
-    def __init__(self, stock: Stock, request: RunRequest) -> None:
+    def __init__(self, stock: Stock, request: RunRequest, workers: Pool | None = None) -> None:
+        self._workers = workers
         self._stock, self._request, self._plan = stock, request, stock.plan
         self._experiment, self._directory = stock.plan.experiment, stock.directory
         self.stop: Stop | None = None
@@ -103,13 +105,13 @@ class Conduct:
         try:
             with progress_bar(request.console, title) as progress, checkpoint.kept():
                 keeper = Sparing(checkpoint, limit) if self._experiment.part else checkpoint
-                pace = Pace(request.cores, progress or no_progress, limit, keeper)
+                pace = Pace(request.cores, progress or no_progress, limit, keeper, self._workers)
                 tree = job.run(pace, leading_labellings(earlier), self._directory)
                 self.stop = tree.attrs.get("stopped")
                 # A sampler that had to start again may not have caught up with its stored result.
                 if not self.stop or tree["posterior"].sizes["draw"] >= (stored.draws if stored else 1):
                     self._store(self._diagnosed(tree))
-        except WriteError:
+        except (WriteError, ClusterError):
             raise
         except Exception as error:
             if stored and stored.status != "partial":

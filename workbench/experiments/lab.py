@@ -11,7 +11,7 @@ from rich.console import Console
 
 from workbench.data.description import describe_data
 from workbench.data.hashing import hash_arrays
-from workbench.errors import Source
+from workbench.errors import InputError, Source
 from workbench.experiments.embedded import embedded_source
 from workbench.experiments.folder import Folder, hold_folder
 from workbench.experiments.identity import Identity, stored_identity, take_seed
@@ -95,6 +95,8 @@ def check(opened: Opened) -> list[str]:
 def run(opened: Opened, request: RunRequest) -> Results:
     """Some faults, such as a violated envelope, show only in the draws, so writing waits for those."""
     console, kind = request.console, opened.kind
+    if request.scheduler is not None:
+        raise InputError(f"The kind `{kind}` has no tasks for a scheduler. Leave out --scheduler.")
     with hold_folder(opened, request.out, request.force, resume=request.resume) as folder:
         take_seed(opened, earlier := stored_identity(folder.path) if request.resume else None)
         study, settings = _prepare(opened)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 
 from workbench.errors import SamplingError, did_you_mean
+from workbench.experiments.chains import workers_for
 from workbench.experiments.conduct import Conduct
 from workbench.experiments.config import Experiment, read_experiment
 from workbench.experiments.folder import Folder, hold_folder
@@ -92,13 +93,14 @@ def run(opened: Opened, request: RunRequest) -> Results:
         if stored:
             identity.require(stored, folder.directory)
             stock.take_up(stored)
-        folder.start(experiment.resolved())
-        identity.save(folder.path)
-        if experiment.samplers and plan.model.foreign is None:
-            save_training(folder.path, experiment, plan.model)
-        say(request.console, *plan.describe(), f"Seed: {experiment.seed}")
-        conduct = Conduct(stock, request)
-        conduct.run()
+        with workers_for(plan, request) as workers:
+            folder.start(experiment.resolved())
+            identity.save(folder.path)
+            if experiment.samplers and plan.model.foreign is None:
+                save_training(folder.path, experiment, plan.model)
+            say(request.console, *plan.describe(), f"Seed: {experiment.seed}")
+            conduct = Conduct(stock, request, workers)
+            conduct.run()
         return _conclude(folder, experiment, conduct, request)
 
 

@@ -16,14 +16,16 @@ from cython_kernels.samplers.watch import Watched
 from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import split
 from workbench.compiler.rewrites.noncentre import Centring
-from workbench.errors import InputError
+from workbench.errors import ClusterError, InputError
 from workbench.language.cells import listing
 from workbench.language.folding import Array
 from workbench.samplers.pace import TURN_SECONDS, Halt, Pace, TimeLimit, take_turns
 from workbench.samplers.propriety import ProprietyCheck
+from workbench.samplers.relay import Turn, relay
 from workbench.samplers.runner import Attributes, Draws, Request, Runner, State
 from workbench.samplers.starts import find_starts
 from workbench.samplers.strand import Strand
+from workbench.tasks.feeding import Pool
 
 LEAST_WATCHED_COST = 200
 """Nanoseconds for a step. Below this even the deepest tree is soon done, and watching would show."""
@@ -92,10 +94,11 @@ class _Alarm:
 
 
 class Driver(Runner):
-    def __init__(self, request: Request, recipe: Recipe) -> None:
+    def __init__(self, request: Request, recipe: Recipe, attempt: int = 0) -> None:
         self.description = "; ".join([recipe.description, *_integration(recipe.posterior)])
         self._request = request
-        self._recipe = recipe
+        self._recipe = self._staged = recipe
+        self._attempt = attempt
         self._generator = np.random.Generator(request.bit_generator(0))
         posterior = recipe.posterior or request.model.posterior
         self._stage = Stage(
@@ -114,27 +117,32 @@ class Driver(Runner):
     def compile(self) -> None:
         self._stage.posterior.compile(self._request.nodes, self._recipe.uses_gradient)
 
-    def _begin(self, stage: Stage) -> None:
-        request, recipe, posterior = self._request, self._recipe, stage.posterior
-        if recipe.recentred and posterior.centrings:
-            recipe = recipe.recentred(posterior)
+    def _enter(self, stage: Stage) -> None:
+        self._stage, recipe = stage, self._recipe
+        if recipe.recentred and stage.posterior.centrings:
+            self._staged = recipe.recentred(stage.posterior)
+
+    def _strand(self, number: int) -> Strand:
+        """A chain at its start."""
+        request, recipe, posterior = self._request, self._staged, self._stage.posterior
         width, thin = sum(node.size for node in request.nodes), request.settings.thin * recipe.steps
         # The cost of the joint density says little of a Gibbs block's, or that of a graph of a user's code.
         is_watched = (
             recipe.joint or request.model.foreign or posterior.cost + posterior.size >= LEAST_WATCHED_COST
         )
-        strands = []
-        for number, start in enumerate(stage.starts):
-            bits = [request.bit_generator(number + 1)]
-            if posterior.integrated:
-                bits.append(request.bit_generator(len(stage.starts) + 2 + number))
-            density: Density = posterior.density(recipe.uses_gradient)
-            density = Watched(density, self._alarm) if is_watched else density
-            parts = recipe.make(density, np.random.Generator(bits[0]), start)
-            chain = Chain(*parts, posterior.recorder(request.nodes), bits[0], recipe.warmup, thin, *bits[1:])
-            chain.position = start
-            strands.append(Strand(chain, bits, width))
-        self._stage, self._saved, self._strands = stage, [None] * len(strands), strands
+        bits, start = [request.bit_generator(number + 1)], self._stage.starts[number]
+        if posterior.integrated:
+            bits.append(request.bit_generator(len(self._stage.starts) + 2 + number))
+        density: Density = posterior.density(recipe.uses_gradient)
+        density = Watched(density, self._alarm) if is_watched else density
+        parts = recipe.make(density, np.random.Generator(bits[0]), start)
+        chain = Chain(*parts, posterior.recorder(request.nodes), bits[0], recipe.warmup, thin, *bits[1:])
+        chain.position = start
+        return Strand(chain, bits, width)
+
+    def _begin(self) -> None:
+        strands = [self._strand(number) for number in range(len(self._stage.starts))]
+        self._saved, self._strands = [None] * len(strands), strands
 
     def _make_room(self, count: int) -> None:
         first, chains = self._strands[0], len(self._strands)
@@ -149,45 +157,85 @@ class Driver(Runner):
         self._alarm.stop.clear()
         if not self._strands:
             first = replace(self._stage, check=self._alarm)
-            self._begin(self._recipe.stage(first, self._generator))
+            self._enter(self._recipe.stage(first, self._generator))
+            self._begin()
         self._make_room(count)
-        strands, chains, check_propriety = self._strands, self.chains, ProprietyCheck(self._stage.posterior)
-        threads, dues = min(pace.cores, len(chains)), [0.0] * len(chains)
-        # Many chains take shorter turns, so that none waits long for its first.
-        seconds = TURN_SECONDS * min(1, sqrt(4 * threads / len(chains)))
-        self._height = self._first_height() if pace.keeper else None
+        strands, check_propriety = self._strands, ProprietyCheck(self._stage.posterior)
+        threads, dues = min(pace.cores, len(strands)), [0.0] * len(strands)
+        self._height = self._first_height() if pace.keeper or pace.workers else None
 
         def save(number: int) -> None:
             started = perf_counter()
             self._saved[number] = strands[number].save()
-            dues[number] = started + (perf_counter() - started) * len(chains) / threads / SAVING_SHARE
+            dues[number] = started + (perf_counter() - started) * len(strands) / threads / SAVING_SHARE
 
-        def turn(number: int) -> int | None:
-            pace.limit.check()
-            chain, is_done = chains[number], strands[number].advance(seconds)
-            if chain.iteration < chain.warmup:
+        def after_turn(number: int) -> None:
+            if (chain := strands[number].chain).iteration < chain.warmup:
                 check_propriety(chain.position)
             if pace.keeper:
                 if perf_counter() > dues[number]:
                     save(number)
                 pace.keeper.offer()
+            chains = self.chains
             planned = sum(each.warmup + count * each.thin for each in chains)
             pace.progress(sum(each.iteration for each in chains), planned)
-            return None if is_done else chain.iteration
 
-        # Ctrl-C lands on the main thread, and a kernel that calls Python there could not pass it on.
-        is_inline = threads == 1 and not self._recipe.calls_python
         try:
-            steps = [chain.iteration for chain in chains]
-            take_turns(turn, steps, 0 if is_inline else threads, self._alarm.stop)
+            if pace.workers:
+                self._run_on(pace.workers, count, after_turn)
+            else:
+                self._run_here(threads, after_turn)
         finally:
-            for number, chain in enumerate(chains) if pace.keeper else ():
+            for number, chain in enumerate(self.chains) if pace.keeper else ():
                 if not chain.is_spoilt:
                     save(number)
         check_propriety(
-            max((chain.position for chain in chains), key=lambda point: abs(point).max(initial=0))
+            max((chain.position for chain in self.chains), key=lambda point: abs(point).max(initial=0))
         )
         return self._first(count)
+
+    def _run_here(self, threads: int, after_turn: Callable[[int], None]) -> None:
+        strands = self._strands
+        # Many chains take shorter turns, so that none waits long for its first.
+        seconds = TURN_SECONDS * min(1, sqrt(4 * threads / len(strands)))
+
+        def turn(number: int) -> int | None:
+            self._alarm.limit.check()
+            is_done = strands[number].advance(seconds)
+            after_turn(number)
+            return None if is_done else strands[number].chain.iteration
+
+        # Ctrl-C lands on the main thread, and a kernel that calls Python there could not pass it on.
+        is_inline = threads == 1 and not self._recipe.calls_python
+        steps = [chain.iteration for chain in self.chains]
+        take_turns(turn, steps, 0 if is_inline else threads, self._alarm.stop)
+
+    def _run_on(self, workers: Pool, count: int, after_turn: Callable[[int], None]) -> None:
+        strands, stage, label = self._strands, self._stage_state(), self._request.sampler.label
+
+        def turn(number: int, seconds: float) -> Turn:
+            return Turn(label, number, (stage, strands[number].place()), count, seconds, self._attempt)
+
+        def receive(number: int, leg: State) -> bool:
+            strand = self._strand(number)
+            strand.take_over(strands[number], leg)
+            strands[number] = strand
+            after_turn(number)
+            return strand.chain.drawn == count
+
+        unfinished = [number for number, chain in enumerate(self.chains) if chain.drawn < count]
+        relay(workers, unfinished, turn, receive, self._alarm.limit)
+
+    def serve(self, turn: Turn) -> State:
+        stage, place = turn.state
+        if self._height is None and not self._enter_saved(stage):
+            raise ClusterError(
+                "A worker's log density is not quite this machine's, so the draws would differ. Give both "
+                "the same software, and the same OMP_NUM_THREADS."
+            )
+        strand = self._strand(turn.number)
+        strand.go_to(place)
+        return strand.leg(turn.count, turn.seconds)
 
     def so_far(self) -> Draws | None:
         count = min([self._values.shape[1], *(chain.drawn for chain in self.chains)])
@@ -203,9 +251,7 @@ class Driver(Runner):
         density = self._stage.posterior.density(self._recipe.uses_gradient)
         return float(density.evaluate(self._stage.starts[:1], with_gradient=False)[0][0]).hex()
 
-    def save(self) -> State:
-        if self._height is None:
-            return {}
+    def _stage_state(self) -> State:
         stage = self._stage
         return {
             "centrings": {name: vars(each) for name, each in stage.posterior.centrings.items()},
@@ -213,22 +259,30 @@ class Driver(Runner):
             "height": self._height,
             "evaluations": stage.evaluations,
             "rewrites": list(stage.rewrites),
-            "chains": list(self._saved),
         }
 
-    def load(self, state: State, keeps_rounds: bool = True) -> int:
-        if not state:
-            return 0
+    def _enter_saved(self, state: State) -> bool:
+        """False if its density is not this one."""
         posterior = self._recipe.joint or self._stage.posterior
         if centrings := {name: Centring(**each) for name, each in state["centrings"].items()}:
             posterior = posterior.recentred(centrings)
         starts = np.reshape(state["starts"], (self._request.settings.chains, posterior.size))
-        self._begin(Stage(posterior, starts, int(state["evaluations"]), state["rewrites"]))
-        self._height = self._first_height()
-        if self._height != state["height"]:
+        self._enter(Stage(posterior, starts, int(state["evaluations"]), state["rewrites"]))
+        if self._first_height() == state["height"]:
+            self._height = state["height"]
+        return self._height is not None
+
+    def save(self) -> State:
+        return {} if self._height is None else self._stage_state() | {"chains": list(self._saved)}
+
+    def load(self, state: State, keeps_rounds: bool = True) -> int:
+        if not state:
+            return 0
+        if not self._enter_saved(state):
             raise InputError(
                 "The log density is not what it was at this checkpoint, so the draws would differ."
             )
+        self._begin()
         for number, (strand, saved) in enumerate(zip(self._strands, state["chains"], strict=True)):
             if saved:
                 strand.load(saved)

@@ -75,6 +75,8 @@ def _record(form: ClosedForm) -> dict[str, Any]:
 class Independent(Runner):
     """It saves no state, since its draws are made again about as fast as they could be read."""
 
+    has_chains = False
+
     def __init__(self, request: Request) -> None:
         self._request = request
         self._draws: dict[str, Array] = {}

@@ -9,6 +9,8 @@ from threading import Event, Lock
 from time import perf_counter
 from typing import Protocol
 
+from workbench.tasks.feeding import Pool
+
 TURN_SECONDS = 0.05
 
 type Progress = Callable[[int, int], None]
@@ -57,12 +59,13 @@ class Keeper(Protocol):
 
 @dataclass(frozen=True)
 class Pace:
-    """`cores` is how many chains run at once."""
+    """`cores` is how many chains run at once, unless they take their turns on a cluster's `workers`."""
 
     cores: int = 1
     progress: Progress = no_progress
     limit: TimeLimit = field(default_factory=TimeLimit)
     keeper: Keeper | None = None
+    workers: Pool | None = None
 
 
 def take_turns(

@@ -5,8 +5,9 @@ compiles as it goes. So this holds the loop, and PyMC does each step and all the
 """
 
 import logging
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -22,13 +23,15 @@ from workbench.language.folding import Array
 from workbench.quiet import FILTERS, ignoring_warnings
 from workbench.samplers.catalogue import holds_latents
 from workbench.samplers.driver import Stage, named_draws
-from workbench.samplers.forks import Send, in_forks
 from workbench.samplers.gibbs import with_latents
 from workbench.samplers.options import Options
 from workbench.samplers.pace import Pace, take_turns
 from workbench.samplers.propriety import ProprietyCheck
+from workbench.samplers.relay import Turn, relay
 from workbench.samplers.runner import Attributes, Draws, Request, Runner
 from workbench.samplers.starts import find_starts
+from workbench.tasks.feeding import Duty
+from workbench.tasks.local import Processes, can_have_children
 
 if TYPE_CHECKING:
     from workbench.compiler.pymc.steps import Point
@@ -163,25 +166,32 @@ class PymcRunner(Runner):
             }
 
     def draw(self, count: int, pace: Pace, judged: int = 0) -> Draws:
-        chains, end = self._chains, self._warmup + count * self._request.settings.thin
+        chains, end = self._chains, self._end(count)
+        numbers, cores = range(len(chains)), min(pace.cores, len(chains))
 
-        def work(numbers: Sequence[int], send: Send) -> None:
-            def turn(place: int) -> int | None:
-                chain = self._advance(numbers[place], end, send)
-                return chain.iteration if chain.iteration < end else None
+        def turn(number: int, seconds: float) -> Turn:
+            return Turn(self._request.sampler.label, number, chains[number], count, seconds)
 
-            with _failures():
-                take_turns(turn, [chains[number].iteration for number in numbers], 0)
-
-        def receive(message: tuple[int, _Chain, _Stretch | None]) -> None:
-            number, chains[number], stretch = message
+        def receive(number: int, outcome: tuple[_Chain, _Stretch | None]) -> bool:
+            chains[number], stretch = outcome
             self._stretches[number] += [stretch] if stretch else []
             pace.progress(sum(chain.iteration for chain in chains), len(chains) * end)
-            if any(chain.iteration < end for chain in chains):
-                pace.limit.check()
+            return chains[number].iteration >= end
 
-        with _quiet():
-            in_forks(work, len(chains), pace.cores, receive)
+        def turn_here(number: int) -> int | None:
+            pace.limit.check()
+            is_done = receive(number, self.serve(turn(number, TURN_SECONDS)))
+            return None if is_done else chains[number].iteration
+
+        if pace.workers:
+            relay(pace.workers, numbers, turn, receive, pace.limit)
+        elif cores > 1 and sys.platform == "linux" and can_have_children():
+            # These chains hold the GIL, and only a fork keeps what was compiled.
+            duty = Duty(lambda runner: runner, self, PymcRunner.serve)
+            with closing(Processes(cores, duty, forks=True)) as pool:
+                relay(pool, numbers, turn, receive, pace.limit)
+        else:
+            take_turns(turn_here, [chain.iteration for chain in chains], 0)
         draws = self.so_far()
         assert draws is not None
         return draws
@@ -215,11 +225,17 @@ class PymcRunner(Runner):
         chain.iteration += 1
         return statistics
 
-    def _advance(self, number: int, end: int, send: Send) -> _Chain:
-        """One turn of a chain, whose outcome is sent."""
-        stepper, chain, thin = self._stepper, self._chains[number], self._request.settings.thin
+    def _end(self, count: int) -> int:
+        return self._warmup + count * self._request.settings.thin
+
+    def serve(self, turn: Turn) -> tuple[_Chain, _Stretch | None]:
+        with _quiet(), _failures():
+            return self._advance(turn.state, self._end(turn.count), turn.seconds)
+
+    def _advance(self, chain: _Chain, end: int, seconds: float) -> tuple[_Chain, _Stretch | None]:
+        stepper, thin = self._stepper, self._request.settings.thin
         stepper.method.sampling_state, stepper.evaluations = chain.state, chain.evaluations
-        due = perf_counter() + TURN_SECONDS
+        due = perf_counter() + seconds
         rows: list[Array] = []
         records = []
         while chain.iteration < end and len(rows) * self._width <= BLOCK_ELEMENTS:
@@ -232,8 +248,7 @@ class PymcRunner(Runner):
         if not self._warmup <= chain.iteration < end:
             self._check_point(chain.point)
         chain.state, chain.evaluations = stepper.method.sampling_state, int(stepper.evaluations)
-        send((number, chain, self._stretch(np.array(rows), records) if rows else None))
-        return chain
+        return chain, self._stretch(np.array(rows), records) if rows else None
 
     def _stretch(self, rows: Array, records: Sequence[dict[str, float]]) -> _Stretch:
         statistics = {}

@@ -14,6 +14,7 @@ from workbench.samplers.driver import Driver
 from workbench.samplers.hamiltonian import is_tuned
 from workbench.samplers.options import NutsOptions
 from workbench.samplers.pace import Pace
+from workbench.samplers.relay import Turn
 from workbench.samplers.runner import Attributes, Draws, Request, Runner, State
 
 MOST_REHEARSED_COST = 20_000  # nanoseconds for a gradient
@@ -68,7 +69,7 @@ class Remedial(Runner):
     def _driver(self, attempt: int) -> Driver:
         if attempt not in self._drivers:
             recipe = auto(self._request, self._options, self._remedies[attempt - 1][1])
-            self._drivers[attempt] = Driver(self._request, recipe)
+            self._drivers[attempt] = Driver(self._request, recipe, attempt)
         return self._drivers[attempt]
 
     def compile(self) -> None:
@@ -125,6 +126,9 @@ class Remedial(Runner):
                 + int(discarded.attributes()["evaluations"]),
             )
         return draws
+
+    def serve(self, turn: Turn) -> State:
+        return self._driver(turn.attempt).serve(turn)
 
     def so_far(self) -> Draws | None:
         return self._driver(self._course.kept).so_far()

@@ -12,6 +12,7 @@ from workbench.language.nodes import Node
 from workbench.model import Model
 from workbench.samplers.options import Sampler, Settings
 from workbench.samplers.pace import Pace
+from workbench.samplers.relay import Turn
 
 type Attributes = dict[str, str | int | float]
 type State = dict[str, Any]
@@ -67,6 +68,7 @@ class Runner(ABC):
     """Making one is quick, and finds what is bad input."""
 
     description: str
+    has_chains = True
 
     def compile(self) -> None:  # noqa: B027
         """Any slow preparation, which is timed apart from sampling."""
@@ -82,6 +84,10 @@ class Runner(ABC):
     @abstractmethod
     def attributes(self) -> Attributes:
         """What the result should record: `method`, `warmup`, `evaluations` if known, and more."""
+
+    def serve(self, turn: Turn) -> Any:
+        """Takes a turn of a chain for a runner, made alike, in another process."""
+        raise NotImplementedError
 
     def save(self) -> State:
         """A recent state, even while it draws at a pace with a keeper. It is empty if there is none."""

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from workbench import limits
 from workbench.compiler.symmetry.relabelling import Labelling, matched_truth
-from workbench.errors import InputError, Place
+from workbench.errors import ClusterError, InputError, Place
 from workbench.language.cells import listing
 from workbench.model import Model
 from workbench.results.diagnostics import forget, has_converged
@@ -25,6 +25,7 @@ from workbench.samplers.catalogue import holds_latents, runner_for
 from workbench.samplers.completion import Completed, Completion
 from workbench.samplers.options import Sampler, Settings
 from workbench.samplers.pace import Halt, Pace
+from workbench.samplers.relay import Turn, get_ready
 from workbench.samplers.remedies import Remedial
 from workbench.samplers.runner import Attributes, Draws, Request, State
 from workbench.sampling.keeping import MOST_NAMED_ELEMENTS, kept_attributes, kept_values
@@ -64,7 +65,7 @@ class Job:
         ]
         is_enough = partial(_has_converged, completion.following, chained)
         self._rounds = Rounds(runner, completion, self.draws, draw_bytes, is_enough)
-        self.description = self._described(runner.description)
+        self.description, self._is_serving = self._described(runner.description), False
         self._prepare_seconds = perf_counter() - started
 
     def explain(self) -> str:
@@ -87,6 +88,17 @@ class Job:
     def resumed_from(self) -> int | None:
         """The steps, over all chains, that a loaded state spares."""
         return self._rounds.resumed_from
+
+    @property
+    def has_chains(self) -> bool:
+        return self._rounds.runner.has_chains
+
+    def serve(self, turn: Turn) -> Any:
+        """On a worker, in place of `run`."""
+        if not self._is_serving:
+            self._rounds.runner.compile()
+            self._is_serving = True
+        return None if turn.state is None else self._rounds.runner.serve(turn)
 
     def run(
         self, pace: Pace | None = None, like: Sequence[Labelling] = (), folder: Path | None = None
@@ -121,6 +133,8 @@ class Job:
         rounds, request, started = self._rounds, self._request, perf_counter()
         try:
             rounds.runner.compile()
+            if pace.workers and self.has_chains:
+                get_ready(pace.workers, request.sampler.label, request.settings.chains)
             pace.limit.extend(compiling := perf_counter() - started)
             self._prepare_seconds += compiling
             # A user's code holds the GIL, and may not be safe on threads or in a fork.
@@ -128,6 +142,10 @@ class Job:
             return (*rounds.run(at_once, like), None)
         except (KeyboardInterrupt, Halt) as cause:
             stop = stop_by(cause)
+        except ClusterError:
+            if pace.keeper:
+                pace.keeper.store()
+            raise
         if so_far := rounds.runner.so_far():
             return so_far, self._completion(so_far.posterior, like), stop
         return Draws({}), Completed({}), stop
