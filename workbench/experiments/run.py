@@ -17,6 +17,7 @@ from workbench.experiments.request import RunRequest
 from workbench.results.stops import STOPPED
 from workbench.schema import usable_cores
 from workbench.stored import SUMMARY, read_summary
+from workbench.tasks.blas import one_thread
 
 
 def module_for(kind: str) -> Any:
@@ -56,6 +57,7 @@ def run(
     return results
 
 
+@one_thread()
 def execute(config: AnyConfig, overrides: Sequence[str], request: RunRequest) -> Any:
     if request.force and request.resume:
         raise InputError("--force starts again and --resume goes on. Choose one.")

@@ -230,8 +230,8 @@ class Driver(Runner):
         stage, place = turn.state
         if self._height is None and not self._enter_saved(stage):
             raise ClusterError(
-                "A worker's log density is not quite this machine's, so the draws would differ. Give both "
-                "the same software, and the same OMP_NUM_THREADS."
+                "A worker's log density is not quite this machine's, so the draws would differ. Use one "
+                "kind of processor, with the same software, for all."
             )
         strand = self._strand(turn.number)
         strand.go_to(place)

@@ -30,6 +30,7 @@ from workbench.samplers.propriety import ProprietyCheck
 from workbench.samplers.relay import Turn, relay
 from workbench.samplers.runner import Attributes, Draws, Request, Runner
 from workbench.samplers.starts import find_starts
+from workbench.tasks.blas import one_thread
 from workbench.tasks.feeding import Duty
 from workbench.tasks.local import Processes, can_have_children
 
@@ -229,7 +230,7 @@ class PymcRunner(Runner):
         return self._warmup + count * self._request.settings.thin
 
     def serve(self, turn: Turn) -> tuple[_Chain, _Stretch | None]:
-        with _quiet(), _failures():
+        with one_thread(), _quiet(), _failures():
             return self._advance(turn.state, self._end(turn.count), turn.seconds)
 
     def _advance(self, chain: _Chain, end: int, seconds: float) -> tuple[_Chain, _Stretch | None]:

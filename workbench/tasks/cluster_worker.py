@@ -3,7 +3,7 @@
 import pickle
 import platform
 import threading
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 
 from workbench.files import Parcel
-from workbench.tasks.feeding import Duty, run_batch
+from workbench.tasks.feeding import Done, Duty, run_batch
 
 IDLE_SECONDS = 600
 """Data that is unused for this long is dropped, since a run that is killed cannot say that it has ended."""
@@ -51,16 +51,19 @@ class _Run:
         del self._packed
         return parcel, duty
 
-    def do(self, item: Any) -> Any:
-        """Each thread is set up for itself, so that tasks share nothing that changes."""
+    def do(self, batch: bytes) -> Done:
         with self._lock:
             parcel, duty = self._unpacked
         with parcel.in_place_of_disk():
-            if not hasattr(self._thread, "ready"):
-                self._thread.ready = duty.set_up(duty.shared)
-            result = duty.task(self._thread.ready, item)
+            done = run_batch(duty.task, partial(self._ready, duty), pickle.loads(batch))
         self.used = monotonic()
-        return result
+        return done
+
+    def _ready(self, duty: Duty) -> Any:
+        """Each thread is set up for itself, so that tasks share nothing that changes."""
+        if not hasattr(self._thread, "ready"):
+            self._thread.ready = duty.set_up(duty.shared)
+        return self._thread.ready
 
 
 _runs: dict[str, _Run] = {}
@@ -91,6 +94,6 @@ def serve(token: str, batch: bytes) -> bytes | str:
     if (run := _runs.get(token)) is None:
         return str(get_worker().address)
     try:
-        return bytes(cloudpickle.dumps(run_batch(_Run.do, run, pickle.loads(batch))))
+        return bytes(cloudpickle.dumps(run.do(batch)))
     except Exception as error:
         return bytes(cloudpickle.dumps(error))

@@ -7,6 +7,7 @@ from itertools import islice
 from time import perf_counter
 from typing import Any, Protocol
 
+from workbench.tasks.blas import one_thread
 from workbench.tasks.executor import Lost
 
 BATCH_SECONDS = 0.1
@@ -50,9 +51,13 @@ class Pool(Protocol):
         """Gives up the batches that have not ended."""
 
 
-def run_batch[W](task: Callable[[W, Any], Any], ready: W, batch: list[Any]) -> Done:
-    began = perf_counter()
-    return Done([task(ready, item) for item in batch], perf_counter() - began)
+def run_batch[W](task: Callable[[W, Any], Any], ready: Callable[[], W], batch: list[Any]) -> Done:
+    with one_thread():
+        worker, began, results = ready(), perf_counter(), []
+        for item in batch:
+            with one_thread():
+                results.append(task(worker, item))
+    return Done(results, perf_counter() - began)
 
 
 def feed[I](pool: Pool, items: Iterable[I]) -> Iterator[tuple[I, Any]]:

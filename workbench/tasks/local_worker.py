@@ -13,12 +13,8 @@ from typing import Any
 
 import cloudpickle
 from loky import process_executor
-from threadpoolctl import threadpool_limits
 
 from workbench.tasks.feeding import Duty, run_batch
-
-_THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-
 
 _duty: Duty
 _spool: str
@@ -31,8 +27,6 @@ def start(duty: Duty, spool: str, parent: int) -> None:
     gc.freeze()  # or collections would copy every page of a fork
     # A progress bar stands in for these, behind a lock that a thread of the parent may have held.
     sys.stdout, sys.stderr = (getattr(each, "rich_proxied_file", each) for each in (sys.stdout, sys.stderr))
-    os.environ.update(dict.fromkeys(_THREAD_COUNTS, "1"))
-    threadpool_limits(1)
     process_executor._MAX_MEMORY_LEAK_SIZE = math.inf  # loky would take a large model for a leak
 
 
@@ -43,7 +37,7 @@ def _ready() -> Any:
 
 def serve(batch: list[Any]) -> str:
     """The results go by a file: a death halfway through a long message would leave the pool waiting."""
-    done = run_batch(_duty.task, _ready(), batch)
+    done = run_batch(_duty.task, _ready, batch)
     with NamedTemporaryFile(dir=_spool, delete=False) as file:
         cloudpickle.dump(done, file)
     return file.name
