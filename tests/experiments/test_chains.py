@@ -59,8 +59,8 @@ def test_doubling_gives_the_local_draws(both):
 
 
 def test_remedies_give_the_local_draws(both):
-    model = "x ~ Normal(0, 1); y ~ Normal(0, 1); 0 ~ Normal(x * y - 1, 0.01 + 0.2 * abs(x))"
-    there = both(SHORT | {"model": model.replace("0 ~", "o ~"), "data": {"o": 0}, "warmup": 30})
+    model = "top ~ HalfNormal(10); y ~ Uniform(0, top); s ~ HalfNormal(1); e[3] ~ Laplace(0, s)"
+    there = both(SHORT | {"model": model, "data": {"y": [1, 5]}, "warmup": 60})
     assert json.loads(there["auto"].attrs["remedies"])
 
 
@@ -78,9 +78,7 @@ def test_pymcs_chains_give_the_local_draws(both):
 
 
 @pytest.mark.parametrize("cause", [KeyboardInterrupt(), ClusterError("Gone.")])
-def test_a_run_that_is_cut_short_on_a_cluster_resumes_to_the_same_draws(
-    cluster, tmp_path, monkeypatch, cause
-):
+def test_a_run_that_is_cut_short_resumes_to_the_same_draws(cluster, tmp_path, monkeypatch, cause):
     config, finished, replies = SMALL | SHORT | {"draws": 3000, "samplers": ["nuts"]}, Workers.finished, []
 
     def failing(pool):

@@ -122,7 +122,7 @@ def test_chains_go_on_as_if_unbroken_whatever_the_cores(name, model, uncompiled,
     whole, broken = (runner(name, model, chains=3, warmup=120) for _ in range(2))
     monkeypatch.setattr("workbench.samplers.pymc.TURN_SECONDS", 1000)
     expected = whole.draw(30, Pace())
-    monkeypatch.setattr("workbench.samplers.pymc.TURN_SECONDS", 0.005)
+    monkeypatch.setattr("workbench.samplers.relay.TURN_SECONDS", 0.005)
     broken.draw(10, Pace(cores=2))
     found = broken.draw(30, Pace())
     np.testing.assert_equal(found.posterior, expected.posterior)

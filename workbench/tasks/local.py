@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
@@ -27,8 +28,12 @@ _UNFORKABLE = ("jax", "polars", "tensorflow", "torch")
 
 
 def can_fork() -> bool:
-    """A fork starts at once and keeps what was imported and compiled, but only Linux forks safely."""
-    return sys.platform == "linux" and not any(name in sys.modules for name in _UNFORKABLE)
+    """A fork starts at once and keeps what was imported and compiled, but only Linux forks safely.
+
+    A caller on another thread may have runs beside it, whose locks the child would inherit.
+    """
+    is_alone = threading.current_thread() is threading.main_thread()
+    return sys.platform == "linux" and is_alone and not any(name in sys.modules for name in _UNFORKABLE)
 
 
 def can_have_children() -> bool:
