@@ -53,6 +53,14 @@ def test_a_stored_run_of_the_lab_opens_whole(name):
     assert (outcome.arrays["permutation.distribution"] > 2.41).sum() == 7
 
 
+def test_a_stored_sweep_is_reported_and_resumed(copy):
+    assert "data.n" in report(directory := copy("sweep")).read_text()
+    results = wb.run(directory / "config.yaml", directory, resume=True, report=False, quiet=True, cores=1)
+    assert results.table["status"].tolist() == ["failed", "ok"]
+    assert results.table["estimate"][1] == results["n=20"].estimates["mle"].values["p"] == pytest.approx(0.7)
+    assert (directory / "n=20/.written").read_text() == (STORED / "sweep/n=20/.written").read_text()
+
+
 def test_stored_runs_are_reported_compared_and_replaced(copy):
     posterior, lab = copy("posterior-unlisted"), copy("lab-unlisted")
     assert "2.05" in report(posterior).read_text()

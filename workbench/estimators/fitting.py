@@ -28,7 +28,7 @@ from workbench.language.cells import listing
 from workbench.language.folding import Array
 from workbench.model import Model
 from workbench.results.estimates import Fit, Restart
-from workbench.samplers.pace import TimeLimit
+from workbench.samplers.pace import Stopwatch, TimeLimit
 from workbench.sampling.function import model_of
 from workbench.schema import chosen_seed, usable_cores
 
@@ -141,9 +141,10 @@ class Fitting:
         like: Sequence[Labelling] = (),
         relabels: bool = True,
         limit: TimeLimit | None = None,
+        crowded: bool = False,
     ) -> Fit:
         """`like` is a sampler's order of states. Raises SamplingError if no finite maximum is found."""
-        started, self._limit = perf_counter(), limit or self._limit
+        watch, self._limit = Stopwatch(crowded), limit or self._limit
         heats = self._heats(usable_cores(cores))
         while standing := _standing(heats):
             # Of restarts that reached one maximum the first is taken, whose clusters were in order.
@@ -152,7 +153,7 @@ class Fitting:
             number = next(number for number, climb in standing.items() if climb.height >= highest - margin)
             best = heats[number] = self._finish(standing[number])
             if best.collapsed is None and best.height > -inf:
-                return self._result(best, heats, started, like if relabels else None)
+                return self._result(best, heats, watch, like if relabels else None)
         raise SamplingError(_failure(self.problem, heats))
 
     def _relabelled(self, values: Array, like: Sequence[Labelling]) -> tuple[Array, dict[str, Array]]:
@@ -165,7 +166,7 @@ class Fitting:
         return ordered, matched_truth(graph, symmetries, labellings)
 
     def _result(
-        self, best: Climb, heats: list[Climb | str], started: float, like: Sequence[Labelling] | None
+        self, best: Climb, heats: list[Climb | str], watch: Stopwatch, like: Sequence[Labelling] | None
     ) -> Fit:
         options, problem = self.estimator.options, self.problem
         values, height = best.values, best.height
@@ -183,7 +184,7 @@ class Fitting:
             )
             for climb in heats
         )
-        seconds = self._prepare_seconds + perf_counter() - started
+        seconds = self._prepare_seconds + watch.seconds
         return describe(
             problem,
             self.estimator,

@@ -22,13 +22,16 @@ from workbench.results.ranking.outcomes import matched_outcomes
 from workbench.results.ranking.ranking import Ranking, checks_of, rank
 from workbench.results.storage import load, load_run
 from workbench.results.summary import Run, summarise
+from workbench.results.tree import build_tree
 from workbench.schema import usable_cores
-from workbench.stored import read_summary
+from workbench.stored import TRAINING, read_summary
 from workbench.workflow.function import has_same_data
 from workbench.workflow.steps import Workflow, read_steps
 
 if TYPE_CHECKING:
     from pandas import DataFrame
+
+OBSERVED = "observed_data"
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,6 +88,7 @@ def compare(*models: Any, outcome: str | Sequence[str] = ()) -> Compared:
     if len(named) < 2:
         raise InputError("A comparison needs the results of two models or more.")
     runs = {name: _trusted_run(name, model) for name, model in named.items()}
+    runs = {name: _with_outcomes(run, named[name]) for name, run in runs.items()}
     only = [outcome] if isinstance(outcome, str) else outcome
     if only or not set.intersection(*(set(checks_of(run)) for run in runs.values())):
         # Other data is refused before any time is spent on it.
@@ -93,14 +97,32 @@ def compare(*models: Any, outcome: str | Sequence[str] = ()) -> Compared:
     return Compared(rank(runs, only))
 
 
+def _folder_of(source: Any) -> Path | None:
+    place = source.directory if isinstance(source, Results) else source
+    if not isinstance(place, str | Path):
+        return None
+    return path if (path := locate(place)).is_dir() else path.parent
+
+
+def _with_outcomes(run: Run, source: Any) -> Run:
+    """A combination of a sweep leaves large ones out of its file."""
+    folder = _folder_of(source)
+    if run.tree is None or OBSERVED in run.tree.children or not folder or not (folder / TRAINING).exists():
+        return run
+    if not (observed := {variable.name: variable.value for variable in load_model(folder).graph.observed}):
+        return run
+    draws = {str(name): array.values for name, array in run.tree.children["posterior"].data_vars.items()}
+    outcomes = build_tree(draws, {}, {}, {OBSERVED: observed}, {})[OBSERVED]
+    return replace(run, tree=run.tree.assign({OBSERVED: outcomes}))
+
+
 def _with_loo(run: Run, source: Any) -> Run:
     """From its draws, if its folder has the model and they are all that this needs."""
-    place = source.directory if isinstance(source, Results) else source
-    if "loo" in run.findings or run.tree is None or not isinstance(place, str | Path):
+    if "loo" in run.findings or run.tree is None or (folder := _folder_of(source)) is None:
         return run
-    path, tree = locate(place), run.tree.copy()
+    tree = run.tree.copy()
     try:
-        model = load_model(path if path.is_dir() else path.parent)
+        model = load_model(folder)
         if has_same_data(model, tree):
             Workflow(model, read_steps({"checks": "loo"})).run(tree, {}, usable_cores(None))
     except InputError as error:

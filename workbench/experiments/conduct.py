@@ -1,6 +1,7 @@
 """Running each sampler and each estimate in turn, and storing its result, until all are done or one stops."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from workbench.experiments.plan import failure
 from workbench.experiments.progress import progress_bar, say
 from workbench.experiments.request import RunRequest
 from workbench.experiments.resuming import Stock
+from workbench.experiments.training import leaves_out_data
 from workbench.interrupts import deferred
 from workbench.report.selection import best_run
 from workbench.results.estimates import Fit, failed_fit
@@ -37,6 +39,7 @@ class Conduct:
         self._workers = workers
         self._stock, self._request, self._plan = stock, request, stock.plan
         self._experiment, self._directory = stock.plan.experiment, stock.directory
+        self._is_part = self._experiment.part is not None
         self.stop: Stop | None = None
         self.has_predictions = False
         self._summarised: list[Run | Fit] | None = None
@@ -104,8 +107,10 @@ class Conduct:
         title = f"Resuming {label} after {steps:,} steps" if steps else f"Running {label}"
         try:
             with progress_bar(request.console, title) as progress, checkpoint.kept():
-                keeper = Sparing(checkpoint, limit) if self._experiment.part else checkpoint
-                pace = Pace(request.cores, progress or no_progress, limit, keeper, self._workers)
+                keeper = Sparing(checkpoint, limit) if self._is_part else checkpoint
+                pace = Pace(
+                    request.cores, progress or no_progress, limit, keeper, self._workers, self._is_part
+                )
                 tree = job.run(pace, leading_labellings(earlier), self._directory)
                 self.stop = tree.attrs.get("stopped")
                 # A sampler that had to start again may not have caught up with its stored result.
@@ -137,6 +142,8 @@ class Conduct:
         with writing(self._directory):
             for outdated in (REPORT, PREDICTIONS):
                 (self._directory / outdated).unlink(missing_ok=True)
+        if run.tree is not None and not run.findings and leaves_out_data(self._experiment, self._plan.model):
+            run = replace(run, tree=run.tree.drop_nodes("observed_data", errors="ignore"))
         save_run(self._directory, run)
         self._stock.runs[run.label] = run
 
@@ -153,6 +160,6 @@ class Conduct:
         try:
             with progress_bar(self._request.console, f"Running {estimator.label}"):
                 like, relabels = leading_labellings(self.runs), self._experiment.settings.relabel
-                return fitting.run(self._request.cores, like, relabels, limit).diagnosed()
+                return fitting.run(self._request.cores, like, relabels, limit, self._is_part).diagnosed()
         except Exception as error:
             return failed_fit(estimator.label, estimator.name, cause_of(error))

@@ -26,10 +26,14 @@ type AnyConfig = str | Path | Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Part:
-    """What the combinations of a sweep share: its time limit, and the hash of its long inline arrays."""
+    """What the combinations of a sweep share: its time limit, and the hash of its long inline arrays.
+
+    `models` has the last one that was built from this combination's model and data, by its `simulate`.
+    """
 
     limit: Callable[[], TimeLimit]
     arrays: str
+    models: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

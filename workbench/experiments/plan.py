@@ -8,6 +8,7 @@ from workbench.estimators.fitting import Fitting
 from workbench.estimators.options import Estimator
 from workbench.experiments.config import Experiment
 from workbench.experiments.opening import placing
+from workbench.experiments.resolved import plain
 from workbench.model import Model
 from workbench.results.estimates import Fit, failed_fit
 from workbench.results.summary import Run, failed
@@ -54,10 +55,18 @@ def model_of(experiment: Experiment) -> Model:
     )
 
 
+def _shared_model(experiment: Experiment) -> Model:
+    built: dict[str, Model] = experiment.part.models if experiment.part else {}
+    if (key := repr(plain(experiment.simulate))) not in built:
+        built.clear()
+        built[key] = model_of(experiment)
+    return built[key]
+
+
 def make_plan(experiment: Experiment) -> Plan:
     document = experiment.document
     with limits.within_means(document.place(("model",))), placing(document):
-        model = model_of(experiment)
+        model = _shared_model(experiment)
         workflow = Workflow(model, experiment.steps)
         jobs = {sampler.label: _job(workflow, sampler, experiment) for sampler in experiment.samplers}
         fittings = {each.label: _fitting(model, each, experiment) for each in experiment.estimators}

@@ -9,6 +9,7 @@ import numpy as np
 from workbench.data.columns import Column, Dataset, Table
 from workbench.errors import InputError, Place, Source
 from workbench.experiments.config import Experiment, read_experiment
+from workbench.experiments.plan import model_of
 from workbench.experiments.resolved import CONFIG
 from workbench.language.folding import Array
 from workbench.model import Model
@@ -16,7 +17,13 @@ from workbench.stored import TRAINING, load_arrays, reading, save_arrays, strict
 
 _ABOUT = "about"
 MOST_REPEATED_BYTES = 2**16
-"""A combination of a sweep has no copy of larger data, and reads what its config names."""
+
+
+def leaves_out_data(experiment: Experiment, model: Model) -> bool:
+    """A combination of a sweep keeps no copy of large data, which its config gives again."""
+    if experiment.part is None or model.foreign:
+        return False
+    return sum(values.nbytes for values in model.used_data.values()) > MOST_REPEATED_BYTES
 
 
 def save_training(directory: Path, experiment: Experiment, model: Model) -> None:
@@ -38,7 +45,7 @@ def save_training(directory: Path, experiment: Experiment, model: Model) -> None
         "options": model.file_options,
         "columns": {name: entry(name, column) for name, column in model.columns.items() if name in names},
     }
-    if experiment.part and sum(each.nbytes for each in arrays.values()) > MOST_REPEATED_BYTES:
+    if leaves_out_data(experiment, model):
         arrays, about = {}, {"data_hash": model.data_hash}
     save_arrays(arrays | {_ABOUT: np.array(json.dumps(strict(about)))}, directory / TRAINING)
 
@@ -74,8 +81,7 @@ def load_model(directory: Path) -> Model:
 
 
 def _as_configured(directory: Path, data_hash: str) -> Model:
-    run = read_experiment(directory / CONFIG)
-    model = Model(run.source, run.data, observed=run.observed, simulate=run.simulate, rewrites=run.rewrites)
+    model = model_of(read_experiment(directory / CONFIG))
     if model.data_hash != data_hash:
         cause = "The data that this names has changed since the run, which has no copy of it."
         raise InputError(cause, Place(str(directory / CONFIG)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from heapq import heapify, heappop, heappush
 from math import inf
 from threading import Event, Lock
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Protocol
 
 from workbench.tasks.feeding import Pool
@@ -48,6 +48,17 @@ class TimeLimit:
             raise Halt
 
 
+class Stopwatch:
+    """Counts from when it is made. Where the cores are `crowded`, it leaves out the waits for one."""
+
+    def __init__(self, crowded: bool = False) -> None:
+        self._starts = {clock: clock() for clock in (perf_counter, process_time)[: 1 + crowded]}
+
+    @property
+    def seconds(self) -> float:
+        return min(clock() - start for clock, start in self._starts.items())
+
+
 class Keeper(Protocol):
     """Stores the state of a run, which it knows how to ask for."""
 
@@ -66,6 +77,8 @@ class Pace:
     limit: TimeLimit = field(default_factory=TimeLimit)
     keeper: Keeper | None = None
     workers: Pool | None = None
+    crowded: bool = False
+    """Whether other runs compete for the cores."""
 
 
 def take_turns(

@@ -1,12 +1,11 @@
 """How long a sampler goes on: for the draws that were asked for, or in rounds that double them."""
 
 from collections.abc import Callable, Sequence
-from time import perf_counter
 
 from workbench.compiler.symmetry.relabelling import Labelling
 from workbench.errors import InputError
 from workbench.samplers.completion import Completed, Completion
-from workbench.samplers.pace import Pace
+from workbench.samplers.pace import Pace, Stopwatch
 from workbench.samplers.runner import Draws, Runner, State
 
 FIRST_DRAWS = 1000
@@ -35,17 +34,17 @@ class Rounds:
         self.cap = None if asked else MOST_DRAWS
         self.seconds = 0.0
         self.resumed_from: int | None = None
-        self._started: float | None = None
+        self._watch: Stopwatch | None = None
 
     def run(self, pace: Pace, like: Sequence[Labelling]) -> tuple[Draws, Completed]:
         while True:
             count = self._asked or 2 * self._judged or FIRST_DRAWS
-            self._started = perf_counter()
+            self._watch = Stopwatch(pace.crowded)
             try:
                 draws = self.runner.draw(count, pace, self._judged)
                 completed = self._completion(draws.posterior, like)
             finally:
-                self.seconds, self._started = self._seconds_so_far(), None
+                self.seconds, self._watch = self._seconds_so_far(), None
             if self._asked or not self._goes_on(count, completed):
                 return draws, completed
             self._judged = count
@@ -61,7 +60,7 @@ class Rounds:
         return True
 
     def _seconds_so_far(self) -> float:
-        return self.seconds + (0 if self._started is None else perf_counter() - self._started)
+        return self.seconds + (0 if self._watch is None else self._watch.seconds)
 
     def save(self) -> State:
         if not (own := self.runner.save()):

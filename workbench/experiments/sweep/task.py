@@ -23,8 +23,14 @@ from workbench.experiments.sweep.grid import Grid
 from workbench.experiments.sweep.rows import Rows, rows_of, without_results
 from workbench.experiments.sweep.settings import portable
 from workbench.results.stops import Stop
+from workbench.samplers.options import Settings
 from workbench.samplers.pace import TimeLimit
 from workbench.stored import IDENTITY, checkpoint_files, read_summary, writing
+from workbench.workflow.steps import KEYS
+
+_AFTER_MODEL = {*Settings.model_fields, "samplers", "estimates", *KEYS}
+"""The keys that have no part in building a model, but for a `seed` that `simulate` follows."""
+_STATUSES = {ExitStatus.FINE: "ok", ExitStatus.SUSPECT: "suspect", ExitStatus.FAILED: "failed"}
 
 
 @dataclass(frozen=True)
@@ -51,16 +57,28 @@ def failure(cause: str) -> Ended:
 
 
 class Worker:
-    """It reads each data file once, and gives a combination one core, so that their times are comparable."""
+    """It reads each data file once, and builds a model again only when that changes.
+
+    Each combination gets one core, so that their times are comparable.
+    """
 
     def __init__(self, shared: Shared) -> None:
         self._grid, self._directory = shared.grid, shared.directory
         self._part = Part(cache(partial(TimeLimit, shared.grid.time_limit)), shared.arrays)
         self._request = RunRequest(None, False, True, False, 1, Console(quiet=True))
         self._files: Remembered = {}
+        self._built: list[int] = []
 
     def run(self, number: int) -> Ended:
-        name = self._grid.folder(number)
+        name, each = (
+            self._grid.folder(number),
+            zip(self._grid.keys, self._grid.positions(number), strict=True),
+        )
+        if (
+            built := [at for swept, at in each if swept.key.partition(".")[0] not in _AFTER_MODEL]
+        ) != self._built:
+            self._built = built
+            self._part.models.clear()
         with remembering(self._files):
             if self._directory is not None:
                 return self._run_in(number, self._directory / name)
@@ -97,9 +115,6 @@ class Worker:
             for name in (name for each in rows for name in checkpoint_files(each.label)):
                 (results.directory / name).unlink(missing_ok=True)
         return Ended(_STATUSES[results.exit_status], rows)
-
-
-_STATUSES = {ExitStatus.FINE: "ok", ExitStatus.SUSPECT: "suspect", ExitStatus.FAILED: "failed"}
 
 
 def described(error: InputError) -> str:
