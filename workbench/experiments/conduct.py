@@ -68,8 +68,7 @@ class Conduct:
         # Summarising and storing the draws needs these, and must not wait for them after Ctrl-C.
         for library in ("workbench.results.netcdf", "workbench.results.array_statistics"):
             import_module(library)
-        part, seconds = self._experiment.part, self._experiment.settings.time_limit
-        limit = part.limit() if part and seconds is None else TimeLimit(seconds)
+        limit = self._experiment.time_limit(self._experiment.settings.time_limit)
         for number, sampler in enumerate(self._experiment.samplers):
             if sampler.label in stock.finished:
                 say(console, f"Skipping {sampler.label}, which has finished")

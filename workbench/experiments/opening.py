@@ -52,6 +52,10 @@ class Opened:
     def name(self) -> str:
         return "experiment" if self.path is None else self.path.stem
 
+    def time_limit(self, seconds: float | None) -> TimeLimit:
+        """A combination with no limit of its own has its sweep's."""
+        return self.part.limit() if self.part and seconds is None else TimeLimit(seconds)
+
     @property
     def files(self) -> list[Path]:
         """The config and the data files."""

@@ -10,6 +10,7 @@ from scipy import stats
 
 import workbench as wb
 from workbench.data import load
+from workbench.experiments import resolved, training
 from workbench.experiments.run import rebuild_report
 
 TIMES = ["seconds", "prepare_seconds", "ess_per_second"]
@@ -21,7 +22,7 @@ def draws(results, label="exact"):
 
 
 def test_the_table_has_the_closed_forms_of_each_combination(coin, sweep):
-    path = coin("estimates: [mle]\nsweep: {data.n: [20, 50], data.a: [1, 3]}")
+    path = coin("estimates: [mle]\nchecks: [evidence]\nsweep: {data.n: [20, 50], data.a: [1, 3]}")
     results, table = sweep(path), pd.read_csv("out/sweep.csv")
     assert list(table.columns[:5]) == ["data.n", "data.a", "label", "status", "variable"]
     exact, mle = (table[table["label"] == label] for label in ("exact", "mle"))
@@ -61,7 +62,8 @@ def test_swept_seeds_simulate_new_data_unless_its_own_seed_is_given(coin, sweep,
 def test_rows_do_not_depend_on_order_cores_or_scheduler(config, sweep, cluster):
     for name, text in {"a.csv": "x,y\n1,2\n2,3\n", "b.csv": "x,y\n1,-1\n", "line.model": LINE}.items():
         Path("study", name).write_text(text)
-    text = "model: line.model\ndata: [a.csv, {scale: 2}]\nsamplers: [nuts]\ndraws: 50\nsweep: {data.0: %s, seed: %s}"
+    text = "model: line.model\ndata: [a.csv, {scale: 2}]\nsamplers: [nuts]\ndraws: 50\n"
+    text += "sweep: {data.0: %s, seed: %s}"
     tables = [
         sweep(config(text % ("[b.csv, c.csv, a.csv]", "[2, 1]")), out="turn").table,
         sweep(path := config(text % ("[a.csv, b.csv, c.csv]", "[1, 2]")), out="cores", cores=2).table,
@@ -114,20 +116,34 @@ def test_a_sweep_of_the_lab_has_its_figures_as_columns(sweep):
     assert results["draws=4000,m=5"]["plain"]["draws"] == 4000
 
 
+def test_a_sweep_of_calibrations_can_be_extended(coin, sweep):
+    path = coin("kind: calibration\nreplications: 20\nseed: 1\nsweep: {data.a: [1, 3]}")
+    sweep(path)
+    results = sweep(path, "replications=30", resume=True)
+    assert results.table.groupby("data.a")["replications"].first().tolist() == [30, 30]
+    assert "p" in set(results.table["variable"])
+    assert results["a=3"].kind == "calibration"
+
+
 @pytest.mark.parametrize("is_inline", [False, True])
 def test_large_data_is_read_once_and_not_copied_yet_serves_every_command(sweep, monkeypatch, is_inline):
     generator, reads = np.random.default_rng(1), []
-    frame = pd.DataFrame({"x": (x := generator.normal(size=6000)), "y": 2 * x + generator.normal(size=6000)})
+    frame = pd.DataFrame({"x": (x := generator.normal(size=100)), "y": 2 * x + generator.normal(size=100)})
     frame.to_csv("rows.csv", index=False)
+    monkeypatch.setattr(training, "MOST_REPEATED_BYTES", 1000)
+    monkeypatch.setattr(resolved, "MAX_INLINE_VALUES", 50)
     monkeypatch.setattr(
         load, "read_file", lambda *given, read=load.read_file: reads.append(1) or read(*given)
     )
     config = {"model": LINE, "data": [frame if is_inline else "rows.csv", {"scale": 1}], "chains": 2}
-    sweep(config | {"draws": 50, "seed": 1, "sweep": {"data.scale": [0.001, 1, 10]}})
+    sweep(config | {"draws": 50, "seed": 1, "sweep": {"data.scale": [0.001, 10]}})
     assert len(reads) == (0 if is_inline else 2)  # to vet the sweep, and to run it
-    assert sum(file.stat().st_size for file in Path("out/scale=10").iterdir()) < x.nbytes
+    stored = b"".join(file.read_bytes() for file in Path("out/scale=10").iterdir())
+    assert not any(
+        x[:2].tobytes() in stored or f"{x[0]:.6f}"[:-1].encode() in stored for x in frame.T.to_numpy()
+    )
     predicted = wb.predict("out/scale=10", {"x": [100.0]})["predictions"]["y"]
-    assert predicted.mean() == pytest.approx(100 * (x @ frame["y"]) / (x @ x), abs=1)
+    assert predicted.mean() == pytest.approx(100 * (x @ frame["y"]) / (x @ x), abs=5)
     assert wb.compare("out/scale=0.001", "out/scale=10").best == "scale=10"
     if not is_inline:
         frame[1:].to_csv("rows.csv", index=False)

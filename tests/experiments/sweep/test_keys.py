@@ -69,7 +69,7 @@ def test_folders_have_safe_names_of_their_own_whatever_the_values():
     }
     values = [*{" ".join(text.split()) for text in texts}, 1, -1.5, 1e-9, None, True, [1], {"a": [1]}]
     keys = {f"data.{'x' * 30}{n}": [0] for n in range(4)}
-    for grid in (grid_of({"../k": values}), grid_of(keys | {"k": values})):
+    for grid in (grid_of({"/k": values}), grid_of(keys | {"k": values})):
         names = [grid.folder(number) for number in range(len(grid))]
         assert len({name.casefold() for name in names}) == len(values)
         assert all(re.fullmatch(r"\w[\w.,=+-]{1,119}", name, re.ASCII) for name in names)

@@ -10,7 +10,7 @@ from rich.console import Console
 
 from workbench.data.hashing import hash_arrays
 from workbench.experiments.folder import Folder, hold_folder
-from workbench.experiments.identity import cannot_resume, stored_identity, take_seed
+from workbench.experiments.identity import stored_identity, take_seed
 from workbench.experiments.opening import Opened
 from workbench.experiments.progress import progress_bar, say
 from workbench.experiments.reporting import finish, make_report, shown_config
@@ -20,7 +20,7 @@ from workbench.experiments.sending import deliver
 from workbench.experiments.sweep.grid import Grid
 from workbench.experiments.sweep.journal import Journal
 from workbench.experiments.sweep.results import Results
-from workbench.experiments.sweep.settings import identity_of, resolved
+from workbench.experiments.sweep.settings import identity_of, require_no_fewer, resolved
 from workbench.experiments.sweep.table import read_table, write_table
 from workbench.experiments.sweep.task import Shared, Worker, described, failure
 from workbench.experiments.sweep.terminal import describe, print_sweep
@@ -30,7 +30,6 @@ from workbench.report.console import print_sentences
 from workbench.results.stops import Stop
 from workbench.results.wording import count
 from workbench.samplers.pace import TimeLimit
-from workbench.sampling.rounds import FIRST_DRAWS
 from workbench.schema import chosen_seed
 from workbench.stored import (
     FOLDERS,
@@ -86,9 +85,7 @@ def _start(grid: Grid, folder: Folder) -> Journal:
     identity, journal = identity_of(grid), Journal(grid, folder.path)
     if stored:
         identity.require(stored, folder.directory)
-        before, now = (each.draws["draws"] for each in (stored, identity))
-        if (now or FIRST_DRAWS) < (before or FIRST_DRAWS):
-            raise cannot_resume(folder.directory, f"`draws` must be at least {before or FIRST_DRAWS:,}")
+        require_no_fewer(identity, stored, folder.directory)
         journal.take_up(folder.directory)
     names = list(map(grid.folder, range(len(grid))))
     folder.require_room((TABLE, JOURNAL, FOLDERS), names)

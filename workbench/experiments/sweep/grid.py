@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from math import prod
-from typing import Any
 
 from pydantic import Field
 
-from workbench.errors import InputError
+from workbench.errors import InputError, Key
 from workbench.experiments.document import Document
 from workbench.experiments.opening import Opened, copied, open_document, placing
 from workbench.experiments.overrides import SWEEP, assign
@@ -86,7 +85,7 @@ class Grid:
         """`samplers` is set before `samplers.nuts.target_accept`, whichever is written first."""
         base, whole = self.base, self.opened.document
         document = replace(base, values=copied(base.values), typed=set(base.typed), sources={})
-        taken: dict[Any, str] = {}
+        taken: dict[Key, str] = {}
         for swept, value in sorted(chosen, key=lambda pair: pair[0].key.count(".")):
             key = _put(document, swept, value, whole)
             if taken.setdefault(key, swept.key) != swept.key:
@@ -96,7 +95,7 @@ class Grid:
         return open_document(self.opened.path, document)
 
 
-def _put(document: Document, swept: Swept, value: Value, whole: Document) -> Any:
+def _put(document: Document, swept: Swept, value: Value, whole: Document) -> Key:
     key = assign(document, swept.key, copied(value.value), whole.place(value.origin))
     document.places |= {(*key, *inner): at for inner, at in swept.places.get(value.origin, {}).items()}
     document.texts |= {(*key, *inner): text for inner, text in swept.texts.get(value.origin, {}).items()}

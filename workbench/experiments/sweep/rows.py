@@ -25,7 +25,7 @@ _RENAMED = {
     "evidence.log": "log_evidence",
     "evidence.se": "log_evidence_se",
 }
-_NESTS = ("variables", "estimates")
+_NESTS = ("variables", "estimates", "quantities")
 LONGEST_LIST = 10
 
 

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from workbench import limits
+from workbench.calibration.options import Procedure
 from workbench.data.columns import Wanted
 from workbench.data.hashing import hash_arrays
 from workbench.data.load import load_data
 from workbench.data.sources import is_replacement, keyed_sources, names_file
 from workbench.errors import InputError
-from workbench.experiments.identity import Identity
+from workbench.experiments.identity import Identity, cannot_resume
 from workbench.experiments.opening import Opened
 from workbench.experiments.overrides import NAMED, SWEEP, TOGETHER
 from workbench.experiments.resolved import DATA, inline
@@ -23,8 +24,11 @@ from workbench.foreign.reference import reference_in
 from workbench.library import model_source
 from workbench.workflow.steps import KEYS
 
-EXTENSIBLE = ("draws", *KEYS)
-"""The keys of a posterior that a resumed run may change."""
+_GROWING: dict[str, dict[str, int | None]] = {
+    "posterior": {"draws": None},
+    "calibration": {"replications": Procedure.parse({}).replications},
+}
+"""By kind, what a resumed sweep may ask more of, with its default."""
 
 
 def portable(opened: Opened) -> dict[str, Any]:
@@ -87,22 +91,30 @@ def identity_of(grid: Grid) -> Identity:
     """Of what the combinations share."""
     opened, settings = grid.opened, portable(grid.opened)
     free = {*OWN_KEYS, "checkpoint_seconds", "data", *(swept.key for swept in grid.keys)}
-    free |= {*EXTENSIBLE} if opened.kind == "posterior" else set()
+    free |= {*_amounts(grid), *KEYS}
     settings |= {"model": _model_content(settings["model"])}
     settings = {key: value for key, value in settings.items() if key not in free and value is not None}
     settings["keys of the sweep"] = [swept.key for swept in grid.keys]
     data = {} if grid.swept("data") else _data_content(opened.data)
-    return Identity(Identity.of(settings, {}).settings, data, draws={"draws": _draws(grid)})
+    return Identity(Identity.of(settings, {}).settings, data, draws=_amounts(grid))
 
 
-def _draws(grid: Grid) -> int | None:
-    is_shared = grid.opened.kind == "posterior" and not grid.swept("draws")
-    return grid.base.values.get("draws") if is_shared else None
+def _amounts(grid: Grid) -> dict[str, Any]:
+    growing = _GROWING.get(grid.opened.kind, {})
+    return {key: grid.base.values.get(key) or usual for key, usual in growing.items() if not grid.swept(key)}
+
+
+def require_no_fewer(identity: Identity, stored: Identity, directory: Path) -> None:
+    for key, before in stored.draws.items():
+        if before is None and identity.draws[key] is not None:
+            raise cannot_resume(directory, f"`{key}` was left out, so each combination chose its own")
+        if before is not None and (identity.draws[key] or 0) < before:
+            raise cannot_resume(directory, f"`{key}` must be at least {before:,}")
 
 
 def asked_of(grid: Grid) -> str:
     """A hash of what finished combinations must be brought up to, if it changes."""
-    asked = {key: grid.base.values.get(key) for key in EXTENSIBLE}
+    asked = {key: grid.base.values.get(key) for key in KEYS} | _amounts(grid)
     return digest(asked | {"predict": _data_content(grid.opened.predict)})
 
 

@@ -61,7 +61,7 @@ def read_table(directory: Path, summary: Mapping[str, Any]) -> "DataFrame":
     import pandas
 
     keys = [each["key"] for each in summary["keys"] if isinstance(each["values"][0], str)]
-    texts = dict.fromkeys((*keys, *_FIRST, *_LAST, "outcomes_hash"), "str")
+    texts = dict.fromkeys((*keys, *_FIRST, *_LAST, "sampler", "agreement", "outcomes_hash"), str)
     with reading(path := directory / TABLE):
         check_intact(path)
         table = pandas.read_csv(
@@ -69,12 +69,12 @@ def read_table(directory: Path, summary: Mapping[str, Any]) -> "DataFrame":
             dtype=texts,
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
             low_memory=False,
         )
         if table["folder"].nunique() != summary["combinations"]:
             raise ValueError
-    for name in (name for name in table.columns if table[name].dtype == "str"):
-        escaped = {cell: cell[1:] for cell in table[name].dropna().unique() if as_cell(cell[1:]) == cell}
+    for name in table.select_dtypes(exclude="number").columns:
+        cells = map(str, table[name].dropna().unique())
+        escaped = {cell: cell[1:] for cell in cells if as_cell(cell[1:]) == cell}
         table[name] = table[name].replace(escaped)
     return table

@@ -1,9 +1,13 @@
 """A sweep in the terminal, from its stored table: what varies, the first runs, and what failed."""
 
 import csv
-from collections.abc import Callable, Mapping
-from itertools import groupby, islice
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import groupby
 from math import isnan, nan
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +17,17 @@ from workbench.experiments.progress import say
 from workbench.experiments.sweep.grid import Grid
 from workbench.experiments.sweep.names import short_keys
 from workbench.report.console import print_remarks, text_table
-from workbench.report.formats import compact, duration, figures, shorten
+from workbench.report.formats import compact, duration, figures, shorten, to_scale
 from workbench.results.wording import count
 from workbench.stored import TABLE, reading
 
-MOST_RUNS, MOST_VALUES, MOST_FAILURES, MOST_FIGURES = 20, 6, 5, 4
+MOST_LINES, MOST_VALUES, MOST_FAILURES, MOST_FIGURES = 20, 6, 5, 4
+_to_tenths = partial(to_scale, scale=10)
 _FIGURES: dict[str, Callable[[float], str]] = {
     "mean": figures,
     "estimate": figures,
-    "bic": compact,
-    "loo": compact,
+    "bic": _to_tenths,
+    "loo": _to_tenths,
     "least_ess": compact,
     "ess_per_second": compact,
     "p_value": figures,
@@ -32,6 +37,8 @@ _FIGURES: dict[str, Callable[[float], str]] = {
     "seconds": duration,
 }
 """The first few of these that have values are shown."""
+_HEADINGS = {"least_ess": "ESS", "ess_per_second": "ESS/s", "bic": "BIC", "loo": "LOO"}
+SEEDS = ("seed", "simulate.seed")
 
 
 def describe(grid: Grid) -> list[str]:
@@ -45,37 +52,64 @@ def describe(grid: Grid) -> list[str]:
     return lines
 
 
+@dataclass
+class _Setting:
+    """The runs that differ only in their seeds, each by its first variable."""
+
+    statuses: Counter[str] = field(default_factory=Counter)
+    totals: dict[str, float] = field(default_factory=dict)
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def add(self, row: Mapping[str, str], measures: Iterable[str]) -> None:
+        self.statuses[row["status"]] += 1
+        for name in measures:
+            if not isnan(number := _number(row.get(name))):
+                self.totals[name] = self.totals.get(name, 0) + number
+                self.counts[name] += 1
+
+    def cell(self, name: str) -> str:
+        return _FIGURES[name](self.totals[name] / self.counts[name] if name in self.totals else nan)
+
+    @property
+    def verdict(self) -> str:
+        worst = next(status for status in ("failed", "partial", "suspect", "ok") if self.statuses[status])
+        return worst if len(self.statuses) == 1 else f"{self.statuses[worst]:,} {worst}"
+
+
 def print_sweep(directory: Path, summary: Mapping[str, Any], console: Console) -> None:
-    with reading(path := directory / TABLE), path.open(encoding="utf-8", newline="") as file:
-        runs = groupby(csv.DictReader(file), lambda row: (row["folder"], row["label"]))
-        rows = [next(own) for _, own in islice(runs, MOST_RUNS + 1)]
-        keys = [each["key"] for each in summary["keys"]]
-        names = [name for name in (*keys, "label", "variable") if any(row[name] for row in rows)]
-        shown = [
-            name
-            for name in _FIGURES
-            if name not in keys and not all(isnan(_number(row.get(name))) for row in rows)
-        ][:MOST_FIGURES]
-        cells = [
-            [
-                *(shorten(row[name]) for name in names),
-                *(_FIGURES[n](_number(row[n])) for n in shown),
-                row["status"],
-            ]
-            for row in rows[:MOST_RUNS]
-        ]
-    headings = [*short_keys(names), *shown, "verdict"]
-    console.print()
-    console.print(text_table(headings, cells, range(len(names)), [len(headings) - 1]))
-    say(
-        console,
-        *[f"These are the first {MOST_RUNS} runs. {TABLE} has them all."] * (len(rows) > MOST_RUNS),
-        "",
-    )
-    for each in summary["failures"][:MOST_FAILURES]:
-        print_remarks(each["folder"], "failed", [each["cause"]], console)
+    if summary["stopped"] != "interrupted" and not console.quiet:
+        _print_table(directory / TABLE, [each["key"] for each in summary["keys"]], console)
+    causes = {each["cause"]: each["folder"] for each in reversed(summary["failures"])}
+    for cause, folder in list(reversed(causes.items()))[:MOST_FAILURES]:
+        print_remarks(folder, "failed", [cause], console)
     tally = ", ".join(f"{number:,} {status}" for status, number in summary["statuses"].items() if number)
     say(console, f"{count(summary['combinations'], 'combination')}: {tally}")
+
+
+def _print_table(path: Path, keys: list[str], console: Console) -> None:
+    names = [*(key for key in keys if key not in SEEDS), "label", "variable"]
+    measures, is_whole = [name for name in _FIGURES if name not in keys], True
+    settings: dict[tuple[str, ...], _Setting] = {}
+    with reading(path), path.open(encoding="utf-8", newline="") as file:
+        for _, (row, *_) in groupby(csv.DictReader(file), itemgetter("folder", "label")):
+            if (own := tuple(row[name] for name in names)) in settings or len(settings) < MOST_LINES:
+                settings.setdefault(own, _Setting()).add(row, measures)
+            else:
+                is_whole = False
+    named = [n for n in range(len(names)) if any(own[n] for own in settings)]
+    shown = [name for name in measures if any(name in each.totals for each in settings.values())][
+        :MOST_FIGURES
+    ]
+    headings = [*short_keys([names[n] for n in named]), *(_HEADINGS.get(n, n) for n in shown), "verdict"]
+    lines = [
+        [*(shorten(own[n]) for n in named), *map(each.cell, shown), each.verdict]
+        for own, each in settings.items()
+    ]
+    console.print()
+    console.print(text_table(headings, lines, range(len(named)), [len(headings) - 1]))
+    remarks = ["Each line is a mean over seeds."] * any(key in SEEDS for key in keys)
+    remarks += [f"These are the first {MOST_LINES}. {TABLE} has them all."] * (not is_whole)
+    say(console, *remarks, "")
 
 
 def _number(cell: str | None) -> float:

@@ -1,0 +1,86 @@
+"""Whether a long sweep's coordinator grows, and whether its combinations slow down."""
+
+import json
+import subprocess
+import time
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.problems import COIN
+from benchmarks.processes import FINISHED, workbench_command
+from benchmarks.tables import figure, table, verdict
+from workbench.stored import JOURNAL
+
+TITLE = "A sweep of 10,000 combinations"
+ORDER = 18
+SIDE = 100
+PARTS = 10
+MOST_GROWTH = 0.05
+MOST_SLOWING = 0.2
+
+METHOD = f"""\
+`workbench run --no-report` on all cores, over {SIDE} numbers of flips and {SIDE} seeds of the coin. Each \
+combination has two chains of 250 exact draws, so the time is that of the sweep itself and of each folder. \
+The memory is the coordinator's resident set, read from outside. The first tenth counts from the first \
+combination to end."""
+
+
+class Reading(NamedTuple):
+    seconds: float
+    ended: int
+    mebibytes: float
+
+
+def run(plan: Plan) -> Section:
+    if not plan.ours:
+        raise Skipped("it needs the workbench.")
+    with TemporaryDirectory() as directory:
+        readings = watch(Path(directory), SIDE)
+    marks = [
+        next(each for each in readings if each.ended >= max(SIDE**2 * n / PARTS, 1)) for n in range(PARTS + 1)
+    ]
+    spans = list(pairwise(marks))
+    times = [1000 * (last.seconds - first.seconds) / (last.ended - first.ended) for first, last in spans]
+    sizes = [last.mebibytes for _, last in spans]
+    peak = max(each.mebibytes for each in readings)
+    growth, slowing = peak / sizes[0] - 1, sum(times[-3:]) / sum(times[:3]) - 1
+    tenths = [[f"{SIDE**2 * (n + 1) // PARTS:,}", figure(times[n]), f"{sizes[n]:.1f}"] for n in range(PARTS)]
+    targets = [
+        ("peak memory, to the end, over that after the first tenth", growth, MOST_GROWTH),
+        ("time for each in the last three tenths, over that in the first three", slowing, MOST_SLOWING),
+    ]
+    rows = [
+        [name, f"{found:+.1%}", f"under {most:.0%}", verdict(found < most)] for name, found, most in targets
+    ]
+    markdown = [
+        METHOD,
+        table(["combinations", "ms for each", "coordinator, MiB"], tenths),
+        table(["measure", "change", "target", "result"], rows),
+    ]
+    return Section("\n\n".join(markdown), {"milliseconds": times, "mebibytes": sizes, "peak": peak})
+
+
+def watch(directory: Path, side: int) -> list[Reading]:
+    """Ten times a second. The journal gains a line as each combination ends."""
+    sweep = {"data.n": {"from": 100, "to": 99 + side}, "seed": {"from": 1, "to": side}}
+    config = {"model": COIN.model, "data": COIN.data, "samplers": ["exact"], "chains": 2, "draws": 250}
+    (directory / "config.yaml").write_text(json.dumps(config | {"sweep": sweep}))
+    command = workbench_command("run", "config.yaml", "--out", "out", "--no-report")
+    journal, readings, ended, read = directory / "out" / JOURNAL, [], 0, 0
+    with psutil.Popen(command, cwd=directory, stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            resident = process.memory_info().rss / 2**20
+            if journal.exists():
+                with journal.open("rb") as file:
+                    file.seek(read)
+                    ended, read = ended + file.read().count(b"\n"), file.tell()
+            readings.append(Reading(time.perf_counter(), ended, resident))
+            time.sleep(0.1)
+    if process.returncode not in FINISHED:
+        raise RuntimeError(f"The sweep ended with exit status {process.returncode}.")
+    return readings
