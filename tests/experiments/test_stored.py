@@ -54,7 +54,8 @@ def test_a_stored_run_of_the_lab_opens_whole(name):
 
 
 def test_a_stored_sweep_is_reported_and_resumed(copy):
-    assert "data.n" in report(directory := copy("sweep")).read_text()
+    directory = copy("sweep")
+    assert "data.n" in report(directory).read_text()
     results = wb.run(directory / "config.yaml", directory, resume=True, report=False, quiet=True, cores=1)
     assert results.table["status"].tolist() == ["failed", "ok"]
     assert results.table["estimate"][1] == results["n=20"].estimates["mle"].values["p"] == pytest.approx(0.7)
