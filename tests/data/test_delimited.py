@@ -103,8 +103,8 @@ def test_a_comma_before_three_digits_is_refused_until_the_mark_is_known(read):
     assert read("x;y\n1.234;2,5\n", "x").columns["x"].values.tolist() == [1234]
 
 
-def test_missing_replaces_the_usual_spellings(read):
-    columns = read("g,y\nNA,-999\nEMEA,2\n", "g", "y", missing=[-999]).columns
+def test_words_in_missing_replace_the_usual_spellings(read):
+    columns = read("g,y\nNA,-999\nEMEA,2\n", "g", "y", missing=[-999, ""]).columns
     assert columns["g"].values.tolist() == ["NA", "EMEA"]
     assert_array_equal(columns["y"].values, [nan, 2])
 

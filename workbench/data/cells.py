@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from workbench.data.spellings import GROUPING, MINUS, MISSING, MISSING_NUMBER, NUMBER, TRUTHS, Mark
+from workbench.data.spellings import GROUPING, MINUS, MISSING, MISSING_NUMBER, NUMBER, TRUTHS, Mark, is_number
 from workbench.data.texts import (
     Texts,
     encode,
@@ -39,11 +39,12 @@ def _usual_gaps() -> Texts:
 
 
 class Cells:
-    """A column of stripped text. Among labels, `missing` replaces the usual spellings of a missing value."""
+    """A column of stripped text. Among labels, words in `missing` replace the usual spellings."""
 
     def __init__(self, cells: Texts, missing: Collection[str] | None = None) -> None:
         self.cells = cells
         self.missing = missing
+        self.keeps_usual = missing is None or (bool(missing) and all(map(is_number, missing)))
         self._readings: dict[Mark, NDArray[Any] | None] = {}
 
     def numbers(self, mark: Mark) -> NDArray[Any] | None:
@@ -97,9 +98,9 @@ class Cells:
     def labels(self) -> list[str | None]:
         """Each distinct cell as a label, or None if it is missing."""
         distinct = self.encoded[0]
-        gaps = set(MISSING if self.missing is None else ["", *self.missing]).intersection(distinct)
+        gaps = {"", *(self.missing or ()), *(MISSING if self.keeps_usual else ())}.intersection(distinct)
         # Among codes of countries or continents, NA is one more.
-        may_be_codes = self.missing is None and "NA" in gaps and len(distinct) - len(gaps) > 1
+        may_be_codes = self.keeps_usual and "NA" in gaps and len(distinct) - len(gaps) > 1
         if may_be_codes and all(_TWO_LETTER_CODE.fullmatch(cell) for cell in distinct if cell not in gaps):
             gaps.remove("NA")
         return [None if cell in gaps else cell for cell in distinct] if gaps else list(distinct)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Literal
 
@@ -31,7 +32,7 @@ ISO = re.compile(r"\d{4}-\d\d(?:-\d\d(?:[T ]\d\d:\d\d[-+:.\dZ]*)?)?", re.ASCII)
 _YEAR, _EITHER_YEAR = r"(?P<y>[12]\d{3})", r"(?P<y>[12]\d{3}|\d\d)"
 _MONTH, _DAY = rf"(?P<m>{'|'.join(_MONTHS)})\.?", r"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?"
 _WEEKDAY = rf"(?:(?:{'|'.join(_WEEKDAYS)}),? )?"
-_TIME = r"(?:(?:t|,? )(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?)?"
+_TIME = r"(?:(?:[t:]|,? )(?P<H>\d\d?):(?P<M>\d\d)(?::(?P<S>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?)?"
 # `a` and `b` are a day and a month in either order. A year of two digits after dots or hyphens needs
 # two digits in the other parts as well, or the number of a version or a section would be a date.
 _DAYS = (
@@ -52,6 +53,8 @@ _PERIODS = (
     rf"q(?P<q>[1-4])[-/ ]?{_YEAR}",
 )
 _LAYOUTS = (*(_WEEKDAY + day + _TIME for day in _DAYS), *_PERIODS)
+# Times of day, and months or weeks such as 2024m2 and 2024-W9.
+_COUNTED = re.compile(r"\d\d?(:\d\d){1,2}( ?[ap]m)?|[12]\d{3}[- ]?[mw]\d\d?", re.IGNORECASE | re.ASCII)
 _GLANCE = 20
 
 type _Parts = dict[str, str]
@@ -168,9 +171,21 @@ def _in_year(label: str) -> tuple[int, int] | None:
     return None
 
 
+def _in_count(label: str) -> list[int]:
+    first, *rest = map(int, re.findall(r"\d+", label))
+    half = label[-2:].lower()
+    return [first % 12 + 12 * (half == "pm") if half in ("am", "pm") else first, *rest]
+
+
 def in_order(labels: Collection[str]) -> list[str]:
-    """Sorted as text, unless all are months, days of the year such as `Jan 5`, or days of the week."""
+    """Sorted as text, unless all are times, or all are parts of a year or a week such as `Jan 5`."""
     ordered = sorted(labels)
+    if ordered and ISO.fullmatch(ordered[0]) and ":" in max(ordered, key=len):
+        # The offset from UTC changes in summer, and a space may stand for the T.
+        with suppress(ValueError, TypeError):
+            return sorted(ordered, key=datetime.fromisoformat)
+    if all(map(_COUNTED.fullmatch, ordered)):
+        return sorted(ordered, key=_in_count)
     if all(label.lower() in _WEEKDAYS for label in ordered):
         return sorted(ordered, key=lambda label: _WEEKDAYS[label.lower()])
     if all(map(_in_year, ordered)):

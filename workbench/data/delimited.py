@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from workbench import limits
 from workbench.data.columns import Wanted
 from workbench.data.grids import Grid
-from workbench.data.headers import SEARCHED_ROWS, find_header
+from workbench.data.headers import SEARCHED_ROWS, find_header, is_wanted
 from workbench.data.sources import require_cells
 from workbench.data.texts import Texts, lengths, occurring, stripped, take, to_numpy, to_texts, without_nulls
 from workbench.errors import InputError, Place
@@ -32,11 +32,16 @@ _SURELY_FEW = 10**9  # bytes times columns
 
 def read_delimited(content: bytes, file: str, wanted: Wanted) -> Grid:
     text, encoding = to_utf8(content, file)
+    # Text that was given Windows' line ends twice.
+    if text.find(b"\r\r\n", 0, limits.ROW_BYTES) >= 0 and text.count(b"\r\r\n") == text.count(b"\n"):
+        text = text.replace(b"\r\r\n", b"\n")
     lines = [line[0] for line in islice(_LINE.finditer(text, 0, 2 * limits.ROW_BYTES), 2 * SEARCHED_ROWS)]
     head = [line.decode(errors="replace") for line in lines]
     headers = {separator: find_header(_first_rows(head, separator), wanted) for separator in _SEPARATORS}
     separator = max(headers, key=lambda separator: headers[separator][0])
     start = headers[separator][1]
+    if not any(headers[separator][0][:1]):
+        _refuse_spaces(head, file, wanted)
     rows = _rows(head, separator, start, file)
     above, header = next(rows, (0, ()))
     if not any(header):
@@ -53,6 +58,18 @@ def read_delimited(content: bytes, file: str, wanted: Wanted) -> Grid:
     form = encoding + f", {_SEPARATORS[separator]} between cells" * (len(header) > 1)
     shown = separator if len(header) > 1 else ","
     return Grid(header, start + 1, body.row, body.column, body.lines, body.widths, body.reaches, form, shown)
+
+
+def _refuse_spaces(head: Sequence[str], file: str, wanted: Wanted) -> None:
+    """Spaces also stand in labels and between thousands, so they cannot be trusted to part cells."""
+    rows = [line.replace('"', "").split() for line in head if line.strip()]
+    if len(rows) > 1 and not any(mark in head[0].strip() for mark in _SEPARATORS):
+        is_table = len(rows[0]) > 1 and all(
+            0 <= len(row) - len(rows[0]) <= 1 for row in rows[:-1] + rows[1:2]
+        )
+        if is_table and any(is_wanted(word, wanted) for word in rows[0]):
+            cause = "The cells seem to have spaces between them. Save the table with commas or tabs."
+            raise InputError(cause, Place(file, 1))
 
 
 class _Body:

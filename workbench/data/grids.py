@@ -44,7 +44,10 @@ def data_rows(grid: Grid, file: str, is_sequence: bool) -> tuple[NDArray[np.bool
         notices.append(f"{file}:{grid.lines[first_note]}: the notes from here to the end are skipped.")
     if not is_data.any():
         raise InputError("There are no rows under the header.", Place(file, grid.header_line))
-    _refuse_misfits(grid, is_data, file)
+    width = max(position for position, name in enumerate(grid.header) if name) + 1
+    _refuse_misfits(grid, is_data, width, file)
+    for row in np.flatnonzero(is_data & (grid.reaches > width))[:1]:
+        notices.append(f"{file}:{grid.lines[row]}: cells to the right of the last name are not read.")
     first, last = int(is_data.argmax()), last_of(is_data)
     _refuse_stray_text(grid, is_data, last, file)
     empty = np.flatnonzero(~is_data[:last])
@@ -82,13 +85,14 @@ def _first_note(grid: Grid, is_filled: NDArray[np.bool_]) -> int | None:
     return None
 
 
-def _refuse_misfits(grid: Grid, is_data: NDArray[np.bool_], file: str) -> None:
-    width = max(position for position, name in enumerate(grid.header) if name) + 1
+def _refuse_misfits(grid: Grid, is_data: NDArray[np.bool_], width: int, file: str) -> None:
     misfits = is_data & ((grid.widths < width) | (grid.reaches > len(grid.header)))
     if misfits.any():
         row = misfits.argmax()
         cells = grid.widths[row]
         advice = "Leave a missing value empty" if cells < width else "Quote a cell that holds the separator"
+        if (grid.reaches[is_data] == width + 1).all():
+            advice = f"If the rows start with names, as R writes them, name that column too. {advice}"
         raise InputError(
             f"The header has {width} columns, but this row has {cells}. {advice}, "
             "and delete a line that is not data.",

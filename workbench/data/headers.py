@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import NamedTuple
 from unicodedata import normalize
 
 from workbench.data.columns import Wanted
@@ -17,7 +18,7 @@ SEARCHED_ROWS = 100
 
 @lru_cache(maxsize=2**14)
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_.()\[\]-]+", "", normalize("NFKC", tidy(name)).casefold())
+    return re.sub(r"^#|[\s_.()\[\]-]+", "", normalize("NFKC", tidy(name)).casefold())
 
 
 def is_wanted(name: str, wanted: Wanted) -> bool:
@@ -27,18 +28,11 @@ def is_wanted(name: str, wanted: Wanted) -> bool:
 def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[tuple[int, ...], int]:
     """How good a header the rows have, to compare with other readings of the file, and its position.
 
-    It is the first row with the most wanted names and no numbers, or else the first row of full width.
+    It is a row with wanted names, or else the first row of full width.
     """
-    required = set(map(_folded, wanted.required))
     filled = [[cell for cell in row if cell] for row in rows[:SEARCHED_ROWS]]
-    named = [
-        (len(required & set(map(_folded, row))), len(row), -position)
-        for position, row in enumerate(filled)
-        if any(is_wanted(cell, wanted) for cell in row) and not any(map(is_number, row))
-    ]
-    if named:
-        hits, width, position = max(named)
-        return (1, hits, width), -position
+    if named := _named_row(rows, filled, wanted):
+        return (1, len(named.names), named.width), named.position
     widths = Counter(len(row) for row in filled if row)
     if not widths:
         return (), 0
@@ -48,6 +42,40 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[tuple[in
     # Under the header of a single column, decimal commas would pass for separators.
     is_split = position > 0 and all(map(is_number, filled[position]))
     return (0, width > 1 and not is_split, count * (not is_split), width), position
+
+
+class _Candidate(NamedTuple):
+    position: int
+    names: set[str]
+    width: int
+    is_text: bool
+
+    def gives_way_to(self, later: "_Candidate", is_apart: bool) -> bool:
+        """A label such as `y` in a table's own rows must not make a header of that row."""
+        if self.width == 1 or (is_apart and later.width > self.width):
+            return later.rank > self.rank
+        is_setting = self.width == 2 and not self.is_text
+        is_unlike = is_apart or is_setting or later.width > self.width
+        return is_unlike and later.rank > self.rank and not later.names <= self.names
+
+    @property
+    def rank(self) -> tuple[int, bool, int]:
+        return len(self.names), self.is_text, self.width
+
+
+def _named_row(rows: Sequence[Sequence[str]], filled: list[list[str]], wanted: Wanted) -> _Candidate | None:
+    required = set(map(_folded, wanted.required))
+    best, widest = None, 0
+    for position, row in enumerate(filled):
+        if any(is_wanted(cell, wanted) for cell in row):
+            # The column of an index has no name.
+            width = len(row) + (not rows[position][0])
+            own = _Candidate(position, required & set(map(_folded, row)), width, not any(map(is_number, row)))
+            is_apart = position > 0 and not filled[position - 1]
+            if (own.is_text or len(row) > widest) and (best is None or best.gives_way_to(own, is_apart)):
+                best = own
+        widest = max(widest, len(row))
+    return best
 
 
 def rename(table: Contents, pairs: Mapping[str, str], wanted: Wanted, may_lack: bool) -> Contents:

@@ -14,7 +14,7 @@ from workbench.data.arrays import factorise
 from workbench.data.columns import Column, Wanted
 from workbench.data.dates import DoubtfulDateError, to_iso
 from workbench.data.sources import Contents, DataFile
-from workbench.data.spellings import ANSWERS, MINUS, MISSING_NUMBER, Mark, tidy
+from workbench.data.spellings import ANSWERS, MINUS, MISSING, MISSING_NUMBER, Mark, marks_of, tidy
 from workbench.errors import InputError, Place
 
 if TYPE_CHECKING:
@@ -105,12 +105,15 @@ class Interpreter:
     def from_cells(self, cells: "Cells") -> NDArray[Any]:
         (distinct, positions), labels = cells.encoded, cells.labels
         values = self.from_labels(labels, positions)
-        if values.dtype == object and cells.missing is None and labels != distinct:
-            for i in [i for i, label in enumerate(labels) if label is None and distinct[i]][:1]:
-                remark = (
-                    f"`{distinct[i]}` is a missing value. If it is a label, give `missing: []` beside `file`."
-                )
-                self._notify(int((positions == i).argmax()), remark)
+        if values.dtype == object and cells.keeps_usual:
+            for cell in sorted(MISSING.intersection(distinct) - {""})[:1]:
+                i, own = distinct.index(cell), ", ".join([*(cells.missing or ()), ""])
+                if labels[i]:
+                    remark = f"is a code like the others. If it is missing, give `missing: [{own}NA]`"
+                else:
+                    option = f'[{own}""]' if own else "[]"
+                    remark = f"is a missing value. If it is a label, give `missing: {option}`"
+                self._notify(int((positions == i).argmax()), f"`{cell}` {remark} beside `file`.")
         return values
 
     def from_labels(self, labels: list[Any], positions: NDArray[Any]) -> NDArray[Any]:
@@ -148,6 +151,7 @@ class Interpreter:
         cells = Cells(to_texts(bare), self.source.missing if self.source else None)
         numbers = cells.numbers(self.settled_mark(cells, row_of))
         if numbers is None:
+            self._refuse_both_marks(texts, bare, row_of)
             return None
         if "%" in units:
             if not (self.source and self.source.percent):
@@ -160,6 +164,15 @@ class Interpreter:
         shown = next((i for i, text in enumerate(texts) if text != bare[i] or text[:1] == "0"), first)
         self._notify(row_of(shown), f"the text `{texts[shown]}` is read as {numbers[shown]}.")
         return numbers
+
+    def _refuse_both_marks(self, texts: list[str], bare: list[str], row_of: Callable[[int], int]) -> None:
+        first: dict[Mark, int] = {}
+        for i, marks in enumerate(map(marks_of, bare)):
+            if len(marks) == 1:
+                first.setdefault(marks.pop(), i)
+            if len(first) == 2:
+                cause = f"{texts[min(first.values())]} and {texts[i]} have different decimal marks. Use one."
+                raise InputError(f"In `{self.name}`, {cause}", self._place(row_of(i)))
 
     def _dated(self, labels: list[Any], row_of: Callable[[int], int]) -> list[Any]:
         present = list(filter(None, labels))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from itertools import product
+from string import ascii_lowercase
 from typing import Literal
 from unicodedata import normalize
 
@@ -14,9 +15,12 @@ def _in_any_case(words: Iterable[str]) -> frozenset[str]:
 
 
 # Missing in any column, and missing only among numbers: `none` and `-` can be labels.
-MISSING = _in_any_case(["", "na", "n/a", "#n/a", "<na>", "nan", "null"]) | {"NaT", "#NV", r"\N"}
+MISSING = _in_any_case(["", "na", "n/a", "#n/a", "<na>", "nan", "null"]) | {"NaT", "#NV", "#NULL!", r"\N"}
 _DASHES = {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}"}
-MISSING_NUMBER = MISSING | _DASHES | _in_any_case(["none", "missing", "n.a.", "-nan", ".", "..", "?"])
+_STATA_GAPS = {f".{letter}" for letter in ascii_lowercase}
+MISSING_NUMBER = (
+    MISSING | _DASHES | _STATA_GAPS | _in_any_case(["none", "missing", "n.a.", "-nan", ".", "..", "?"])
+)
 TRUTHS = {"true": True, "false": False}
 # These are labels too, so they are truth values only where numbers are needed.
 ANSWERS = {

@@ -82,41 +82,49 @@ class _Table:
             shown |= marks if len(marks) == 1 else set()
         return shown if self.grid.separator else shown - {"."}
 
+    def _label(self, row: int) -> tuple[int, str]:
+        """The first cell of a row that is text, and its position."""
+        texts = (each for each in enumerate(self.row(row)) if each[1] not in MISSING_NUMBER)
+        return next(((i, cell) for i, cell in texts if not is_number(cell)), (0, ""))
+
+    def _is_unique(self, position: int, label: str) -> bool:
+        return bool(equals(self.cells(position).cells, to_texts([label])).sum() == 1)
+
     def refuse_totals(self) -> None:
         for row in range(len(self.lines) - 1, max(len(self.lines) - 1 - _LAST_ROWS, 0), -1):
-            cells = self.row(row)
-            position, label = next(((i, cell) for i, cell in enumerate(cells) if cell), (0, ""))
+            position, label = self._label(row)
             is_last = row == len(self.lines) - 1
             if (
                 _TOTAL.fullmatch(label)
                 and (is_last or _SUMMARY.fullmatch(self.row(-1)[position]))
-                and equals(self.cells(position).cells, to_texts([label])).sum() == 1
+                and self._is_unique(position, label)
             ):
                 raise InputError(
                     f"{'The last' if is_last else 'This'} row, `{label}`, would count as data. "
-                    "Delete it, or rename it if it is.",
+                    "Delete it or, if it is data, rename it or move it up.",
                     self.place(row),
                 )
 
     def refuse_summary(self, name: str, values: NDArray[Any]) -> None:
-        """A last row that has no label, or one such as `Mean`, and that holds what that suggests."""
+        """A row at either end that is called `Mean` or the like, or an unnamed last one, and holds that."""
         first = next(position for position, header in enumerate(self.grid.header) if header)
-        label = self.row(-1)[first]
-        stands_apart = not self._is_data[self._last - 1]
-        if len(values) < 4 or not (stands_apart or _SUMMARY.fullmatch(label)):
-            return
-        above = values[:-1][np.isfinite(values[:-1])]
-        if np.count_nonzero(above) < 3 or equals(self.cells(first).cells, to_texts([label])).sum() > 1:
-            return
-        is_named = bool(label and _SUMMARY.fullmatch(label))
-        rounding = 0.005 if is_named else 0
-        for kind, value in [("sum", above.sum()), ("mean", above.mean())][: 1 + is_named]:
-            if np.isclose(values[-1], value, 1e-9 + rounding / 10, rounding):
-                raise InputError(
-                    f"The last row holds the {kind} of `{name}`, and would count as data. Delete it or, "
-                    "if it is data, move it up.",
-                    self.place(-1),
-                )
+        for row, which, others in ((-1, "last", values[:-1]), (0, "first", values[1:])):
+            position, label = self._label(row)
+            if not (is_named := bool(label and _SUMMARY.fullmatch(label))):
+                position, label = first, self.row(row)[first]
+                if row == 0 or (label and self._is_data[self._last - 1]):
+                    continue
+            others = others[np.isfinite(others)]
+            if np.count_nonzero(others) < 3 - is_named or not self._is_unique(position, label):
+                continue
+            rounding = 0.005 if is_named else 0
+            for kind, value in [("sum", others.sum()), ("mean", others.mean())][: 1 + is_named]:
+                if np.isclose(values[row], value, 1e-9 + rounding / 10, rounding):
+                    raise InputError(
+                        f"The {which} row holds the {kind} of `{name}`, and would count as data. Delete it "
+                        f"or, if it is data, move it {'up' if row else 'down'}.",
+                        self.place(row),
+                    )
 
 
 class _Column(Unread):
@@ -144,9 +152,12 @@ class _Column(Unread):
             values = interpreter.from_cells(cells)
             if needs_numbers and values.dtype == object and len(values) > 2:
                 self._refuse_units(name, cells)
+            interpreter.notices += self._totals(name, cells)
+        elif values.dtype.kind == "f" and not needs_numbers:
+            interpreter.notices += self._merged(name, cells, values)
         if values.dtype.kind in "if":
             table.refuse_summary(name, values)
-            if table.source.missing is None:
+            if table.source.missing != ():
                 interpreter.notices += self._codes(name, values)
         return Column(values, self.place, self.lines), interpreter.notices
 
@@ -166,6 +177,23 @@ class _Column(Unread):
                 self._table.place(0),
             )
 
+    def _totals(self, name: str, cells: Cells) -> list[str]:
+        distinct, positions = cells.encoded
+        for i, label in enumerate(distinct[:_CELLS_SEARCHED]):
+            if _TOTAL.fullmatch(label):
+                place = self._table.place(int((positions == i).argmax()))
+                return [f"{place}: in `{name}`, `{label}` is a label like the others, so its rows are data."]
+        return []
+
+    def _merged(self, name: str, cells: Cells, values: NDArray[Any]) -> list[str]:
+        """Plots 1.1 and 1.10 are one number."""
+        spellings: dict[float, str] = {}
+        for row, cell in enumerate(cells.cells[:_CELLS_SEARCHED].to_pylist()):
+            if (first := spellings.setdefault(values.item(row), cell)) != cell:
+                remark = f"{first} and {cell} are the same number. If they are labels, add a letter to each."
+                return [f"{self._table.place(row)}: in `{name}`, {remark}"]
+        return []
+
     def _codes(self, name: str, values: NDArray[Any]) -> list[str]:
         """A number such as -999, far from all others, probably stands for a missing value."""
         for code in {np.fmin.reduce(values).item(), np.fmax.reduce(values).item()} & _CODES.keys():
@@ -179,7 +207,7 @@ class _Column(Unread):
                     f"{code:g} in `{name}` is far from its other values. If it stands for a missing value, "
                     f"give `missing: [{code:g}]` beside `file`."
                 )
-                if _CODES[code]:
+                if _CODES[code] and self._table.source.missing is None:
                     raise InputError(f"{doubt} If not, give `missing: []`.", place)
                 return [f"{place}: {doubt}"]
         return []
