@@ -140,7 +140,8 @@ class Tabled:
                     np.isin(self.text("sampler"), ("mle", "em")), self._stored("estimate"), np.nan
                 )
                 mle = pandas.Series(found).groupby([self.combinations, self.variables]).transform("first")
-                return np.abs(self._stored("mean") - mle.to_numpy())
+                # Monte Carlo error would hide a small gap.
+                return np.abs(self._first_known("exact_mean", "mean") - mle.to_numpy())
         return self._stored(name)
 
     def has(self, name: str) -> Rows:
