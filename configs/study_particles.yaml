@@ -1,15 +1,18 @@
-# How many particles does particle Gibbs need? On a hidden chain of 100 steps, with simulated data.
-# With more particles its ESS rises to that of `gibbs`, which draws each path exactly. Its time rises for ever.
+# How many particles does particle Gibbs need? On a hidden chain of six states, with simulated data.
+# With more particles its ESS rises to that of `gibbs`, which draws each path exactly. Its time rises without
+# end, so a few particles give the most ESS per second. Two are too few, and the exit status is 3.
 model: |
-  p1 ~ Uniform(0, 1)
-  p2 ~ Uniform(0, 1)
-  z[100] ~ MarkovChain([[p1, 1 - p1], [p2, 1 - p2]], init=[0.5, 0.5])
-  x ~ Normal(z, 0.4)
-simulate: {values: {p1: 0.95, p2: 0.05}, seed: 1}
+  K = 6
+  stay ~ Beta(2, 2)
+  sigma ~ HalfNormal(1)
+  P = stay * eye(K) + (1 - stay) * (1 - eye(K)) / (K - 1)
+  z[100] ~ MarkovChain(P)
+  x ~ Normal(z, sigma)
+simulate: {values: {stay: 0.9, sigma: 0.5}, seed: 1}
 samplers: [particle_gibbs, gibbs]
-keep: [p1, p2]
+keep: [stay, sigma]
 draws: 1000
 sweep:
-  samplers.particle_gibbs.particles: [2, 3, 5, 10, 20, 50]
-  seed: {from: 1, to: 8}
+  samplers.particle_gibbs.particles: [2, 4, 8, 16, 32, 64]
+  seed: {from: 1, to: 5}
 plot: [ess_per_second, least_ess, mean]  # an evaluation does not count its particles
