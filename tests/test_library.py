@@ -15,7 +15,9 @@ from workbench.results.portraits.record import stored
 
 CONFIG_VALUES = {name: read_document(path).values for name, path in CONFIGS.files().items()}
 POSTERIORS = [
-    name for name, values in CONFIG_VALUES.items() if "kind" not in values and name not in STANDARD_MODELS
+    name
+    for name, values in CONFIG_VALUES.items()
+    if not {"kind", "sweep"} & {*values} and name not in STANDARD_MODELS
 ]
 
 # The means that the comments of the configs promise, and how roughly they are stated.

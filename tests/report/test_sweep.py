@@ -62,8 +62,8 @@ def test_a_suspect_or_failed_run_marks_its_mean_and_is_listed_and_its_win_is_qua
     assert [grid.suspect[:, 0].tolist(), grid.lacking[:, 0].tolist()] == [[0, 1, 0], [0, 0, 1]]
     assert "the best that has none is `nuts.scale = 1`" in answers(*made_up(keys, runs))[0]
     assert troubles_table(Tabled(*made_up(keys, runs))).rows == [
-        ["nuts.scale = 3", "", "failed in 1 of 3", "n is negative.", "folder-6"],
-        ["nuts.scale = 2", "nuts", "suspect in 3 of 3", "Stuck.", "folder-3"],
+        ["folder-6", "", "failed in 1 of 3", "n is negative."],
+        ["folder-3", "nuts", "suspect in 3 of 3", "Stuck."],
     ]
 
 

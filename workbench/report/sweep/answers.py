@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from math import isfinite
+from math import floor, isfinite, log10
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,8 @@ def setting(grid: Grid, cell: Cell, factors: Sequence[Factor]) -> str:
 def with_error(value: Any, error: Any) -> str:
     """To the place at which the error has one or two figures."""
     if isfinite(error) and error > 1e-6 * abs(value):
+        if (spare := floor(log10(error / 3))) > 0:
+            return f"{round(value, -spare):z,.0f} ± {round(error, -spare):,.0f}"
         return f"{to_scale(value, 10 * error)} ± {to_scale(error, 10 * error)}"
     return figures(value)
 
@@ -54,15 +56,14 @@ def _best(grid: Grid, topic: Topic) -> Iterator[str]:
     verb = f"{grid.name} is {'highest' if grid.measure.better > 0 else 'lowest'}"
     if len(found) > MOST_SPELLED:
         wins = Counter(setting(grid, contest.best, grid.rivals) for contest in found)
-        name, number = wins.most_common(1)[0]
-        won = [contest for contest in found if setting(grid, contest.best, grid.rivals) == name]
-        noise = f"beyond the noise between seeds in {sum(contest.close == [] for contest in won):,}"
-        marked = sum(contest.is_marked for contest in won)
+        winners = [f"`{name}` in {number:,}" for name, number in wins.most_common(MOST_SPELLED)]
+        clear, marked = sum(each.close == [] for each in found), sum(each.is_marked for each in found)
+        noise = f"The lead is beyond the noise between seeds in {clear or 'none'} of them."
         yield _capital(
-            f"{verb} for `{name}` in {number:,} of {len(found):,} settings of "
-            f"{listing([f'`{factor.name}`' for factor in conditions])}"
-            + (f", and {noise}." if grid.seeds > 1 else f". {_ONE_SEED}")
-            + f" In {marked:,} it has a suspect or failed run." * bool(marked)
+            f"of {len(found):,} settings of {listing([f'`{factor.name}`' for factor in conditions])}, "
+            f"{verb} for {listing(winners + ['others in the rest'] * (len(wins) > MOST_SPELLED))}. "
+            + (noise if grid.seeds > 1 else _ONE_SEED)
+            + f" In {marked:,} the best has a suspect or failed run." * bool(marked)
         )
         return
     for contest in found:
@@ -99,8 +100,10 @@ def _noise(grid: Grid, contest: Contest) -> str:
         text = f"Its lead over {listing(names)} is within the noise between seeds."
     else:
         text = "Its lead is beyond the noise between seeds."
+    if grid.measure.name == "loo":
+        text += " Other rows would change LOO more than other seeds do: `workbench compare` gives that error."
     if contest.is_marked:
-        text += " It has a suspect or failed run"
+        text += " The best has a suspect or failed run"
         if contest.sound is None:
             return f"{text}, as has every other."
         return f"{text}; the best that has none is `{setting(grid, contest.sound, grid.rivals)}`."
@@ -116,16 +119,17 @@ def _trend(grid: Grid) -> Iterator[str]:
     if not grid.measure.is_ratio or len(scales) != 1 or grid.means.size > 6 * len(scales[0]):
         return
     scale, axis = scales[0], grid.factors.index(scales[0])
-    others, (slopes, errors) = [factor for factor in varied if factor is not scale], powers(grid, scale)
+    others, (slopes, errors, fits) = [factor for factor in varied if factor is not scale], powers(grid, scale)
     is_marked = (grid.suspect | grid.lacking).any(axis)
     clauses = [
         with_error(slopes[cell], errors[cell])
         + f" for `{setting(grid, (*cell[:axis], 0, *cell[axis:]), others)}`" * bool(others)
+        + " (a poor fit)" * (not fits[cell])
         + " (with suspect or failed runs)" * bool(is_marked[cell])
         for cell in np.ndindex(slopes.shape)
         if isfinite(slopes[cell])
     ]
-    if clauses:
+    if fits.any():
         yield _capital(f"{grid.name} goes as `{scale.name}` to the power {listing(clauses)}.")
 
 

@@ -84,10 +84,10 @@ def _contest(grid: Grid, field: Array) -> Contest:
     )
 
 
-def powers(grid: Grid, factor: Factor) -> tuple[Array, Array]:
-    """The slope of the log of the means on the log of the factor, and its jackknife error over the seeds.
+def powers(grid: Grid, factor: Factor) -> tuple[Array, Array, Array]:
+    """The slope of the log of the means on that of the factor, its jackknife error, and whether it fits.
 
-    They lack the factor's axis, and are NaN where a mean is missing or not positive, or no power fits.
+    They lack the factor's axis, and are not finite where a mean is missing or not positive.
     """
     assert factor.numbers is not None
     logs = np.log(factor.numbers) - np.log(factor.numbers).mean()
@@ -102,4 +102,4 @@ def powers(grid: Grid, factor: Factor) -> tuple[Array, Array]:
             each @ logs / (logs @ logs) for each in (heights, np.log(others).swapaxes(-1, -2))
         )
         fits = slopes**2 * logs.var() > LEAST_EXPLAINED * heights.var(-1)
-        return np.where(fits, slopes, np.nan), (grid.seeds - 1) * error_of_mean(left_out)
+        return slopes, (grid.seeds - 1) * error_of_mean(left_out), fits

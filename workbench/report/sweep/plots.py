@@ -169,6 +169,8 @@ def _curves(axes: Axes, panel: Panel, has_range: bool) -> None:
     elif x.is_log:
         axes.set_xscale("log")
         _log_ticks(axes.xaxis, places[-1] / places[0])
+        if len(x) <= 6 and np.diff(np.log(places)).min() > np.ptp(np.log(places)) / 8:
+            axes.set_xticks(places, x.labels)
     elif (places == places.round()).all():
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     if _is_log(grid):

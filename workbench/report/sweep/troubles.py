@@ -1,5 +1,7 @@
 """The runs of a sweep that are suspect, unfinished or failed."""
 
+import re
+
 import numpy as np
 import pandas
 
@@ -10,6 +12,7 @@ from workbench.results.wording import count
 
 MOST_ROWS = 50
 _ORDER = ("failed", "partial", "suspect")
+_END_OF_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z`])|\n")
 _DISAGREES = "It disagrees with another sampler."
 
 
@@ -32,18 +35,21 @@ def troubles_table(tabled: Tabled) -> Table | None:
     seeds = int(np.prod([len(factor) for factor in tabled.seeds]))
     cells = [
         [
-            ", ".join(shorten(factor.setting(factor.places[row]), 60) for factor in tabled.keys),
+            folders[row],
             tabled.labels[row],
             tabled.statuses[row] + f" in {size} of {seeds}" * (seeds > 1),
-            shorten(problems[row].strip().partition("\n")[0].replace("`", "") or _DISAGREES, 240),
-            folders[row],
+            shorten(_END_OF_SENTENCE.split(problems[row].strip())[0].replace("`", "") or _DISAGREES, 300),
         ]
         for row, size in groups.to_numpy()[:MOST_ROWS].tolist()
     ]
     caption = f"{count(len(runs), 'run')} in all. "
     caption += f"The first {MOST_ROWS} of {len(groups):,} settings are listed. " * (len(groups) > MOST_ROWS)
     caption += "The cause and the folder are those of the first seed. " * (seeds > 1)
-    columns = ["setting", "label", "status", "cause", "folder"]
+    columns = ["folder", "label", "status", "cause"]
     return Table(
-        "Suspect and failed runs", columns, cells, f"{caption}`sweep.csv` has every one.", len(columns)
+        "Suspect and failed runs",
+        columns,
+        cells,
+        f"{caption}`sweep.csv` has every cause in full.",
+        len(columns),
     )
