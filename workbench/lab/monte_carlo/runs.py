@@ -76,6 +76,8 @@ class IndependentRun(Run):
         super().__init__(Recorder(integrand, depth, MARKS, is_paired), seed)
         self._unit = 1 + is_paired
         self._stretches = 0
+        # Each stretch fills and merges heaps of this depth, which must cost less than its draws.
+        self._stretch *= -(-BATCHES_IN_A_STRETCH * depth // self._stretch)
 
     def rounded(self, draws: int, is_cap: bool) -> int:
         return draws + draws % self._unit * (-1 if is_cap else 1)

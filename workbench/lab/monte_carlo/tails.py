@@ -22,7 +22,7 @@ SETTLING_DRAWS = (2**20, 2**24)
 
 SETTLING_WORK = 2**30
 KEPT_DEEP_FROM = 2**24  # draws
-MOST_EXTREMES = 2**22
+MOST_EXTREMES = 2**20
 
 # Just under 1/2 and 1, so that StudentT(2) and Cauchy, which lie on the borders, are caught.
 NO_VARIANCE, NO_MEAN = 0.45, 0.9
