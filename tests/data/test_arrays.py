@@ -101,3 +101,15 @@ def test_plain_values_and_csv_files_need_no_pandas(tmp_path):
     )
     output = subprocess.check_output([sys.executable, "-c", script, tmp_path / "d.csv"], text=True)
     assert output.split() == ["y", "x", "False"]
+
+
+def test_series_with_one_index_in_two_orders_are_refused(load):
+    x = pd.Series([1, 2, 3])
+    assert load({"x": x, "y": x.set_axis([4, 5, 6])}, "x", "y").columns["y"].values.tolist() == [1, 2, 3]
+    with pytest.raises(InputError, match="`x` and `y` have the same index in different orders"):
+        load({"x": x, "y": x[::-1]}, "x", "y")
+
+
+def test_the_intervals_of_cut_are_labels(load):
+    frame = pd.DataFrame({"g": pd.cut([1, 20], [0, 5, 30])})
+    assert load(frame, "g").columns["g"].values.tolist() == ["(0, 5]", "(5, 30]"]

@@ -87,7 +87,7 @@ def cell_text(item: Any) -> str | None:
         return "" if number != number else repr(number)
     if isinstance(item, datetime.date | datetime.time):
         return item.isoformat().removesuffix("T00:00:00")
-    if type(item).__name__ == "Period":
+    if type(item).__name__ in ("Period", "Interval"):
         return str(item)
     if isinstance(item, bytes):
         return item.decode(errors="replace")

@@ -15,6 +15,7 @@ from workbench.errors import InputError, Place
 
 def read_object(source: Any, wanted: Wanted) -> Contents:
     if isinstance(source, Mapping):
+        _require_aligned(source, wanted)
         return _read_values(source.items(), wanted)
     source = as_pandas(source)
     if hasattr(source, "columns") and hasattr(source, "index"):
@@ -23,6 +24,21 @@ def read_object(source: Any, wanted: Wanted) -> Contents:
         "Data is names with their values, as in `{y: [1, 2]}`, a DataFrame, a file, or a list of these. "
         f"This is a bare {type(source).__name__}."
     )
+
+
+def _require_aligned(source: Mapping[Any, Any], wanted: Wanted) -> None:
+    """Values are paired by position, where pandas would pair them by their index."""
+    first: dict[int, tuple[str, Any]] = {}
+    for name, value in source.items():
+        index = getattr(value, "index", None)
+        if index is None or not hasattr(index, "equals") or name not in wanted.required | wanted.optional:
+            continue
+        other, own = first.setdefault(len(index), (name, index))
+        if not own.equals(index) and own.is_unique and set(own) == set(index):
+            raise InputError(
+                f"`{other}` and `{name}` have the same index in different orders. Put them in one DataFrame "
+                "to pair them by index, or use `.to_numpy()` to pair them by position."
+            )
 
 
 def _read_values(items: Iterable[tuple[Any, Any]], wanted: Wanted) -> Contents:

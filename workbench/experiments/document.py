@@ -1,5 +1,6 @@
 """A YAML file as plain values, with the place of each key."""
 
+import json
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,6 +10,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.scanner import Scanner
+from ruamel.yaml.tokens import ScalarToken
 
 from workbench import limits
 from workbench.data.spellings import INVISIBLE, MINUS
@@ -22,11 +25,18 @@ _TOO_MANY = f"This holds more than the limit of {limits.CONFIG_VALUES:,} values.
 _DEEPEST_PLACE = 6
 _OTHER_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
 _CURLY = re.compile("[\u201c\u201d\u201e]([^\u201c\u201d]*)[\u201c\u201d]|\u2018([^\u2018]*)\u2019")
+_UNCLOSED = re.compile("[\u201c\u201e][^\u201c\u201d]*|\u2018[^\u2019]*")
 # Between double quotes, YAML would take the \n of "data\new.csv" for the end of a line.
 _WINDOWS_PATH = re.compile(
     r"""(?<=[\s\[])"((?:[^"'\\\n~=]++|\\(?![\\"]|[uU][0-9A-Fa-f]{4}|x[0-9A-Fa-f]{2}))++)"""
     r"""(?:(?<=\.(?:csv|tsv|txt|npz|zip))|(?<=\.(?:xlsx|json))|(?<=\.model)|(?<=\.parquet))\""""
 )
+_IDENTIFIER = re.compile(r"0\d+")
+_JSON_NUMBER = r"-?(?:0|[1-9]\d{0,17})(?:\.\d++)?(?:[eE][-+]?\d++)?"
+_ROW = rf"\[\s*+{_JSON_NUMBER}(?:\s*+,\s*+{_JSON_NUMBER})*+\s*+\]"
+_ARRAY = re.compile(rf"{_ROW}|\[\s*+{_ROW}(?:\s*+,\s*+{_ROW})*+\s*+\]".replace(r"\s", r"[ \n]"), re.ASCII)
+_ARRAY_STYLE = "["
+_LONG_ARRAY = 200  # characters
 
 
 @dataclass
@@ -79,9 +89,24 @@ def parse_document(text: str, file: str) -> Document:
     return Document(values, places=reader.places, lines=reader.lines, texts=reader.texts)
 
 
+class _Scanner(Scanner):
+    def fetch_flow_sequence_start(self) -> None:
+        """A long array of numbers is one token, for JSON's reader, which is a hundred times quicker."""
+        found = _ARRAY.match(self.reader.buffer, self.reader.pointer)
+        if not found or len(found[0]) < _LONG_ARRAY:
+            super().fetch_flow_sequence_start()
+            return
+        self.save_possible_simple_key()
+        self.allow_simple_key = False
+        start = self.reader.get_mark()
+        self.reader.forward(len(found[0]))
+        self.tokens.append(ScalarToken(found[0], False, start, self.reader.get_mark(), _ARRAY_STYLE))
+
+
 class _Reader:
     def __init__(self, text: str, file: str) -> None:
         self.yaml = YAML(typ="safe", pure=True)
+        self.yaml.Scanner = _Scanner
         self.yaml.max_depth = limits.CONFIG_DEPTH
         self.file = file
         self.lines = text.split("\n")
@@ -129,7 +154,7 @@ class _Reader:
                 f"This is nested more deeply than the limit of {limits.CONFIG_DEPTH}.", self.place(node)
             )
         if isinstance(node, ScalarNode):
-            return 1
+            return 1 + (node.value.count(",") if node.style == _ARRAY_STYLE else 0)
         if id(node) not in self.sizes:
             children = node.value if isinstance(node, SequenceNode) else [pair[1] for pair in node.value]
             self.sizes[id(node)] = 1 + sum(self.size(child, depth + 1) for child in children)
@@ -180,13 +205,20 @@ class _Reader:
         return merged | values
 
     def scalar(self, node: ScalarNode, key: Key) -> Any:
+        if node.style == _ARRAY_STYLE:
+            return json.loads(node.value)
         kind = str(node.tag).removeprefix(_TAG)
         is_label = key[:1] != ("data",) and len(key) > 2 and key[-1] == "label" and kind != "null"
-        if is_label or kind in ("timestamp", "value", "merge"):
+        is_identifier = (
+            key[:1] in (("data",), ("predict",)) and "steps" not in key and _IDENTIFIER.fullmatch(node.value)
+        )
+        if is_label or is_identifier or kind in ("timestamp", "value", "merge"):
             return node.value
         if kind == "str":
             if node.style is None and (quoted := _CURLY.fullmatch(node.value)):
                 return quoted[1] or quoted[2] or ""
+            if node.style is None and _UNCLOSED.fullmatch(node.value):
+                raise InputError('This curly quote is not closed. Use straight ones: ".', self.place(node))
             if node.style is None and NUMBER.fullmatch(plain := re.sub(f"[{MINUS}]", "-", node.value)):
                 return int(plain) if re.fullmatch(r"-\d{1,18}", plain) else float(plain)
             if key[:1] != ("data",):
