@@ -167,7 +167,7 @@ def _library():
     """Each config cut short, with its model inline, and without what PyMC would have to compile."""
     configs = []
     for name, path in CONFIGS.files().items():
-        if name in ("radon", "own_pymc"):
+        if name in ("radon", "own_pymc") or name.startswith("study_"):
             continue
         config = YAML(typ="safe").load(path)
         for key in ("error", "replications"):

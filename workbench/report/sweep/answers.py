@@ -115,7 +115,7 @@ def _trend(grid: Grid) -> Iterator[str]:
     varied = [factor for factor in grid.factors if len(factor) > 1]
     is_contest = bool(grid.measure.better) and bool(grid.rivals)
     scales = [f for f in varied if f.is_log and len(f) >= FEWEST_FOR_A_POWER and not f.is_seed]
-    scales = [f for f in scales if not (is_contest and f.is_of_sampling and f in grid.rivals)]
+    scales = [f for f in scales if not (is_contest and f.keys[0].startswith("samplers") and f in grid.rivals)]
     if not grid.measure.is_ratio or len(scales) != 1 or grid.means.size > 6 * len(scales[0]):
         return
     scale, axis = scales[0], grid.factors.index(scales[0])

@@ -11,6 +11,7 @@ from workbench.report.sweep.factors import Factor
 from workbench.report.sweep.tabled import Grid, error_of_mean, mean_of_known
 
 LEVEL = 0.05
+LEAST_POWER = 0.1
 LEAST_EXPLAINED = 0.9
 """Of the variance of the logs, for a power to be quoted."""
 
@@ -101,5 +102,5 @@ def powers(grid: Grid, factor: Factor) -> tuple[Array, Array, Array]:
         slopes, left_out = (
             each @ logs / (logs @ logs) for each in (heights, np.log(others).swapaxes(-1, -2))
         )
-        fits = slopes**2 * logs.var() > LEAST_EXPLAINED * heights.var(-1)
+        fits = (slopes**2 * logs.var() > LEAST_EXPLAINED * heights.var(-1)) & (abs(slopes) > LEAST_POWER)
         return slopes, (grid.seeds - 1) * error_of_mean(left_out), fits

@@ -1,5 +1,6 @@
 """Which measures and variables a sweep's report shows, and in what order."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +18,8 @@ MOST_GRIDS = 8
 """In one topic, unless the config names the variables."""
 _OF_SAMPLERS = ("ess_per_evaluation", "ess_per_second", "least_ess", "acceptance")
 _OF_MODELS = ("bic", "loo", "log_evidence")
+_ASIDE = re.compile(r"^run\.|\.\d+$")
+"""Repeats of a swept key, and the ends of intervals."""
 _SHOWN_WITH_ESTIMATES = ("estimate", "truth")
 
 
@@ -72,7 +75,7 @@ def _lab_names(tabled: Tabled) -> list[str]:
 
     usual = [name for name in known_measures(tabled.kind) if tabled.has(name).any()]
     skipped = {*usual, *tabled.swept, *_SHOWN_WITH_ESTIMATES, "label", "variable", "folder", "seconds"}
-    others = [name for name in map(str, tabled.table) if name not in skipped and not name.startswith("run.")]
+    others = [name for name in map(str, tabled.table) if name not in skipped and not _ASIDE.search(name)]
     return usual + [name for name in others if varies(name)][: 4 if usual else MOST_GRIDS]
 
 
