@@ -14,7 +14,7 @@ from workbench.data.sources import DataFile, is_replacement, keyed_sources, name
 from workbench.errors import InputError, Key, Place, Source, did_you_mean
 from workbench.experiments.document import Document, read_document
 from workbench.experiments.embedded import embedded_source, in_config
-from workbench.experiments.overrides import SWEEP, assignments, override
+from workbench.experiments.overrides import PLOT, SWEEP, assignments, override
 from workbench.files import locate
 from workbench.library import CONFIGS, MODELS, is_model_text, model_source
 from workbench.samplers.pace import TimeLimit
@@ -78,8 +78,8 @@ def open_config(config: AnyConfig, overrides: Sequence[str] = ()) -> Opened:
     path, document = _open(config)
     for assignment in assignments(overrides):
         override(document, assignment)
-    if document.values.get(SWEEP) is None:
-        document.values.pop(SWEEP, None)
+    if SWEEP in document.values and document.values[SWEEP] is None:
+        document.values = {key: value for key, value in document.values.items() if key not in (SWEEP, PLOT)}
     return open_document(path, document)
 
 

@@ -9,7 +9,7 @@ from workbench.errors import InputError, Key, Place
 from workbench.experiments.document import Document, parse_document
 from workbench.schema import Names, Schema
 
-SWEEP, TOGETHER, NAMED = "sweep", "together", "named"
+SWEEP, PLOT, TOGETHER, NAMED = "sweep", "plot", "together", "named"
 
 
 class _Given(Schema):

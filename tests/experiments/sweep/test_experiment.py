@@ -39,7 +39,9 @@ def test_the_table_has_the_closed_forms_of_each_combination(coin, sweep):
 
 
 def test_a_combination_is_the_run_with_its_values_set_and_its_config_gives_it_again(coin, sweep):
-    path = coin("seed: 4\nsweep: {samplers: [nuts, auto], simulate.values.p: [0.3], seed: [1, 2]}")
+    path = coin(
+        "seed: 4\nplot: [mean]\nsweep: {samplers: [nuts, auto], simulate.values.p: [0.3], seed: [1, 2]}"
+    )
     swept = sweep(path)[{"samplers": "auto", "seed": 2}]
     alone = sweep(path, "sweep=null", "samplers=auto", "simulate.values.p=0.3", "seed=2", out="alone")
     again = sweep(swept.directory / "config.yaml", out="again")

@@ -1,6 +1,5 @@
 """From a config with a `sweep` to its folders, its table and its report."""
 
-from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import islice, takewhile
 from pathlib import Path
@@ -113,7 +112,7 @@ def _run_missing(
     arrays = hash_arrays(load_arrays(path)) if (path := folder.path / DATA).exists() else ""
     shared = Shared(grid, folder.path if executor.shares_disk else None, arrays)
     limit, done = TimeLimit(grid.time_limit), 0
-    numbers: Iterator[int] = takewhile(lambda _: not limit.is_up, journal.missing)
+    numbers = takewhile(lambda _: not limit.is_up, journal.missing)
     with (
         progress_bar(console, f"Running {count(due, 'combination')}") as progress,
         closing(executor.map(Worker, shared, Worker.run, numbers)) as finished,

@@ -10,13 +10,13 @@ from pydantic import Field
 from workbench.errors import InputError, Key
 from workbench.experiments.document import Document
 from workbench.experiments.opening import Opened, copied, open_document, placing
-from workbench.experiments.overrides import SWEEP, assign
+from workbench.experiments.overrides import PLOT, SWEEP, assign
 from workbench.experiments.sweep.keys import Swept, Value, read_keys
 from workbench.experiments.sweep.names import folder_name, short_keys
 from workbench.report.sweep.wishes import read_plot
 from workbench.schema import Number, Schema
 
-TIME_LIMIT, PLOT = "time_limit", "plot"
+TIME_LIMIT = "time_limit"
 OWN_KEYS = (SWEEP, TIME_LIMIT, PLOT)
 """Those that concern the whole sweep."""
 

@@ -23,7 +23,7 @@ from workbench.stored import JOURNAL, SUMMARY, writing
 
 STATUSES = ("partial", "failed", "suspect", "ok")
 _FINISHED = STATUSES.index("suspect")
-NOT_RUN = "This combination has not run yet."
+UNFINISHED = "This combination has not finished."
 
 
 class Journal:
@@ -115,7 +115,7 @@ class Journal:
         with self._path.open("rb") as file:
             for number in range(len(self._grid)) if numbers is None else numbers:
                 if (offset := self._offsets[number]) < 0:
-                    yield number, without_results("partial", NOT_RUN)
+                    yield number, without_results("partial", UNFINISHED)
                     continue
                 file.seek(offset)
                 yield number, [Rows(*each) for each in json.loads(file.readline().partition(b"\t")[2])]

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,7 @@ def _unusual(value: Any) -> str:
 
 def cell_of(value: Any) -> Cell:
     """A number is itself. Anything else is one line, cut short and told apart by a hash if it is long."""
-    if isinstance(value, int | float) and not isinstance(value, bool):
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < inf:
         return value
     text = _spelled(value) or '""'
     return text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 20]}... #{digest(value)[:6]}"

@@ -4,7 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-type Cells = dict[str, Any]
+from workbench.results.predictions import as_cell
+
+type Cells = dict[str, str]
+"""By column, as they stand in the file: the worker spells them, so that writing the table is quick."""
 
 OF_A_VARIABLE = (
     *("mean", "sd", "mcse_mean", "q5", "median", "q95", "ess_bulk", "ess_tail", "r_hat"),
@@ -38,6 +41,10 @@ class Rows:
     problems: str
     figures: Cells
     variables: dict[str, Cells]
+
+
+def spelled(value: Any) -> str:
+    return as_cell(value) if isinstance(value, str) else str(value)
 
 
 def without_results(status: str, cause: str) -> list[Rows]:
@@ -82,7 +89,7 @@ def _of_posterior(entry: Mapping[str, Any]) -> Rows:
     )
 
 
-def _scalars(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
+def _scalars(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
     """With the names of nested ones joined by dots. Long lists are left to the summary."""
     if isinstance(value, list):
         value = dict(enumerate(value)) if len(value) <= LONGEST_LIST else {}
@@ -90,4 +97,4 @@ def _scalars(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
         for inner, each in value.items():
             yield from _scalars(each, f"{name}.{inner}" if name else str(inner))
     elif value is not None:
-        yield name, value
+        yield name, spelled(value)

@@ -20,6 +20,7 @@ from workbench.experiments.sweep.grid import OWN_KEYS, Grid
 from workbench.experiments.sweep.keys import Swept, Value
 from workbench.experiments.sweep.names import digest
 from workbench.files import locate, read_bytes
+from workbench.foreign.neighbours import with_neighbours
 from workbench.foreign.reference import reference_in
 from workbench.library import model_source
 from workbench.workflow.steps import KEYS
@@ -122,11 +123,11 @@ def value_digests(grid: Grid) -> list[list[str]]:
     """For each key, a hash of each value with the files that it names."""
 
     def content(swept: Swept, value: Value) -> Any:
-        portable = _portable_value(grid, swept, value)
+        own = _portable_value(grid, swept, value)
         if swept.key == "model":
-            return _model_content(portable)
-        is_sources = swept.names_data and any(_is_elsewhere(each) for _, each in keyed_sources(portable))
-        return _data_content(portable) if is_sources else portable
+            return _model_content(own)
+        is_sources = swept.names_data and any(_is_elsewhere(each) for _, each in keyed_sources(own))
+        return _data_content(own) if is_sources else own
 
     return [[digest(content(swept, value)) for value in swept.values] for swept in grid.keys]
 
@@ -134,7 +135,8 @@ def value_digests(grid: Grid) -> list[list[str]]:
 def _model_content(model: Any) -> Any:
     with suppress(InputError):
         if reference := reference_in(model):
-            return [reference.name, sha256(read_bytes(reference.path, limits.PYTHON_FILE_BYTES)).hexdigest()]
+            texts = (read_bytes(path, limits.PYTHON_FILE_BYTES) for path in with_neighbours(reference.path))
+            return [reference.name, *sorted(sha256(text).hexdigest() for text in texts)]
     return model.strip() if isinstance(model, str) else model
 
 

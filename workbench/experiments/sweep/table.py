@@ -2,11 +2,12 @@
 
 import csv
 from collections.abc import Callable, Iterable, Mapping
+from operator import getitem
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from workbench.experiments.sweep.grid import Grid
-from workbench.experiments.sweep.rows import OF_A_RUN, OF_A_VARIABLE, Rows
+from workbench.experiments.sweep.rows import OF_A_RUN, OF_A_VARIABLE, Rows, spelled
 from workbench.results.predictions import as_cell
 from workbench.stored import TABLE, check_intact, reading, replacing
 
@@ -19,7 +20,7 @@ type AllRows = Iterable[tuple[int, list[Rows]]]
 
 
 def write_table(directory: Path, grid: Grid, all_rows: Callable[[], AllRows]) -> None:
-    keys, cells = [swept.key for swept in grid.keys], [swept.cells for swept in grid.keys]
+    keys, cells = [swept.key for swept in grid.keys], [list(map(spelled, swept.cells)) for swept in grid.keys]
     of_variable, of_run = (
         (OF_A_VARIABLE, OF_A_RUN) if grid.opened.kind == "posterior" else _columns(all_rows())
     )
@@ -29,16 +30,15 @@ def write_table(directory: Path, grid: Grid, all_rows: Callable[[], AllRows]) ->
         replacing(directory / TABLE) as path,
         path.open("w", encoding="utf-8", errors="replace", newline="") as file,
     ):
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(_texts(header))
+        writer = csv.writer(file)
+        writer.writerow(map(spelled, header))
         for number, labelled in all_rows():
-            values = [own[position] for own, position in zip(cells, grid.positions(number), strict=True)]
-            folder = grid.folder(number)
+            values, folder = list(map(getitem, cells, grid.positions(number))), grid.folder(number)
             for rows in labelled:
-                first = _texts([*values, rows.label, rows.status])
-                last = _texts([*map(rows.figures.get, of_run), " ".join(rows.problems.split()), folder])
+                first = [*values, spelled(rows.label), rows.status]
+                last = [*map(rows.figures.get, of_run), spelled(" ".join(rows.problems.split())), folder]
                 for variable, own in (rows.variables or {"": {}}).items():
-                    writer.writerow([*first, *_texts([variable, *map(own.get, of_variable)]), *last])
+                    writer.writerow([*first, spelled(variable), *map(own.get, of_variable), *last])
 
 
 def _columns(all_rows: AllRows) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -50,10 +50,6 @@ def _columns(all_rows: AllRows) -> tuple[tuple[str, ...], tuple[str, ...]]:
         for own in rows.variables.values():
             of_variable |= own
     return tuple(of_variable), tuple(of_run)
-
-
-def _texts(cells: Iterable[Any]) -> list[Any]:
-    return [as_cell(cell) if type(cell) is str else cell for cell in cells]
 
 
 def read_table(directory: Path, summary: Mapping[str, Any]) -> "DataFrame":
