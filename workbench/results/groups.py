@@ -123,7 +123,7 @@ def _chunks(shape: Shape) -> Shape:
 def large_variables(tree: "xarray.DataTree") -> Iterator[tuple[str, str]]:
     """The group and the name of each. The sampler's own draws are always in memory."""
     for group, child in tree.children.items():
-        for name, array in child.data_vars.items():
+        for name, array in child.variables.items():
             is_sampled = group in ("posterior", "sample_stats", UNKEPT)
             if not is_sampled and _is_large(array.dims, array.shape, array.dtype):
                 yield group, str(name)
