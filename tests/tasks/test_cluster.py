@@ -84,9 +84,12 @@ def test_a_tasks_error_arrives_with_its_place(cluster):
         list(tasks.map(int, 0, task, [1]))
 
 
-def test_an_unreachable_scheduler_is_an_error():
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_port_that_is_closed_or_silent_is_an_error(is_open):
     with socket.socket() as unheard, dask.config.set({"workbench.connect": 0.2}):
         unheard.bind(("127.0.0.1", 0))
+        if is_open:
+            unheard.listen()
         address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
         with (
             pytest.raises(ClusterError, match=f"Cannot reach a Dask scheduler at {address}"),

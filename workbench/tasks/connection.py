@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from math import inf
+from threading import Thread
 from time import monotonic
 from typing import Any
 
@@ -102,10 +103,19 @@ def connected(scheduler: Any) -> Iterator[Connection]:
 
 
 def _client(address: str) -> Any:
-    seconds = setting("connect", CONNECT_SECONDS)
+    seconds, made = setting("connect", CONNECT_SECONDS), Future[Any]()
+
+    def make() -> None:
+        try:
+            made.set_result(Client(address, timeout=seconds, set_as_default=False))
+        except Exception as error:
+            made.set_exception(error)
+
+    # Dask's own timeout does not end the wait for a port that is open but silent.
+    Thread(target=make, daemon=True).start()
     try:
         with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
-            return Client(address, timeout=seconds, set_as_default=False)
+            return made.result(seconds + 1)
     except Exception as error:
         reason = str(error.__cause__ or error) or f"no answer in {seconds:g} s"
         raise ClusterError(
