@@ -16,7 +16,7 @@ from benchmarks.tables import figure, held, table
 from benchmarks.trials import timed
 
 TITLE = "Two workers"
-ORDER = 12.5
+ORDER = 16
 TARGET = 1.7
 REPLICATIONS, COMBINATIONS, DRAWS, THIN = 600, 100, 1000, 20
 

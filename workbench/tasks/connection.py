@@ -94,7 +94,7 @@ def connected(scheduler: Any) -> Iterator[Connection]:
         )
     with ExitStack() as stack:
         # Dask logs a traceback for each fault that is an error here.
-        for logger in map(logging.getLogger, ("distributed", "tornado", "asyncio")):
+        for logger in map(logging.getLogger, ("distributed", "distributed.client", "tornado", "asyncio")):
             stack.callback(logger.setLevel, logger.level)
             logger.setLevel(logging.CRITICAL + 1)
         client = _client(scheduler.strip())
