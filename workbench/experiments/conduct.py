@@ -32,6 +32,12 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
 
+def import_libraries() -> None:
+    """Summarising and storing draws needs these, and must not wait for them after Ctrl-C."""
+    for library in ("workbench.results.netcdf", "workbench.results.array_statistics"):
+        import_module(library)
+
+
 class Conduct:
     """A sampler or an estimate that fails gets the status `failed`, and the others go on."""
 
@@ -65,9 +71,7 @@ class Conduct:
 
     def _run_all(self) -> None:
         stock, console = self._stock, self._request.console
-        # Summarising and storing the draws needs these, and must not wait for them after Ctrl-C.
-        for library in ("workbench.results.netcdf", "workbench.results.array_statistics"):
-            import_module(library)
+        import_libraries()
         limit = self._experiment.time_limit(self._experiment.settings.time_limit)
         for number, sampler in enumerate(self._experiment.samplers):
             if sampler.label in stock.finished:

@@ -8,6 +8,7 @@ from typing import Any
 from rich.console import Console
 
 from workbench.data.hashing import hash_arrays
+from workbench.experiments.conduct import import_libraries
 from workbench.experiments.folder import Folder, hold_folder
 from workbench.experiments.identity import stored_identity, take_seed
 from workbench.experiments.opening import Opened
@@ -111,6 +112,8 @@ def _run_missing(
         return None
     arrays = hash_arrays(load_arrays(path)) if (path := folder.path / DATA).exists() else ""
     shared = Shared(grid, folder.path if executor.shares_disk else None, arrays)
+    if executor.shares_disk and grid.opened.kind == "posterior":
+        import_libraries()  # once, and not in each fork
     limit, done = TimeLimit(grid.time_limit), 0
     numbers = takewhile(lambda _: not limit.is_up, journal.missing)
     with (
