@@ -114,8 +114,11 @@ class Model(Displayed):
         self.notices = dataset.notices + self.graph.notices
         self._compile(rewrites)
 
-    def with_graph(self, graph: Graph) -> "Model":
-        """The model of another graph that this text and data gave, such as a part of this one."""
+    def with_graph(self, graph: Graph, compiled: tuple[Posterior, PriorDraws] | None = None) -> "Model":
+        """The model of another graph that this text and data gave, such as a part of this one.
+
+        A graph with no latents may come `compiled`.
+        """
         other = object.__new__(Model)
         other.source, other.outline, other.columns, other.graph = (
             self.source,
@@ -124,7 +127,10 @@ class Model(Displayed):
             graph,
         )
         other.notices, other.load_seconds, other.file_options = graph.notices, 0.0, self.file_options
-        other._compile(self.posterior.rewrites)
+        if compiled:
+            (other.posterior, other.prior_draws), other._joints = compiled, {}
+        else:
+            other._compile(self.posterior.rewrites)
         return other
 
     def _compile(self, rewrites: bool) -> None:

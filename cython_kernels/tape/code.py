@@ -1,7 +1,7 @@
 """A tape's instructions as Python sees them, before they are tied to one chain's memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache
 from importlib import import_module
@@ -97,6 +97,10 @@ class Program:
     linear: NDArray[np.float64] | None = None
     constant: float = 0.0
     guards: Sequence[int] = ()
+
+    def filled(self, first: Sequence[NDArray[Any]]) -> "Program":
+        """With these values in its first slots."""
+        return replace(self, slots=[*map(as_slot, first), *self.slots[len(first) :]])
 
 
 def empty_slot(size: int, dtype: type = np.float64) -> NDArray[Any]:

@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from workbench.calibration.censoring import with_limits
 from workbench.calibration.template import Template
+from workbench.compiler.blanks import BlankPosterior, FilledPosterior
+from workbench.compiler.priors import PriorDraws
 from workbench.compiler.forward import Batched
 from workbench.compiler.latents.planning import plan
 from workbench.errors import InputError
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from workbench.samplers.pymc_compilation import Compilation
 
 BLOCK = 64  # replications
+MOST_BLANK_COST = 1000
+"""Nanoseconds for a gradient. Below this, a fit's gradients together cost less than rewriting its density."""
 
 type Values = dict[str, Array]
 
@@ -149,7 +153,20 @@ class GraphSimulator(Simulator):
         self._data = data
         for name, variable in self._shared.items():
             variable.set_value(data[name])
-        return self.model.with_graph(self._template.closed(data))
+        graph = self._template.closed(data)
+        if self._blank is None:
+            return self.model.with_graph(graph)
+        (blank, priors), values = self._blank, [data[name] for name in self._template.inputs]
+        return self.model.with_graph(graph, (FilledPosterior(blank, graph, values), priors))
+
+    @cached_property
+    def _blank(self) -> tuple[BlankPosterior, PriorDraws] | None:
+        """None where compiling for each data set is needed, or may pay."""
+        template = self._template
+        if template.graph.latents or not template.has_fixed_priors:
+            return None
+        blank = BlankPosterior(template.graph, self.model.posterior.rewrites, list(template.inputs.values()))
+        return (blank, PriorDraws(blank)) if blank.cost <= MOST_BLANK_COST else None
 
     def _translate(self, request: Request, twins: bool) -> Any:
         from pytensor import shared

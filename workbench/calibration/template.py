@@ -60,6 +60,11 @@ class Template:
             *(term for term in self.graph.terms if inputs & variables_in(term.nodes)),
         }
 
+    @property
+    def has_fixed_priors(self) -> bool:
+        """Whether no parameter's law reads an outcome."""
+        return self._open.isdisjoint(self.graph.parameters)
+
     def _filled(self, name: str, variables: Mapping[str, Variable]) -> Node:
         if name not in self.imputed:
             return self.inputs[name]

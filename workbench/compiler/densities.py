@@ -43,6 +43,7 @@ class Posterior:
 
     has_gradient = True
     calls_python = False
+    _blanks: Sequence[Node] = ()
 
     def __init__(
         self,
@@ -183,7 +184,7 @@ class Posterior:
         else:
             density = collect(share(parts), self.position)
             density, fired = replace(density, summands=fuse_trials(density.summands)), []
-        return lower_density(density, self.position), fired
+        return lower_density(density, self.position, blanks=self._blanks), fired
 
     def function(self, nodes: Sequence[Node]) -> Function:
         """Nodes of the graph, as a function of the position."""

@@ -110,17 +110,20 @@ def _without_adjoint(step: Instruction) -> Instruction:
 
 
 class Layout:
+    """`blanks` are `variable` nodes that get the first slots, to be filled later."""
+
     def __init__(
         self,
         inputs: Sequence[Node],
         roots: Sequence[Node],
         regions: dict[Node, Region],
         has_adjoints: bool = True,
+        blanks: Sequence[Node] = (),
     ) -> None:
         self._columns: dict[tuple[Node, bool], Operand] = {}
         self.slots: list[Array] = []
         self._regions = regions
-        self._places: dict[Node, Operand] = {}
+        self._places = {node: self._slot(np.zeros(node.size)) for node in blanks}
         self._code: dict[Node, list[Instruction]] = {}
         self.guards: list[int] = []
         self.arena_size = offset = 0

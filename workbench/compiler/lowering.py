@@ -16,17 +16,18 @@ from workbench.language.nodes import Node, constant
 from workbench.language.traversal import varies, walk
 
 
-def lower_density(density: Sum, position: Node, taps: Sequence[Node] = ()) -> Program:
+def lower_density(density: Sum, position: Node, taps: Sequence[Node] = (), blanks: Sequence[Node] = ()) -> Program:
     """A program whose total is the density, as a function of the vector `position`.
 
     With `taps` as its outputs, its reverse pass ends at them, and it has no gradient by `position`.
+    `blanks` are other `variable` nodes, whose values come by `Program.filled`.
     """
     if not taps:
         density = _on_fewer_rows(density, position)
     count = len(density.summands)
     roots = with_fused_sums([*_totals(density.summands), *taps])
     roots = spell_out_broadcasts(roots, find_regions(roots[:count], roots[count:]))
-    layout = Layout([position], roots, find_regions(roots[:count], roots[count:]), has_adjoints=not taps)
+    layout = Layout([position], roots, find_regions(roots[:count], roots[count:]), not taps, blanks)
     outputs = [(layout.operand(node), node.size) for node in roots[count:]]
     return Program(
         position.size,
