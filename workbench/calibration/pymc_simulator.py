@@ -14,13 +14,11 @@ from workbench.language.folding import Array
 from workbench.model import Model
 from workbench.workflow.foreign.functions import ByDraw, drawer, posterior_of
 
-BLOCK = 8
-
 
 class PymcSimulator(Simulator):
     """What the model reads from its data, other than through an observed variable, stays as it is."""
 
-    block = BLOCK
+    block = 1
 
     def __init__(self, model: Model, named: Sequence[str]) -> None:
         super().__init__(model, named)
@@ -42,17 +40,14 @@ class PymcSimulator(Simulator):
 
     def draw(self, generator: np.random.Generator) -> Simulated:
         self._draw.seed(generator)
-        shapes, rows = self.model.parameters | self.model.observed, []
-        for _ in range(BLOCK):
-            try:
-                rows.append(self._draw({}, [0]))
-            except (ValueError, ArithmeticError):
-                rows.append([np.full((1, *shape), np.nan) for shape in shapes.values()])
-        values = dict(zip(shapes, map(np.concatenate, zip(*rows, strict=True)), strict=True))
-        return Simulated(
-            {name: values[name].reshape(BLOCK, -1) for name in self.model.parameters},
-            {name: values[name] for name in self.model.observed},
-        )
+        shapes = self.model.parameters | self.model.observed
+        try:
+            values = dict(zip(shapes, self._draw({}, [0]), strict=True))
+        except (ValueError, ArithmeticError):
+            return Simulated({}, {}, np.full(1, np.nan))
+        truth = {name: values[name].reshape(1, -1) for name in self.model.parameters}
+        data = {name: values[name] for name in self.model.observed}
+        return Simulated(truth, data, self.derived(truth, {name: x[0] for name, x in data.items()})[-1])
 
     def given(self, data: Values) -> Model:
         self._open.observe(data)

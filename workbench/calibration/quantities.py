@@ -83,18 +83,18 @@ class Quantities:
         columns = []
         for name, places in self._places.items():
             if (rows := values.get(name)) is not None:
-                columns.append(rows[:, places])
+                columns.append(rows if len(places) == rows.shape[1] else rows[:, places])
                 if name in self.sampled:
                     columns += [rows.mean(axis=1, keepdims=True), rows.std(axis=1, keepdims=True)]
         return columns
 
-    def of_parameters(self, points: Values) -> Array:
-        """(rows, quantities), from rows of the elements of the continuous parameters and of any others."""
-        return np.hstack(self._columns(sorted_states(self._graph, self.symmetries, points)))
+    def of_parameters(self, points: Values) -> list[Array]:
+        """Blocks of columns, from rows of the elements of the continuous parameters and of any others."""
+        return self._columns(sorted_states(self._graph, self.symmetries, points))
 
     def __call__(self, points: Values, data: Values) -> Array:
         """(rows, quantities), from rows of every parameter's elements."""
         points = sorted_states(self._graph, self.symmetries, points)
         *named, likelihood = (each.reshape(len(each), -1) for each in self._simulator.derived(points, data))
         points |= dict(zip(self._simulator.named, named, strict=True))
-        return np.hstack([*self._columns(points), likelihood])
+        return np.concatenate([*self._columns(points), likelihood], axis=1)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from math import ceil
+from math import ceil, isfinite, prod
 from time import perf_counter
 
 import numpy as np
@@ -12,7 +12,7 @@ from workbench import limits
 from workbench.calibration import thinning
 from workbench.calibration.options import Procedure
 from workbench.calibration.quantities import Quantities
-from workbench.calibration.simulator import GraphSimulator, Simulated, Simulator, Values, refusal
+from workbench.calibration.simulator import GraphSimulator, Simulator, Values, refusal
 from workbench.errors import InputError, Place, SamplingError, cause_of
 from workbench.language.folding import Array
 from workbench.model import Model
@@ -32,8 +32,7 @@ TRIED = 64  # replications, for one that can be fitted
 
 class Stream(IntEnum):
     SIMULATION = 0
-    FIT = 1
-    JITTER = 2
+    JITTER = 1
 
 
 def generator_for(seed: int, stream: Stream, number: int = 0) -> np.random.Generator:
@@ -48,7 +47,7 @@ class State(IntEnum):
     """The simulation gave nothing to fit."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class Fit:
     """Each of `ranks` is from 0 to `ranked_draws`. `draws` and `ess` are over all chains."""
 
@@ -60,6 +59,16 @@ class Fit:
     ess: float = 0
     divergences: int = 0
     seconds: float = 0
+
+
+@dataclass(frozen=True)
+class _Case:
+    """`truth` has one row of each parameter's elements. `seed` is the sampler's, and `lots` break ties."""
+
+    truth: Values
+    data: Values
+    seed: int
+    lots: Array
 
 
 def _simulator(model: Model, keep: list[str] | None) -> Simulator:
@@ -77,6 +86,10 @@ def _simulator(model: Model, keep: list[str] | None) -> Simulator:
     return PymcSimulator(model, named)
 
 
+def _is_stuck(rows: Array) -> bool:
+    return bool(rows[0, 0] == rows[-1, 0] and (rows == rows[0]).all())
+
+
 class Replications:
     """For one thread. Every sampler gets the same data, which depends on the seed and its number alone."""
 
@@ -92,27 +105,41 @@ class Replications:
         )
         self.simulator = _simulator(model, settings.keep)
         self.quantities = Quantities(self.simulator, settings.relabel)
-        self._block: tuple[int, Simulated] | None = None
+        self._block: tuple[int, list[_Case | None]] | None = None
 
-    def simulated(self, number: int) -> tuple[Values, Values] | None:
-        """The truth, as one row, and the data. None if the model gives those no density."""
+    def _case(self, number: int) -> _Case | None:
+        """None if the simulation gave nothing to fit."""
         block, row = divmod(number, self.simulator.block)
         if self._block is None or self._block[0] != block:
-            with np.errstate(all="ignore"):
-                self._block = block, self.simulator.draw(generator_for(self._seed, Stream.SIMULATION, block))
-        truth = {name: rows[row : row + 1] for name, rows in self._block[1].truth.items()}
-        data = {name: rows[row, ...] for name, rows in self._block[1].data.items()}
-        is_valid = all(np.isfinite(each).all() for each in truth.values())
-        return (truth, data) if is_valid and np.isfinite(self.simulator.derived(truth, data)[-1][0]) else None
+            self._block = block, self._cases(generator_for(self._seed, Stream.SIMULATION, block))
+        return self._block[1][row]
+
+    @np.errstate(all="ignore")
+    def _cases(self, generator: np.random.Generator) -> list[_Case | None]:
+        count = self.simulator.block
+        seeds, lots = (
+            generator.integers(2**62, size=count),
+            generator.random((count, len(self.quantities.names))),
+        )
+        drawn = self.simulator.draw(generator)
+        is_usable = np.isfinite(np.column_stack([drawn.log_likelihood, *drawn.truth.values()])).all(axis=1)
+
+        def case(row: int) -> _Case:
+            truth = {name: rows[row : row + 1] for name, rows in drawn.truth.items()}
+            return _Case(
+                truth, {name: rows[row, ...] for name, rows in drawn.data.items()}, int(seeds[row]), lots[row]
+            )
+
+        return [case(row) if is_usable[row] else None for row in range(count)]
 
     def explain(self) -> list[str]:
         """How each sampler will run. It finds what is bad input, without fitting anything."""
-        if (first := next(filter(None, map(self.simulated, range(TRIED))), None)) is None:
+        if (first := next(filter(None, map(self._case, range(TRIED))), None)) is None:
             cause = f"all of {TRIED} draws overflowed, or put an argument outside its domain"
             raise InputError(refusal(cause, "Narrow the priors."), key=("model",))
-        model, descriptions = self.simulator.given(first[1]), []
+        descriptions = []
         for sampler in self.samplers:
-            request = self._request(model, sampler, self._seed)
+            request = self._request(first, sampler)
             runner = self.simulator.runner(request)
             stored = self._draw_bytes(request) * self._counts(request, runner)[0]
             limits.require_memory(3 * stored, "The draws", "Ask for fewer `draws`.", ("draws",))
@@ -121,19 +148,19 @@ class Replications:
 
     def fit(self, sampler: Sampler, number: int, pace: Pace) -> Fit:
         started = perf_counter()
-        if (simulated := self.simulated(number)) is None:
+        if (case := self._case(number)) is None:
             return Fit(State.UNUSABLE)
         try:
-            return self._fit(
-                sampler, *simulated, generator_for(self._seed, Stream.FIT, number), pace, started
-            )
+            fit = self._fit(self._request(case, sampler), case, pace)
         except Exception as error:
-            cause = error.cause if isinstance(error, InputError) else cause_of(error)
-            return Fit(State.FAILED, cause, seconds=perf_counter() - started)
+            fit = Fit(State.FAILED, error.cause if isinstance(error, InputError) else cause_of(error))
+        fit.seconds = perf_counter() - started
+        return fit
 
-    def _request(self, model: Model, sampler: Sampler, seed: int) -> Request:
+    def _request(self, case: _Case, sampler: Sampler) -> Request:
+        model = self.simulator.given(case.data)
         recorded = model.graph.parameters if holds_latents(model, sampler.name) else model.graph.continuous
-        return Request(model, sampler, self._settings, seed, {v.name: v.value for v in recorded})
+        return Request(model, sampler, self._settings, case.seed, {v.name: v.value for v in recorded})
 
     def _draw_bytes(self, request: Request) -> int:
         return 8 * self._settings.chains * (10 + sum(node.size for node in request.nodes))
@@ -147,33 +174,28 @@ class Replications:
         most = min(self._procedure.max_draws, max(MOST_BYTES // self._draw_bytes(request), first))
         return min(first, most), most
 
-    def _fit(
-        self,
-        sampler: Sampler,
-        truth: Values,
-        data: Values,
-        generator: np.random.Generator,
-        pace: Pace,
-        started: float,
-    ) -> Fit:
-        model = self.simulator.given(data)
-        request = self._request(model, sampler, int(generator.integers(2**62)))
+    def _fit(self, request: Request, case: _Case, pace: Pace) -> Fit:
+        model, truth = request.model, case.truth
         draws, ess = self._draw(request, pace)
-        drawn = int(np.prod(next(iter(draws.posterior.values())).shape[:2]))
+        drawn = prod(next(iter(draws.posterior.values())).shape[:2])
         count = thinning.ranked_count(ess, self._procedure.ranked_draws, drawn)
         rows = thinning.spread(count, drawn)
         points = {name: own.reshape(drawn, -1)[rows] for name, own in draws.posterior.items()}
         if len(points) < len(truth):
-            states = model.latents.draw(np.hstack(list(points.values())), generator.bit_generator)
+            states = model.latents.draw(
+                np.hstack(list(points.values())), request.bit_generator(self._settings.chains + 1)
+            )
             points |= {
                 v.name: z.reshape(count, -1) for v, z in zip(model.latents.variables, states, strict=True)
             }
-        for name in (name for name, own in points.items() if not np.isfinite(own).all()):
-            raise SamplingError(f"Some draws of `{name}` are not finite.")
-        values = self.quantities({name: np.concatenate([truth[name], points[name]]) for name in truth}, data)
+        if lost := [name for name, own in points.items() if not isfinite(own.sum())]:
+            raise SamplingError(f"Some draws of `{lost[0]}` are not finite.")
+        values = self.quantities(
+            {name: np.concatenate([truth[name], points[name]]) for name in truth}, case.data
+        )
         divergences = int(np.count_nonzero(draws.statistics.get("diverging", 0)))
-        ranks = thinning.ranks(values, generator)
-        return Fit(State.RANKED, "", ranks, count, drawn, ess, divergences, perf_counter() - started)
+        ranks = thinning.ranks(values, case.lots)
+        return Fit(State.RANKED, "", ranks, count, drawn, ess, divergences)
 
     def _draw(self, request: Request, pace: Pace) -> tuple[Draws, float]:
         """It goes on until the draws are worth as many as are to be ranked, or until a cap."""
@@ -194,8 +216,8 @@ class Replications:
         seen = min(count, max(SEEN_FOR_EACH_RANKED * self._procedure.ranked_draws // chains, 100))
         rows = thinning.spread(seen, count) if seen < count else slice(None)
         points = {name: own[:, rows].reshape(chains * seen, -1) for name, own in draws.posterior.items()}
-        if seen > 1 and any((points[v.name] == points[v.name][0]).all() for v in self.quantities.moving):
+        if seen > 1 and any(_is_stuck(points[variable.name]) for variable in self.quantities.moving):
             return 1
         heights = [draws.statistics["lp"][:, rows].reshape(-1, 1)] if "lp" in draws.statistics else []
-        values = np.hstack([self.quantities.of_parameters(points), *heights])
-        return thinning.least_ess(values.reshape(chains, seen, -1))
+        values = np.concatenate([*self.quantities.of_parameters(points), *heights], axis=1)
+        return thinning.least_ess(values.reshape(chains, seen, -1), self._procedure.ranked_draws)

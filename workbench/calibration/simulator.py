@@ -11,9 +11,9 @@ import numpy as np
 from workbench.calibration.censoring import with_limits
 from workbench.calibration.template import Template
 from workbench.compiler.blanks import BlankPosterior, FilledPosterior
-from workbench.compiler.priors import PriorDraws
 from workbench.compiler.forward import Batched
 from workbench.compiler.latents.planning import plan
+from workbench.compiler.priors import KeptPriorDraws, PriorDraws
 from workbench.errors import InputError
 from workbench.language.folding import Array
 from workbench.language.graph import Graph, Role
@@ -43,6 +43,7 @@ class Simulated:
 
     truth: Values
     data: Values
+    log_likelihood: Array
 
 
 class Simulator(ABC):
@@ -144,10 +145,9 @@ class GraphSimulator(Simulator):
         drawn = self._replicator.draw(generator, count, self._tangle(generator, count))
         values = {name: np.asarray(each, float) for name, each in zip(self._drawn, drawn, strict=True)}
         values |= {cells: values[name][:, template.gaps[name]] for name, cells in template.imputed.items()}
-        return Simulated(
-            {name: values[name].reshape(count, -1) for name in self.model.parameters},
-            {name: np.where(gaps, np.nan, values[name]) for name, gaps in template.gaps.items()},
-        )
+        truth = {name: values[name].reshape(count, -1) for name in self.model.parameters}
+        data = {name: np.where(gaps, np.nan, values[name]) for name, gaps in template.gaps.items()}
+        return Simulated(truth, data, self.derived(truth, data)[-1])
 
     def given(self, data: Values) -> Model:
         self._data = data
@@ -166,7 +166,7 @@ class GraphSimulator(Simulator):
         if template.graph.latents or not template.has_fixed_priors:
             return None
         blank = BlankPosterior(template.graph, self.model.posterior.rewrites, list(template.inputs.values()))
-        return (blank, PriorDraws(blank)) if blank.cost <= MOST_BLANK_COST else None
+        return (blank, KeptPriorDraws(blank)) if blank.cost <= MOST_BLANK_COST else None
 
     def _translate(self, request: Request, twins: bool) -> Any:
         from pytensor import shared

@@ -8,22 +8,30 @@ from workbench.results.diagnostics import FEWEST_DRAWS, arviz
 BATCHES = 20
 FEWEST_RANKED = 4
 SLOW_ESS = 20
+LARGEST = 1e308
 
 
-def least_ess(draws: Array) -> float:
-    """Of (chain, draw, quantity). Ranks see only on which side of a value a draw is, so this is ArviZ's ESS
-    of being above the median or outside the quartiles, for the quantity whose batch means vary most.
+def least_ess(draws: Array, enough: int) -> float:
+    """Of (chain, draw, quantity), for being above the median or outside the quartiles, which is what ranks
+    see.
+
+    Batch means find the slowest of these. Its ESS is ArviZ's, unless they show it to be clearly `enough`.
     """
     chains, count, _ = draws.shape
     rows = draws.reshape(chains * count, -1)
     if count < FEWEST_DRAWS:
         return float(len(rows))
-    low, middle, high = np.sort(rows, axis=0)[np.arange(1, 4) * len(rows) // 4]
-    sides = np.hstack([rows > middle, (rows < low) | (rows > high)])
-    length = max(len(rows) // BATCHES, 1)
-    means = sides[: len(rows) // length * length].reshape(-1, length, sides.shape[1]).mean(axis=1)
-    share = means.mean(axis=0)
-    slowest = np.argmax(np.square(means - share).sum(axis=0) / (share * (1 - share) + 1e-9))
+    ordered, length = np.sort(rows, axis=0), max(len(rows) // BATCHES, 1)
+    low, middle, high = (ordered[quarters * len(rows) // 4] for quarters in (1, 2, 3))
+    sides = np.concatenate([rows > middle, (rows < low) | (rows > high)], axis=1)
+    batches = len(rows) // length
+    means = sides[: batches * length].reshape(batches, length, -1).sum(axis=1) / length
+    share = means.sum(axis=0) / batches
+    errors = np.square(means - share).sum(axis=0) / (batches * (batches - 1) * share * (1 - share) + 1e-9)
+    slowest = errors.argmax()
+    # Even a chain that never moves within a batch would seem to have a draw for each batch.
+    if (rough := 1 / max(errors[slowest], 1 / len(rows))) >= max(enough, 4 * BATCHES):
+        return float(rough)
     return float(arviz().ess(sides[:, slowest].reshape(chains, count).astype(float), method="mean"))
 
 
@@ -37,11 +45,12 @@ def spread(count: int, among: int) -> Array:
     return np.arange(1, count + 1) * among // count - 1
 
 
-def ranks(values: Array, generator: np.random.Generator) -> Array:
-    """For each column, how many of the later rows are below the first. Ties, to rounding, fall at random."""
+def ranks(values: Array, lots: Array) -> Array:
+    """For each column, how many of the later rows are below the first. Uniform `lots` break ties, to
+    rounding.
+    """
+    values = np.fmax(np.minimum(values, LARGEST), -LARGEST)  # NaN counts as the least of all
     truth, draws = values[0], values[1:]
-    with np.errstate(invalid="ignore"):
-        is_tied = (np.abs(draws - truth) < 1e-12 * np.abs(truth)) | (draws == truth)
-    is_tied |= np.isnan(draws) & np.isnan(truth)
-    is_below = ((draws < truth) | np.isnan(truth)) & ~is_tied
-    return np.asarray(is_below.sum(axis=0) + generator.integers(is_tied.sum(axis=0) + 1))
+    rounding = 1e-12 * np.abs(truth)
+    below, not_above = (draws < truth - rounding).sum(axis=0), (draws <= truth + rounding).sum(axis=0)
+    return np.asarray(below + (lots * (not_above - below + 1)).astype(int))

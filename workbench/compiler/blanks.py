@@ -1,4 +1,6 @@
-"""A density that is lowered once, with blanks for its outcomes, and then filled with one data set after another."""
+"""A density that is lowered once, with blanks for its outcomes, and then filled with one data set after
+another.
+"""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,6 +1,7 @@
 """Evaluates nodes of the graph for many values of their variables at once."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 
@@ -14,7 +15,7 @@ def split(rows: Array, shapes: Sequence[Shape]) -> list[Array]:
     """Views of the consecutive arrays that the last axis of `rows` holds."""
     views, start = [], 0
     for shape in shapes:
-        size = int(np.prod(shape))
+        size = prod(shape)
         views.append(rows[..., start : start + size].reshape(*rows.shape[:-1], *shape))
         start += size
     return views

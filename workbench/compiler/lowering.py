@@ -16,7 +16,9 @@ from workbench.language.nodes import Node, constant
 from workbench.language.traversal import varies, walk
 
 
-def lower_density(density: Sum, position: Node, taps: Sequence[Node] = (), blanks: Sequence[Node] = ()) -> Program:
+def lower_density(
+    density: Sum, position: Node, taps: Sequence[Node] = (), blanks: Sequence[Node] = ()
+) -> Program:
     """A program whose total is the density, as a function of the vector `position`.
 
     With `taps` as its outputs, its reverse pass ends at them, and it has no gradient by `position`.

@@ -15,6 +15,7 @@ from workbench.language.traversal import varies, walk
 
 RADIUS = 2
 VAGUE_RANGE = 20
+KEPT_RESULTS = 64
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,19 @@ class PriorDraws:
                     positions[:, step.block], known.numbers.ravel(), where=~np.isnan(known.numbers.ravel())
                 )
         return positions
+
+
+class KeptPriorDraws(PriorDraws):
+    """For many fits under one prior. Each call picks one of a few results, which are drawn once."""
+
+    def __init__(self, posterior: Posterior) -> None:
+        super().__init__(posterior)
+        self._kept: dict[tuple[int, int, bool], Array] = {}
+
+    def __call__(self, generator: np.random.Generator, count: int, keeps_vague: bool = False) -> Array:
+        if (key := (int(KEPT_RESULTS * generator.random()), count, keeps_vague)) not in self._kept:
+            self._kept[key] = super().__call__(np.random.default_rng(key[0]), count, keeps_vague)
+        return self._kept[key].copy()
 
 
 def _draws(step: _Step, positions: Array, generator: np.random.Generator) -> Array:

@@ -1,7 +1,7 @@
 """A checked model: its variables, the terms of its log density, and its named values."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum
 
 from workbench.errors import Place
@@ -78,7 +78,14 @@ class Term:
         return [self.value, *(self.law.nodes if self.law else ())]
 
     def map(self, change: Callable[[Node], Node]) -> "Term":
-        return replace(self, value=change(self.value), law=self.law and self.law.map(change))
+        return Term(
+            self.name,
+            self.role,
+            change(self.value),
+            self.law and self.law.map(change),
+            self.place,
+            self.cells,
+        )
 
 
 @dataclass(frozen=True)

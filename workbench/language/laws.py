@@ -71,7 +71,7 @@ class Law:
         count = len(self.arguments)
         bounds = iter(nodes[count:])
         lower, upper = (None if bound is None else next(bounds) for bound in (self.lower, self.upper))
-        return replace(self, arguments=tuple(nodes[:count]), lower=lower, upper=upper)
+        return Law(self.distribution, tuple(nodes[:count]), lower, upper, self.is_ordered, self.levels)
 
     def map(self, change: Callable[[Node], Node]) -> "Law":
         return self.with_nodes([change(node) for node in self.nodes])

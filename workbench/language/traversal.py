@@ -1,6 +1,6 @@
 """Walking and rebuilding graphs. Nothing here recurses, so a graph may be of any depth."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -13,19 +13,22 @@ def walk(roots: Iterable[Node], enters: Callable[[Node], bool] | None = None) ->
     """Every node under `roots`, each after its arguments. A node that fails `enters` is a leaf."""
     order: list[Node] = []
     seen: set[Node] = set()
-    pending = [(root, False) for root in reversed(list(roots))]
-    while pending:
-        node, is_ready = pending.pop()
-        if is_ready:
-            order.append(node)
-        elif node not in seen:
-            seen.add(node)
-            if (enters is None or enters(node)) and node.args:
-                pending.append((node, True))
-                pending += [(arg, False) for arg in reversed(node.args)]
-            else:
+    path: list[tuple[Node, Iterator[Node]]] = []
+    rest = iter(roots)
+    while True:
+        for node in rest:
+            if node not in seen:
+                seen.add(node)
+                if (enters is None or enters(node)) and node.args:
+                    path.append((node, rest))
+                    rest = iter(node.args)
+                    break
                 order.append(node)
-    return order
+        else:
+            if not path:
+                return order
+            node, rest = path.pop()
+            order.append(node)
 
 
 def varies(node: Node) -> bool:
@@ -52,7 +55,7 @@ def is_discrete(node: Node) -> bool:
 
 def with_args(node: Node, args: Sequence[Node]) -> Node:
     """`node` on other arguments of the same shapes."""
-    if all(new is old for new, old in zip(args, node.args, strict=True)):
+    if tuple(args) == node.args:
         return node
     if node.op == "take":
         return take(args[0], node.detail)
@@ -89,6 +92,8 @@ class Substitution:
         )
 
     def __call__(self, root: Node) -> Node:
+        if not self._enters(root):
+            return self.done.get(root, root)
         for node in walk([root], self._enters):
             if self._enters(node):
                 self.done[node] = with_args(node, [self.done.get(arg, arg) for arg in node.args])

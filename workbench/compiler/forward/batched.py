@@ -95,4 +95,8 @@ class Batched:
 
 
 def _stack(value: Array, shape: tuple[int, ...]) -> Array:
-    return np.ascontiguousarray(value if np.shape(value) == shape else np.broadcast_to(value, shape), float)
+    if np.shape(value) == shape:
+        return np.ascontiguousarray(value, float)
+    stack = np.empty(shape)
+    stack[...] = value
+    return stack

@@ -58,6 +58,8 @@ def integrate_out(posterior: Posterior) -> Posterior | None:
     is_plain = posterior.rewrites and posterior.is_unconstrained and not posterior.integrated
     if not is_plain or any(variable.is_latent for variable in posterior.variables):
         return None
+    if all(variable.node.size == 1 for variable in posterior.variables):  # every step needs an array
+        return None
     best, marginal = posterior, Marginal()
     while True:
         step = Step(marginal, best.variables, posterior.graph.terms, posterior.plan.others)
