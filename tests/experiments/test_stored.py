@@ -62,6 +62,13 @@ def test_a_stored_sweep_is_reported_and_resumed(copy):
     assert (directory / "n=20/.written").read_text() == (STORED / "sweep/n=20/.written").read_text()
 
 
+def test_a_stored_calibration_opens_whole_and_is_reported(copy):
+    outcome = load_outcome(STORED / "calibration")
+    assert outcome["exact"].figures["quantities"]["p"]["coverage"]["0.9"] == pytest.approx(0.9)
+    assert outcome.arrays["exact/ranks"][:3].tolist() == [[77, 36], [95, 4], [11, 11]]
+    assert "20 fits would show a shift of 0.9" in report(copy("calibration")).read_text()
+
+
 def test_stored_runs_are_reported_compared_and_replaced(copy):
     posterior, lab = copy("posterior-unlisted"), copy("lab-unlisted")
     assert "2.05" in report(posterior).read_text()

@@ -122,6 +122,15 @@ _KEYS = {
     "monte_carlo": ["expect", "truth", "observed", "error", "relative_error", "replications", "data"],
     "resample": ["level", "alpha", "resamples", "data"],
     "density": ["variables", "response", "at", *_SMOOTHING],
+    "calibration": [
+        "chains",
+        "keep",
+        "observed",
+        "simulate",
+        "ranked_draws",
+        "max_draws",
+        "false_alarm_rate",
+    ],
 }
 _SHORT = {
     "posterior": {"chains": 2, "draws": 12, "warmup": 25},
@@ -129,6 +138,7 @@ _SHORT = {
     "monte_carlo": {"draws": 300},
     "resample": {"resamples": 40},
     "density": {},
+    "calibration": {"replications": 2, "draws": 12, "warmup": 25},
 }
 
 

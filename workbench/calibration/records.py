@@ -1,30 +1,34 @@
 """A sampler's fits side by side, as they are stored."""
 
-from collections.abc import Mapping
-from dataclasses import fields
-
 import numpy as np
 
 from workbench.calibration.replication import Fit, State
+from workbench.lab.outcome import Outcome
 from workbench.language.folding import Array
 
 CAUSE_CHARACTERS = 300
-_TYPES = {"state": np.int8, "cause": object, "ranks": np.int16, "ess": float, "seconds": float}
+_TYPES = {
+    "ranks": np.int16,
+    "ranked_draws": np.int16,
+    "draws": np.int64,
+    "ess": float,
+    "divergences": np.int64,
+    "cause": object,
+    "state": np.int8,  # last, so that Ctrl-C leaves no fit half entered
+}
 
 
 class Records:
-    """For each field of a `Fit`, an array with a row for each replication."""
+    """For each field of a `Fit`, an array with a row for each replication. Only the `seconds` are summed."""
 
     def __init__(self, label: str, replications: int, quantities: int) -> None:
-        self.label, blank = label, Fit(State.PENDING)
+        self.label, self.seconds, blank = label, 0.0, Fit(State.PENDING)
         self.resumed_from: int | None = None
         self._arrays = {
-            field.name: np.full(
-                (replications, quantities) if field.name == "ranks" else replications,
-                getattr(blank, field.name),
-                _TYPES.get(field.name, np.int64),
+            name: np.full(
+                (replications, quantities) if name == "ranks" else replications, getattr(blank, name), kind
             )
-            for field in fields(Fit)
+            for name, kind in _TYPES.items()
         }
 
     def __getitem__(self, name: str) -> Array:
@@ -35,18 +39,20 @@ class Records:
         return np.flatnonzero(self["state"] == state)
 
     def enter(self, number: int, fit: Fit) -> None:
-        """The state comes last, so that Ctrl-C leaves no fit half entered."""
-        for name, rows in reversed(self._arrays.items()):
+        self.seconds += fit.seconds
+        for name, rows in self._arrays.items():
             rows[number] = fit.cause[:CAUSE_CHARACTERS] if name == "cause" else getattr(fit, name)
 
     def arrays(self) -> dict[str, Array]:
         return {f"{self.label}/{name}": rows for name, rows in self._arrays.items()}
 
-    def take_up(self, stored: Mapping[str, Array]) -> int:
+    def take_up(self, stored: Outcome) -> int:
         """Takes the stored fits, but for those that failed. It gives how many replications those need."""
-        kept = np.flatnonzero(np.isin(stored.get(f"{self.label}/state", []), (State.RANKED, State.UNUSABLE)))
+        states = stored.arrays.get(f"{self.label}/state", [])
+        kept = np.flatnonzero(np.isin(states, (State.RANKED, State.UNUSABLE)))
+        self.seconds = sum(run.figures["seconds"] for run in stored.runs if run.label == self.label)
         self.resumed_from = len(kept)
         if 0 < (needed := int(kept.max(initial=-1)) + 1) <= len(self["state"]):
             for name, rows in self.arrays().items():
-                rows[kept] = stored[name][kept]
+                rows[kept] = stored.arrays[name][kept]
         return needed

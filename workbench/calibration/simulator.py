@@ -121,7 +121,7 @@ class GraphSimulator(Simulator):
         self._graph = graph
         # An outcome that is also a latent is drawn once, as that.
         self._drawn = {v.name: v for v in (*graph.observed, *graph.parameters) if not v.is_imputed}
-        first = self._tangle(np.random.default_rng(0), 1)
+        first = self._tangle(np.random.default_rng(0), BLOCK)
         self._replicator = Replicator(graph, list(self._drawn.values()), first)
         self.block = min(BLOCK, self._replicator.block)
         likelihood = [t for t in template.graph.terms if t.role is Role.LIKELIHOOD]

@@ -51,7 +51,7 @@ def _chance_of_leaving(count: int, pointwise: float) -> float:
 @lru_cache(maxsize=16)
 def _log_chances(count: int) -> Array:
     """For each of `_POINTWISE`. The floor, which rises with them, is above the rounding of the sums."""
-    chances = np.clip([_chance_of_leaving(count, each) for each in _POINTWISE], 10 * _POINTWISE, 1)
+    chances = np.clip([_chance_of_leaving(count, each) for each in _POINTWISE], _POINTWISE, 1)
     return np.asarray(np.log(np.maximum.accumulate(chances)))
 
 

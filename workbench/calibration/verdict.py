@@ -17,7 +17,8 @@ from workbench.language.cells import listing
 from workbench.language.folding import Array
 from workbench.results.stops import STOPPED, Stop
 from workbench.results.wording import count, percent
-from workbench.samplers.options import Sampler
+from workbench.samplers.options import Sampler, Settings
+from workbench.schema import chosen_seed
 
 INTERVALS = (0.5, 0.8, 0.9, 0.95)
 TOLERATED_FAILURES = 0.01
@@ -26,23 +27,32 @@ MOST_DESCRIBED = 4
 COARSE_SHIFT = 1
 """Posterior sds. A calibration that could miss so much shows little."""
 
+ONE_CHAIN = (
+    "Each fit had one chain, which may keep to one mode of several. `chains: 4` can show if that is why."
+)
+
 
 def judge(
     samplers: Sequence[Sampler],
     records: Sequence[Records],
     names: Sequence[str],
     procedure: Procedure,
-    seed: int,
+    settings: Settings,
     stop: Stop | None = None,
 ) -> Outcome:
     """Bonferroni's correction is over every test of every quantity and sampler."""
     tests = len(uniformity.TESTS) * len(names) * len(samplers)
-    jitter = generator_for(seed, Stream.JITTER).random((procedure.replications, len(names)))
-    verdicts = [_Verdict(own, names, jitter, tests, procedure.false_alarm_rate / tests) for own in records]
+    jitter = generator_for(chosen_seed(settings.seed), Stream.JITTER).random(
+        (procedure.replications, len(names))
+    )
+    verdicts = [_Verdict(own, names, jitter, tests, procedure) for own in records]
     arrays = {"quantities": np.array(names)}
     for verdict in verdicts:
         arrays |= verdict.arrays()
-    runs = (verdict.entry(sampler.name, stop) for sampler, verdict in zip(samplers, verdicts, strict=True))
+    runs = (
+        verdict.entry(sampler.name, settings.chains, stop)
+        for sampler, verdict in zip(samplers, verdicts, strict=True)
+    )
     return Outcome(tuple(runs), {**procedure.model_dump(), "tests": tests}, arrays)
 
 
@@ -50,14 +60,21 @@ class _Verdict:
     """A rank plus uniform `jitter`, over the number of possible ranks, is uniform for any number of draws."""
 
     def __init__(
-        self, records: Records, names: Sequence[str], jitter: Array, tests: int, level: float
+        self, records: Records, names: Sequence[str], jitter: Array, tests: int, procedure: Procedure
     ) -> None:
-        self._records, self._names, self._tests, self._level = records, names, tests, level
+        self._records, self._names, self._tests, self._level = (
+            records,
+            names,
+            tests,
+            procedure.false_alarm_rate / tests,
+        )
         self._counts = {state: len(records.having(state)) for state in State}
         self._rows = rows = records.having(State.RANKED)
         self._quantiles = (records["ranks"][rows] + jitter[rows]) / (records["ranked_draws"][rows, None] + 1)
         self._tested = uniformity.tested(self._quantiles) if len(rows) > 1 else None
-        self._slow = int((records["ess"][rows] < np.minimum(SLOW_ESS, records["draws"][rows] / 4)).sum())
+        # Few draws, if no more were asked for, are no sign of slow mixing.
+        needed = np.minimum(min(SLOW_ESS, procedure.ranked_draws), records["draws"][rows] / 4)
+        self._slow = int((records["ess"][rows] < needed).sum())
         self._diverged = int(np.count_nonzero(records["divergences"][rows]))
 
     def arrays(self) -> dict[str, Array]:
@@ -67,7 +84,7 @@ class _Verdict:
             own["band"] = np.stack(uniformity.band(len(self._rows), self._level))
         return self._records.arrays() | {f"{self._records.label}/{name}": each for name, each in own.items()}
 
-    def entry(self, sampler: str, stop: Stop | None) -> Entry:
+    def entry(self, sampler: str, chains: int, stop: Stop | None) -> Entry:
         records, counts = self._records, self._counts
         figures: dict[str, Any] = {
             "sampler": sampler,
@@ -76,7 +93,7 @@ class _Verdict:
             "slow": self._slow,
             "diverged": self._diverged,
             "divergences": int(records["divergences"].sum()),
-            "seconds": float(records["seconds"].sum()),
+            "seconds": records.seconds,
             **({} if records.resumed_from is None else {"resumed_from": records.resumed_from}),
             "quantities": {},
         }
@@ -88,6 +105,7 @@ class _Verdict:
             figures |= {"ranked_draws": ranked, "detectable": {"shift": shift, "width": width}}
             figures["quantities"] = quantities = dict(self._quantities(self._tested))
             problems += _errors(quantities)
+            notes += [ONE_CHAIN] * (chains == 1 and _is_too_narrow(quantities))
             notes.append(self._power(shift, width))
         elif counts[State.RANKED] and not counts[State.PENDING]:
             problems.append("One fit can show nothing. Ask for more `replications`.")
@@ -170,6 +188,10 @@ def _findings(name: str, failed: dict[str, bool], mean: float, sd: float) -> Ite
     ]
     found = [words for is_found, _, words in sorted(errors, reverse=True) if is_found]
     yield from found or ["wrongly shaped"] * int(failed["shape"])
+
+
+def _is_too_narrow(quantities: dict[str, dict[str, Any]]) -> bool:
+    return any("too narrow" in figures["findings"] for figures in quantities.values())
 
 
 def _errors(quantities: dict[str, dict[str, Any]]) -> Iterator[str]:

@@ -26,16 +26,17 @@ from workbench.experiments.opening import Opened, placing
 from workbench.experiments.plan import model_of
 from workbench.experiments.progress import progress_bar, say
 from workbench.experiments.request import RunRequest
+from workbench.experiments.resuming import marks_of
 from workbench.interrupts import deferred
 from workbench.lab.outcome import Outcome
-from workbench.lab.storage import save_outcome
+from workbench.lab.storage import load_outcome, save_outcome
 from workbench.language.cells import listing
 from workbench.model import Model
 from workbench.results.diagnostics import arviz
 from workbench.results.stops import Stop, stop_by
 from workbench.samplers.pace import Halt, Pace, TimeLimit, no_progress
 from workbench.schema import Whole
-from workbench.stored import ARRAYS, REPORT, load_arrays, reading, writing
+from workbench.stored import ARRAYS, REPORT, SUMMARY, reading, writing
 from workbench.tasks.executor import Executor, Lost
 from workbench.versions import build
 
@@ -122,6 +123,8 @@ class _Plan:
     def describe(self) -> list[str]:
         quantities, unused = self.quantities, self.calibration.unused
         notices = [*self.model.notices, *quantities.remarks()]
+        if self.model.truth and self.experiment.simulate is None:
+            notices.append(f"The data has no outcome, so {listing(self.model.observed)} is taken for one.")
         notices += [f"A calibration leaves out {listing(unused)}."] * bool(unused)
         return [
             *self.model.describe(),
@@ -134,7 +137,7 @@ class _Plan:
         """More replications or samplers may be added."""
         free = ("data", "samplers", "replications", "false_alarm_rate", "time_limit", "checkpoint_seconds")
         settings = {key: value for key, value in self.calibration.resolved().items() if key not in free}
-        settings |= {"model": self.model.source.text, "build": build()}
+        settings |= {"model": marks_of(self.model), "build": build()}
         runs = {sampler.label: sampler.spelled() for sampler in self.experiment.samplers}
         return Identity.of(settings, self.model.used_data, runs=runs)
 
@@ -149,9 +152,9 @@ class _Conduct:
         self.stop: Stop | None = None
 
     def take_up(self) -> None:
-        if (path := self._directory / ARRAYS).exists():
-            stored = load_arrays(path)
-            with reading(path):
+        if (self._directory / SUMMARY).exists():
+            stored = load_outcome(self._directory)
+            with reading(self._directory / ARRAYS):
                 needed = max(records.take_up(stored) for records in self._records)
             if needed > self._plan.procedure.replications:
                 raise cannot_resume(self._directory, f"it has {needed:,} replications already")
@@ -197,7 +200,9 @@ class _Conduct:
     def _store(self) -> Outcome:
         plan, experiment = self._plan, self._plan.experiment
         names = plan.quantities.names
-        outcome = judge(experiment.samplers, self._records, names, plan.procedure, experiment.seed, self.stop)
+        outcome = judge(
+            experiment.samplers, self._records, names, plan.procedure, experiment.settings, self.stop
+        )
         entries = {"data_hash": plan.model.data_hash, "notices": list(plan.quantities.remarks())}
         outcome = replace(outcome, entries={**outcome.entries, **entries})
         with writing(self._directory):

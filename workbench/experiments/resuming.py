@@ -41,8 +41,13 @@ def identity_of(plan: Plan) -> Identity:
         for each in choices
     }
     draws = {each.label: each.options.draws or experiment.settings.draws for each in experiment.samplers}
-    model = [plan.model.source.text.strip(), *_probes(plan.model)]
-    return Identity.of(settings | {"model": model}, plan.model.used_data, runs=runs, draws=draws)
+    return Identity.of(
+        settings | {"model": marks_of(plan.model)}, plan.model.used_data, runs=runs, draws=draws
+    )
+
+
+def marks_of(model: Model) -> list[str]:
+    return [model.source.text.strip(), *_probes(model)]
 
 
 def _probes(model: Model) -> list[str]:

@@ -9,7 +9,7 @@ from workbench.lab.outcome import Entry, Outcome
 from workbench.report.formats import MISSING, compact, duration, figures, percent, shorten
 from workbench.report.parts import Table
 
-MOST_PRINTED = 8
+MOST_PRINTED = 12
 _COUNTS = ("ranked", "failed", "diverged", "slow")
 
 
@@ -20,7 +20,7 @@ def tables(outcome: Outcome) -> Iterator[Table]:
             run.label,
             *(f"{run.figures[key]:,}" for key in _COUNTS),
             compact(run.figures.get("draws", nan)),
-            compact(run.figures.get("ranked_draws", nan)),
+            str(run.figures.get("ranked_draws", MISSING)),
             duration(run.figures["seconds"]),
             run.status,
         ]
