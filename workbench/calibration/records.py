@@ -48,7 +48,7 @@ class Records:
 
     def take_up(self, stored: Outcome) -> int:
         """Takes the stored fits, but for those that failed. It gives how many replications those need."""
-        states = stored.arrays.get(f"{self.label}/state", [])
+        states = stored.arrays.get(f"{self.label}/state", np.empty(0))
         kept = np.flatnonzero(np.isin(states, (State.RANKED, State.UNUSABLE)))
         self.seconds = sum(run.figures["seconds"] for run in stored.runs if run.label == self.label)
         self.resumed_from = len(kept)
