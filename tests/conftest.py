@@ -1,10 +1,13 @@
 import gc
+import signal
 
 import numpy as np
 import pytest
 
 # With PyMC and the plotting libraries loaded, each full collection walks a million objects.
 gc.set_threshold(100_000)
+# A shell's background jobs ignore Ctrl-C, and so would the processes that tests start.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -26,13 +26,12 @@ LONG = SMALL | {
     "checkpoint_seconds": 0,
 }
 SIGNALLING = """
-import os, signal, sys
+import os, sys
 from workbench.cli.main import main
 from workbench.experiments import conduct
 from workbench.samplers import driver
 
 number, steps = int(sys.argv.pop()), int(sys.argv.pop())
-signal.signal(signal.SIGINT, signal.default_int_handler)
 driver.TURN_SECONDS = 0
 conduct.no_progress = lambda done, planned: done >= steps and os.kill(os.getpid(), number)
 main()

@@ -181,12 +181,8 @@ def test_ctrl_c_stops_a_call_that_would_never_end():
             time.sleep(60)
         return normal(x)
 
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.warns(wb.SuspectRunWarning, match="interrupted"):
-            wb.sample(endless, size=2, cores=2, **QUICK)
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    with pytest.warns(wb.SuspectRunWarning, match="interrupted"):
+        wb.sample(endless, size=2, cores=2, **QUICK)
     assert next(calls) == 201
 
 

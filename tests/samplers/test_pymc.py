@@ -15,7 +15,7 @@ from scipy import special, stats
 import workbench as wb
 from workbench.compiler.pymc.steps import STEPPERS, Nuts
 from workbench.samplers.options import OPTIONS, Sampler, Settings
-from workbench.samplers.pace import Pace
+from workbench.samplers.pace import Pace, TimeLimit
 from workbench.samplers.pymc import PymcRunner
 from workbench.samplers.runner import Request
 
@@ -248,11 +248,12 @@ def test_ctrl_c_stops_at_once_and_leaves_no_process(cores, uncompiled):
     assert logging.root.manager.disable == logging.NOTSET
 
 
-def test_the_time_limit_keeps_the_first_draws_of_every_chain(uncompiled):
-    settings = {"sampler": "pymc.slice", "warmup": 0, "thin": 20, "cores": 2}
-    with pytest.warns(wb.SuspectRunWarning, match="reached its `time_limit`"):
-        tree = sample(*COIN, **settings, draws=10**6, time_limit=0.5)
+def test_the_time_limit_keeps_the_first_draws_of_every_chain(uncompiled, monkeypatch):
+    settings, turns = {"sampler": "pymc.slice", "warmup": 0}, []
     first = sample(*COIN, **settings, draws=1)
+    monkeypatch.setattr(TimeLimit, "is_up", property(lambda _: len(turns) >= 4))
+    with pytest.warns(wb.SuspectRunWarning, match="reached its `time_limit`"):
+        tree = sample(*COIN, **settings, draws=10**6, progress=lambda *report: turns.append(report))
     assert tree.posterior.isel(draw=[0]).equals(first.posterior)
 
 
