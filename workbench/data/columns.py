@@ -59,6 +59,7 @@ class Wanted:
 
     The model computes with `numbers`, and relies on the order of the labels of `ranked`. With `is_sequence`,
     it relies on the order of the rows. With `takes_rest`, it takes the columns that it does not name too.
+    With `takes_truths`, it takes any column of `yes` and `no` as truth values.
     """
 
     required: frozenset[str] = frozenset()
@@ -67,3 +68,4 @@ class Wanted:
     ranked: frozenset[str] = frozenset()
     is_sequence: bool = False
     takes_rest: bool = False
+    takes_truths: bool = False

@@ -44,16 +44,28 @@ def interpret(part: Contents, wanted: Wanted, source: DataFile | None) -> Conten
         if not (is_named or wanted.takes_rest):
             continue
         needs_numbers = name in wanted.numbers or not is_named
-        if isinstance(column, Unread):
-            columns[name], own = column.read(name, needs_numbers)
-            notices += own
-        elif column.values.dtype == object:
-            interpreter = Interpreter(name, column, needs_numbers, source)
-            labels, positions = factorise(column.values.ravel().tolist())
-            values = interpreter.from_labels(labels, positions).reshape(column.values.shape)
-            columns[name] = replace(column, values=values)
-            notices += interpreter.notices
+        columns[name], own = _read(name, column, needs_numbers, source)
+        if wanted.takes_truths and _is_yes_or_no(columns[name].values):
+            columns[name], own = _read(name, column, True, source)
+        notices += own
     return replace(part, columns=columns, notices=tuple(notices))
+
+
+def _read(
+    name: str, column: Column, needs_numbers: bool, source: DataFile | None
+) -> tuple[Column, list[str]]:
+    if isinstance(column, Unread):
+        return column.read(name, needs_numbers)
+    if column.values.dtype != object:
+        return column, []
+    interpreter = Interpreter(name, column, needs_numbers, source)
+    labels, positions = factorise(column.values.ravel().tolist())
+    values = interpreter.from_labels(labels, positions).reshape(column.values.shape)
+    return replace(column, values=values), interpreter.notices
+
+
+def _is_yes_or_no(values: NDArray[Any]) -> bool:
+    return values.dtype == object and all(not cell or cell.lower() in ("yes", "no") for cell in values.flat)
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """Giving a config's data to a user's function."""
 
 import inspect
+import linecache
 import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
@@ -10,6 +11,7 @@ from workbench.errors import InputError, Place, Source, did_you_mean
 
 WHOLE = "data"
 _LOOK_UP = re.compile(r"""\b(\w+)\[["']([^"'\n]+)["']\]""")
+_ANSWER = re.compile(r"""["'](yes|no)["']""", re.IGNORECASE)
 _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
 _GATHERING = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
@@ -51,9 +53,13 @@ def wanted_by(function: Callable[..., Any], skipped: int = 0, parameters: Collec
     """The names of its arguments, and those that it looks up in one, as in `data["y"]`."""
     arguments = [each for each in (arguments_of(function) or [])[skipped:] if each.name not in parameters]
     names = {each.name for each in arguments if each.kind not in _GATHERING}
-    looked_up = {name for owner, name in _LOOK_UP.findall(source_of(function).text) if owner in names}
+    source = source_of(function)
+    looked_up = {name for owner, name in _LOOK_UP.findall(source.text) if owner in names}
     optional = {each.name for each in arguments if each.default is not each.empty}
-    return Wanted(frozenset((names - optional - {WHOLE}) | looked_up), frozenset(optional))
+    required = frozenset((names - optional - {WHOLE}) | looked_up)
+    # To NumPy the text "no" is true. But code that compares with it, or that cannot be seen, gets the text.
+    code = "".join(linecache.getlines(source.file))
+    return Wanted(required, frozenset(optional), takes_truths=bool(code) and not _ANSWER.search(code))
 
 
 def data_keywords(
