@@ -37,7 +37,8 @@ def override(document: Document, assignment: str) -> None:
             if key != (SWEEP,):
                 group.pop(name, None)
         name, value = f"{SWEEP}.{name}", [value]
-    document.typed.add(assign(document, name, value, place))
+    key = assign(document, name, value, place)  # which may give `document` another set
+    document.typed.add(key)
 
 
 def assign(document: Document, name: str, value: Any, place: Place | None) -> Key:
