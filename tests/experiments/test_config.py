@@ -53,6 +53,8 @@ LAUGHS = "data:\n  a0: &a0 [1, 1]\n" + "".join(
         ("samplers: []", "2: `samplers` is empty"),
         ("simulate:\n  value: {p: 1}", "3: .* Did you mean `values`"),
         ("data:\n  n: 1\n  y: [[1], [1, 2]]", "4: `y` is ragged"),
+        ("data: {y: [1,200, 2,500]}", "2: A comma ends a value"),
+        ("data: {y: [" + "950, 1,200.5, " * 30 + "3]}", "2: A comma ends a value"),
         ("data: {y: [1,000]}", "2: A comma ends a value"),
         ("data: {n: 1,500}", "2: `500` has no value"),
         ("data: {n:20}", "2: `n:20` has no value"),

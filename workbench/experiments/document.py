@@ -35,6 +35,10 @@ _IDENTIFIER = re.compile(r"0\d+")
 _JSON_NUMBER = r"-?(?:0|[1-9]\d{0,17})(?:\.\d++)?(?:[eE][-+]?\d++)?"
 _ROW = rf"\[\s*+{_JSON_NUMBER}(?:\s*+,\s*+{_JSON_NUMBER})*+\s*+\]"
 _ARRAY = re.compile(rf"{_ROW}|\[\s*+{_ROW}(?:\s*+,\s*+{_ROW})*+\s*+\]".replace(r"\s", r"[ \n]"), re.ASCII)
+_GROUPED = r"-?\d{1,3}(?:,\d{3})++(?:\.\d++)?"
+# A list whose numbers stand apart, but for commas that could each set off thousands.
+_SPACED_ROW = re.compile(rf"\[\s*+(?:(?:{_GROUPED}|[-+.\w]++)(?:,\s++|\s*+(?=\]))){{2,}}+\]")
+_NO_COMMAS = "A comma ends a value here. Write numbers without commas, as in 1000."
 _ARRAY_STYLE = "["
 _LONG_ARRAY = 200  # characters
 
@@ -108,7 +112,7 @@ class _Reader:
         self.yaml = YAML(typ="safe", pure=True)
         self.yaml.Scanner = _Scanner
         self.yaml.max_depth = limits.CONFIG_DEPTH
-        self.file = file
+        self.file, self.text = file, text
         self.lines = text.split("\n")
         self.places: dict[Key, Place] = {(): Place(file)}
         self.sizes: dict[int, int] = {}
@@ -169,6 +173,9 @@ class _Reader:
             )
         if isinstance(node, MappingNode):
             return self.mapping(node, key)
+        row = _SPACED_ROW.match(self.text, node.start_mark.index)
+        if row and ", " in row[0] and re.search(_GROUPED, row[0]):
+            raise InputError(_NO_COMMAS, self.place(node))
         if isinstance(node, SequenceNode):
             return [self.entry(item, item, (*key, position)) for position, item in enumerate(node.value)]
         assert isinstance(node, ScalarNode)
@@ -180,7 +187,7 @@ class _Reader:
             self.places[key] = place
         split = re.search(r"\d,$", place.text[max(place.start - 2, 0) : place.start])
         if split and re.fullmatch(r"0\d\d(\.\d*)?", place.text[place.start : place.end]):
-            raise InputError("A comma ends a value here. Write numbers without commas, as in 1000.", place)
+            raise InputError(_NO_COMMAS, place)
         return self.value(node, key)
 
     def mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
