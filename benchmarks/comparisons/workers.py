@@ -55,7 +55,7 @@ def _configs(share: float) -> dict[str, dict[str, Any]]:
         | {"kind": "calibration", "replications": int(REPLICATIONS * share), "seed": 1},
         "sweep": regression | {"draws": DRAWS, "sweep": {"seed": list(range(int(COMBINATIONS * share)))}},
         "chains": {
-            "model": "b[10] ~ Normal(0, 1); y ~ Bernoulli(inv_logit(X @ b))",
+            "model": "b[10] ~ Normal(0, 1); y ~ Bernoulli(sigmoid(X @ b))",
             "data": {"X": rows, "y": (rows[:, 0] > generator.logistic(size=1000)).astype(int)},
             "samplers": ["nuts"],
             "draws": int(DRAWS * share),

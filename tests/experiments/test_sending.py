@@ -25,8 +25,8 @@ FILES = {
     "study/own.yaml": "model: own.py:density\nsize: 1\nsamplers: [metropolis]\nchains: 2\n"
     "draws: 50\nwarmup: 50\nseed: 3\n",
     "study/own.py": "from shapes.bowl import depth\n\ndef density(x):\n    return -depth(x)\n",
-    "study/shapes/bowl.py": "import centre\n\ndef depth(x):\n    return (x[0] - centre.AT) ** 2\n",
-    "study/centre.py": "AT = 4\n",
+    "study/shapes/bowl.py": "import tabnanny as centre\n\ndef depth(x):\n    return (x[0] - centre.AT) ** 2\n",
+    "study/tabnanny.py": "AT = 4\n",  # it hides a module of Python's own
 }
 
 
@@ -75,7 +75,7 @@ def test_a_folder_from_a_worker_is_the_one_that_is_made_here(cluster, config, la
             "study/groups.model:2",
         ),
         ("study/fit.yaml", "study/rows.csv", None, "study/fit.yaml:2: There is no file `study/rows.csv`"),
-        ("study/own.yaml", "study/centre.py", "\nAT = 1 / 0\n", 'study/centre.py", line 2'),
+        ("study/own.yaml", "study/tabnanny.py", "\nAT = 1 / 0\n", 'study/tabnanny.py", line 2'),
     ],
 )
 def test_an_error_on_a_worker_names_the_users_file_and_line(cluster, config, file, text, shown):

@@ -170,3 +170,10 @@ def test_the_death_of_the_scheduler_is_an_error(tmp_path):
             doomed.scheduler.kill()
             with pytest.raises(ClusterError, match=r"was lost.*--resume"):
                 list(finished)
+
+
+def test_the_data_of_a_run_that_was_killed_is_dropped_once_it_is_idle(monkeypatch):
+    monkeypatch.setattr(cluster_worker, "IDLE_SECONDS", 0)
+    monkeypatch.setitem(cluster_worker._runs, "killed", cluster_worker._Run(b""))
+    cluster_worker._drop_when_idle("killed")
+    assert not cluster_worker._runs

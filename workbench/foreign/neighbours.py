@@ -5,7 +5,7 @@ import linecache
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import decode_source, spec_from_file_location
 from pathlib import Path
 from typing import Any
@@ -53,18 +53,20 @@ class Loader(SourceFileLoader):
 class _SentModules:
     @staticmethod
     def find_spec(name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
-        for folder in sys.path if path is None else path:
+        folders = list(sys.path if path is None else path)
+        for place, folder in enumerate(folders):
             stem = Path(folder, name.rpartition(".")[2])
             for file in filter(is_sent, (stem / "__init__.py", stem.with_suffix(".py"))):
-                return spec_from_file_location(name, file, loader=Loader(name, str(file)))
-            if is_sent(stem):
+                if not getattr(PathFinder.find_spec(name, folders[:place]), "origin", None):
+                    return spec_from_file_location(name, file, loader=Loader(name, str(file)))
+            if is_sent(stem) and not getattr(PathFinder.find_spec(name, folders), "origin", None):
                 spec = ModuleSpec(name, None, is_package=True)
                 spec.submodule_search_locations = [str(stem)]
                 return spec
         return None
 
 
-def find_sent_modules() -> None:
-    """After all others, so that no installed package is hidden by a folder of the same name."""
-    if _SentModules not in sys.meta_path:
-        sys.meta_path.append(_SentModules)
+def find_sent_modules(path: Path) -> None:
+    """If the model's file was sent, its neighbours are found as if they were on the disk."""
+    if is_sent(path) and _SentModules not in sys.meta_path:
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), _SentModules)

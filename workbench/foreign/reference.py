@@ -108,7 +108,7 @@ def _imported(path: Path) -> Iterator[ModuleType]:
     folder, name = str(path.parent), f"workbench_model_{path.stem.replace('.', '_')}"
     _forget_neighbours()
     invalidate_caches()
-    find_sent_modules()
+    find_sent_modules(path)
     if is_lent := folder not in sys.path:
         _lent[folder] = frozenset(sys.modules)
     spec = spec_from_file_location(name, path, loader=Loader(name, str(path)))

@@ -145,6 +145,7 @@ class Workers:
             # That worker has only just joined or, if it was supplied before this was sent, has dropped it.
             if self._supplied_at.get(outcome, inf) <= supplies:
                 del self._supplied_at[outcome]
+                self._cluster.threads.pop(outcome, None)  # another may have taken its address
             self._supply(at_once=True)
             self.submit(batch)
 

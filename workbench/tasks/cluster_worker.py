@@ -43,7 +43,11 @@ def describe() -> dict[str, str]:
 class _Run:
     def __init__(self, packed: bytes) -> None:
         self._packed, self._lock, self._thread = packed, threading.Lock(), threading.local()
-        self.used = monotonic()
+        self._used, self._busy = monotonic(), set[int]()
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._busy and monotonic() > self._used + IDLE_SECONDS
 
     @cached_property
     def _unpacked(self) -> tuple[Parcel, Duty]:
@@ -54,10 +58,13 @@ class _Run:
     def do(self, batch: bytes) -> Done:
         with self._lock:
             parcel, duty = self._unpacked
-        with parcel.in_place_of_disk():
-            done = run_batch(duty.task, partial(self._ready, duty), pickle.loads(batch))
-        self.used = monotonic()
-        return done
+        self._busy.add(threading.get_ident())
+        try:
+            with parcel.in_place_of_disk():
+                return run_batch(duty.task, partial(self._ready, duty), pickle.loads(batch))
+        finally:
+            self._used = monotonic()
+            self._busy.remove(threading.get_ident())
 
     def _ready(self, duty: Duty) -> Any:
         """Each thread is set up for itself, so that tasks share nothing that changes."""
@@ -79,7 +86,7 @@ def drop(token: str) -> None:
 
 
 def _drop_when_idle(token: str) -> None:
-    while monotonic() < getattr(_runs.get(token), "used", -IDLE_SECONDS) + IDLE_SECONDS:
+    while not getattr(_runs.get(token), "is_idle", True):
         sleep(1)
     drop(token)
 
