@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,6 +33,7 @@ combination to end."""
 
 class Reading(NamedTuple):
     seconds: float
+    cpu_seconds: float
     ended: int
     mebibytes: float
 
@@ -46,10 +48,16 @@ def run(plan: Plan) -> Section:
     ]
     spans = list(pairwise(marks))
     times = [1000 * (last.seconds - first.seconds) / (last.ended - first.ended) for first, last in spans]
+    cpu = [
+        1000 * (last.cpu_seconds - first.cpu_seconds) / (last.ended - first.ended) for first, last in spans
+    ]
     sizes = [last.mebibytes for _, last in spans]
     peak = max(each.mebibytes for each in readings)
     growth, slowing = peak / sizes[0] - 1, sum(times[-3:]) / sum(times[:3]) - 1
-    tenths = [[f"{SIDE**2 * (n + 1) // PARTS:,}", figure(times[n]), f"{sizes[n]:.1f}"] for n in range(PARTS)]
+    tenths = [
+        [f"{SIDE**2 * (n + 1) // PARTS:,}", figure(times[n]), figure(cpu[n]), f"{sizes[n]:.1f}"]
+        for n in range(PARTS)
+    ]
     targets = [
         ("peak memory, to the end, over that after the first tenth", growth, MOST_GROWTH),
         ("time for each in the last three tenths, over that in the first three", slowing, MOST_SLOWING),
@@ -59,10 +67,12 @@ def run(plan: Plan) -> Section:
     ]
     markdown = [
         METHOD,
-        table(["combinations", "ms for each", "coordinator, MiB"], tenths),
+        table(["combinations", "ms for each", "ms of CPU, in all processes", "coordinator, MiB"], tenths),
         table(["measure", "change", "target", "result"], rows),
     ]
-    return Section("\n\n".join(markdown), {"milliseconds": times, "mebibytes": sizes, "peak": peak})
+    return Section(
+        "\n\n".join(markdown), {"milliseconds": times, "cpu": cpu, "mebibytes": sizes, "peak": peak}
+    )
 
 
 def watch(directory: Path, side: int) -> list[Reading]:
@@ -72,14 +82,17 @@ def watch(directory: Path, side: int) -> list[Reading]:
     (directory / "config.yaml").write_text(json.dumps(config | {"sweep": sweep}))
     command = workbench_command("run", "config.yaml", "--out", "out", "--no-report")
     journal, readings, ended, read = directory / "out" / JOURNAL, [], 0, 0
+    used: dict[int, float] = {}
     with psutil.Popen(command, cwd=directory, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
-            resident = process.memory_info().rss / 2**20
+            with suppress(psutil.Error):  # a process may end between two readings
+                resident = process.memory_info().rss / 2**20
+                used |= {each.pid: sum(each.cpu_times()[:2]) for each in (process, *process.children())}
             if journal.exists():
                 with journal.open("rb") as file:
                     file.seek(read)
                     ended, read = ended + file.read().count(b"\n"), file.tell()
-            readings.append(Reading(time.perf_counter(), ended, resident))
+            readings.append(Reading(time.perf_counter(), sum(used.values()), ended, resident))
             time.sleep(0.1)
     if process.returncode not in FINISHED:
         raise RuntimeError(f"The sweep ended with exit status {process.returncode}.")
