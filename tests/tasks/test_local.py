@@ -14,7 +14,7 @@ from workbench.tasks import local
 from workbench.tasks.blas import one_thread
 from workbench.tasks.executor import Lost
 from workbench.tasks.feeding import LARGEST_BATCH
-from workbench.tasks.local import OnCores
+from workbench.tasks.local import _UNFORKABLE, OnCores
 
 
 @pytest.fixture(autouse=True)
@@ -30,9 +30,20 @@ def test_each_of_two_processes_is_set_up_once():
 
 
 def test_fresh_processes_serve_where_a_fork_is_not_safe(monkeypatch):
-    monkeypatch.setattr(local, "_UNFORKABLE", ("pytest",))
+    monkeypatch.setattr(local, "_UNFORKABLE", ("_pytest.",))
     results = OnCores(1).map(int, "2", lambda base, n: (base**n, "pytest" in sys.modules), [3])
     assert list(results) == [(3, (8, False))]
+
+
+def test_a_library_prevents_forks_only_once_it_is_really_loaded(monkeypatch):
+    monkeypatch.setattr(local, "_UNFORKABLE", _UNFORKABLE)
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "linux")
+        patch.setattr(sys, "modules", {"jax": None})
+        verdicts = [local.can_fork()]
+        sys.modules["jax.numpy"] = None
+        verdicts.append(local.can_fork())
+    assert verdicts == [True, False]
 
 
 def test_endless_items_are_drawn_only_a_little_ahead():

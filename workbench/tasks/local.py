@@ -24,7 +24,8 @@ from workbench.tasks.feeding import PATIENCE, Done, Duty, feed
 
 TRIES = 2
 # Their threads do not survive a fork, and the child would wait for them for ever.
-_UNFORKABLE = ("jax", "polars", "tensorflow", "torch")
+# Only a submodule shows that one is loaded, since ArviZ leaves a lazy stand-in for JAX.
+_UNFORKABLE = ("jax.", "polars.", "tensorflow.", "torch.")
 
 
 def can_fork() -> bool:
@@ -33,7 +34,8 @@ def can_fork() -> bool:
     A caller on another thread may have runs beside it, whose locks the child would inherit.
     """
     is_alone = threading.current_thread() is threading.main_thread()
-    return sys.platform == "linux" and is_alone and not any(name in sys.modules for name in _UNFORKABLE)
+    has_threads = any(name.startswith(_UNFORKABLE) for name in list(sys.modules))
+    return sys.platform == "linux" and is_alone and not has_threads
 
 
 def can_have_children() -> bool:
