@@ -18,7 +18,7 @@ from benchmarks.trials import timed
 TITLE = "Two workers"
 ORDER = 16
 TARGET = 1.7
-REPLICATIONS, COMBINATIONS, DRAWS, THIN = 600, 100, 1000, 20
+REPLICATIONS, COMBINATIONS, DRAWS, THIN = 1500, 100, 1000, 20
 
 METHOD = f"""\
 A calibration of a regression with {REPLICATIONS} replications, a sweep of it over {COMBINATIONS} seeds, and \
