@@ -97,12 +97,8 @@ class Replications:
         self, model: Model, samplers: Sequence[Sampler], settings: Settings, procedure: Procedure
     ) -> None:
         assert settings.seed is not None
-        self.samplers, self._settings, self._procedure, self._seed = (
-            samplers,
-            settings,
-            procedure,
-            settings.seed,
-        )
+        self.samplers, self._settings, self._procedure = samplers, settings, procedure
+        self._seed = settings.seed
         self.simulator = _simulator(model, settings.keep)
         self.quantities = Quantities(self.simulator, settings.relabel)
         self._block: tuple[int, list[_Case | None]] | None = None
