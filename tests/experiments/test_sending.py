@@ -25,8 +25,8 @@ FILES = {
     "study/own.yaml": "model: own.py:density\nsize: 1\nsamplers: [metropolis]\nchains: 2\n"
     "draws: 50\nwarmup: 50\nseed: 3\n",
     "study/own.py": "from shapes.bowl import depth\n\ndef density(x):\n    return -depth(x)\n",
-    "study/shapes/bowl.py": "import tabnanny as centre\n\ndef depth(x):\n    return (x[0] - centre.AT) ** 2\n",
-    "study/tabnanny.py": "AT = 4\n",  # hides one of Python's
+    "study/shapes/bowl.py": "import tabnanny\n\ndef depth(x):\n    return (x[0] - tabnanny.AT) ** 2\n",
+    "study/tabnanny.py": "AT = 4\n",  # it hides a module of Python's own
 }
 
 
