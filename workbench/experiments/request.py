@@ -44,7 +44,7 @@ class RunRequest:
     @contextmanager
     def cluster(self, configs: "Iterable[Opened]") -> "Iterator[OnCluster]":
         if find_spec("distributed") is None:
-            raise ClusterError("A scheduler needs Dask. Install it: pip install 'mcmc-workbench[cluster]'")
+            raise ClusterError("A scheduler needs Dask. In the workbench's clone: pip install '.[cluster]'")
         from workbench.experiments.sending import pack
         from workbench.tasks.cluster import OnCluster
         from workbench.tasks.connection import connected
