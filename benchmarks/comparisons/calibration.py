@@ -26,9 +26,9 @@ A regression with 3 parameters and {ROWS} rows, on one core. Each fit simulates 
 {DRAWS} draws, and ranks the parameters and the log likelihood among {RANKED} of them. Ours is a whole \
 `wb.run` with the defaults and no report: it includes building the model, measuring each fit's ESS and \
 drawing more if that is short, the tests and the files. A peer compiles once, which is not timed, takes each \
-data set through a shared variable, tunes for only {WARMUP} steps, keeps a raw trace and checks nothing. PyMC
-\\ runs as a bare loop over one `NUTS` step, without `pm.sample`. Each rate is the best of 3 repeats. Coverage
-is \\ that of the 90% intervals, which shows that each loop does calibrate."""
+data set through a shared variable, tunes for only {WARMUP} steps, keeps a raw trace and checks nothing. \
+PyMC runs as a bare loop over one `NUTS` step, without `pm.sample`. Each rate is the best of 3 repeats. \
+Coverage is that of the 90% intervals, which shows that each loop does calibrate."""
 
 type Fitter = Callable[[Array, np.random.Generator], Array]
 """From an outcome to (draws, 3)."""
