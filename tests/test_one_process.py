@@ -44,10 +44,13 @@ def held():
 def test_runs_of_ever_new_models_leave_less_than_one_object_each(work, runs, tmp_path):
     for number in range(3):
         work(number, tmp_path / str(number))
-    before = held()
-    for number in range(3, 3 + runs):
-        work(number, tmp_path / str(number))
-    assert (held() - before < [runs, 1, 1]).all()
+    counts = [held()]
+    for first in (3, 3 + runs):
+        for number in range(first, first + runs):
+            work(number, tmp_path / str(number))
+        counts.append(held())
+    # A leak shows in both stretches, unlike what the process's other threads happen to make.
+    assert (np.diff(counts, axis=0).min(axis=0) < [runs, 1, 1]).all()
 
 
 def state():

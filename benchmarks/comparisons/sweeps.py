@@ -4,6 +4,7 @@ import json
 import subprocess
 import time
 from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,6 +12,7 @@ from typing import NamedTuple
 
 import psutil
 
+from benchmarks import machine
 from benchmarks.plan import Plan, Section, Skipped
 from benchmarks.problems import COIN
 from benchmarks.processes import FINISHED, workbench_command
@@ -83,7 +85,8 @@ def watch(directory: Path, side: int) -> list[Reading]:
     command = workbench_command("run", "config.yaml", "--out", "out", "--no-report")
     journal, readings, ended, read = directory / "out" / JOURNAL, [], 0, 0
     used: dict[int, float] = {}
-    with psutil.Popen(command, cwd=directory, stdout=subprocess.DEVNULL) as process:
+    unpin = partial(machine.use_cores, machine.CORES)
+    with psutil.Popen(command, cwd=directory, stdout=subprocess.DEVNULL, preexec_fn=unpin) as process:
         while process.poll() is None:
             with suppress(psutil.Error):  # a process may end between two readings
                 resident = process.memory_info().rss / 2**20

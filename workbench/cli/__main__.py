@@ -13,6 +13,10 @@ def start() -> None:
         main()
     except KeyboardInterrupt:
         sys.exit(ExitStatus.INTERRUPTED)
+    finally:
+        # Once a Ctrl-C has landed in code made from a string, as that of a dataclass is, `python -m` ends by
+        # the signal even though it was handled. Running another string makes the interpreter forget it.
+        exec("")  # noqa: S102
 
 
 if __name__ == "__main__":
