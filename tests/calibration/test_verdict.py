@@ -106,3 +106,9 @@ def test_a_chain_that_keeps_to_one_peak_is_caught(tmp_path):
     results = wb.run("calibrate_biased", tmp_path, overrides=["replications=80"], report=False, cores=1)
     assert [run.status for run in results.runs] == ["suspect", "ok"]
     assert results["nuts"]["quantities"]["x"]["findings"] == ["too narrow"]
+
+
+@pytest.mark.parametrize(("chains", "draws"), [(1, 3), (1, 8), (6, 3)])
+def test_a_right_sampler_is_not_blamed_for_draws_too_few_to_thin(calibrate, chains, draws):
+    (run,) = calibrate(*NORMAL, samplers="metropolis", replications=200, chains=chains, draws=draws).runs
+    assert (run.status, run.figures["ranked_draws"], run.figures["slow"]) == ("ok", chains, 0)

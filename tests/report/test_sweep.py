@@ -182,3 +182,10 @@ def test_ten_thousand_combinations_make_a_small_page(tmp_path):
     drawn = base64.b64decode(re.findall(r'<img src="[^,]*,([^"]*)', page)[-1]).decode()
     assert ">nuts.scale<" in drawn
     assert ">data.n<" in drawn
+
+
+def test_rivals_that_tie_have_no_winner():
+    def runs(sd):
+        return [{"label": "mle", "bic": 100 + 1e-9 * sd, "outcomes_hash": "same"}]
+
+    assert answers(*made_up({"data.sd": [1, 2, 3]}, runs)) == []

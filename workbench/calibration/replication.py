@@ -172,9 +172,8 @@ class Replications:
 
     def _fit(self, request: Request, case: _Case, pace: Pace) -> Fit:
         model, truth = request.model, case.truth
-        draws, ess = self._draw(request, pace)
+        draws, ess, count = self._draw(request, pace)
         drawn = prod(next(iter(draws.posterior.values())).shape[:2])
-        count = thinning.ranked_count(ess, self._procedure.ranked_draws, drawn)
         rows = thinning.spread(count, drawn)
         points = {name: own.reshape(drawn, -1)[rows] for name, own in draws.posterior.items()}
         if len(points) < len(truth):
@@ -193,18 +192,18 @@ class Replications:
         ranks = thinning.ranks(values, case.lots)
         return Fit(State.RANKED, "", ranks, count, drawn, ess, divergences)
 
-    def _draw(self, request: Request, pace: Pace) -> tuple[Draws, float]:
-        """It goes on until the draws are worth as many as are to be ranked, or until a cap."""
+    def _draw(self, request: Request, pace: Pace) -> tuple[Draws, float, int]:
+        """With their ESS and how many to rank. It goes on until as many as are wanted can be, or to a cap."""
         runner, wanted = self.simulator.runner(request), self._procedure.ranked_draws
         runner.compile()
-        (count, most), judged = self._counts(request, runner), 0
+        (count, most), judged, chains = self._counts(request, runner), 0, self._settings.chains
         while True:
             draws = runner.draw(count, pace, judged)
             if isinstance(runner, Independent):
-                return draws, count * self._settings.chains
+                return draws, chains * count, min(chains * count, wanted)
             ess = self._ess(request, draws, count)
             if ess >= wanted or count >= most or int(runner.attributes()["evaluations"]) > MOST_EVALUATIONS:
-                return draws, ess
+                return draws, ess, thinning.ranked_count(ess, wanted, chains, count)
             count, judged = min(ceil(count * np.clip(1.5 * wanted / ess, 2, 8)), most), count
 
     def _ess(self, request: Request, draws: Draws, count: int) -> float:

@@ -11,6 +11,11 @@ SLOW_ESS = 20
 LARGEST = 1e308
 
 
+def is_too_short(chains: int, count: int) -> bool:
+    """For an estimate of ESS. Such a chain counts as one draw, its last."""
+    return count < FEWEST_DRAWS or chains * count < BATCHES
+
+
 def least_ess(draws: Array, enough: int) -> float:
     """Of (chain, draw, quantity), for being above the median or outside the quartiles, which is what ranks
     see.
@@ -19,9 +24,9 @@ def least_ess(draws: Array, enough: int) -> float:
     """
     chains, count, _ = draws.shape
     rows = draws.reshape(chains * count, -1)
-    if count < FEWEST_DRAWS:
-        return float(len(rows))
-    ordered, length = np.sort(rows, axis=0), max(len(rows) // BATCHES, 1)
+    if is_too_short(chains, count):
+        return float(chains)
+    ordered, length = np.sort(rows, axis=0), len(rows) // BATCHES
     low, middle, high = (ordered[quarters * len(rows) // 4] for quarters in (1, 2, 3))
     sides = np.concatenate([rows > middle, (rows < low) | (rows > high)], axis=1)
     batches = len(rows) // length
@@ -35,9 +40,11 @@ def least_ess(draws: Array, enough: int) -> float:
     return float(arviz().ess(sides[:, slowest].reshape(chains, count).astype(float), method="mean"))
 
 
-def ranked_count(ess: float, wanted: int, drawn: int) -> int:
+def ranked_count(ess: float, wanted: int, chains: int, count: int) -> int:
     """Few draws are spread twice as far apart, since what autocorrelation is left then matters more."""
-    return min(wanted if ess >= wanted else max(int(ess / 2), FEWEST_RANKED), wanted, drawn)
+    if is_too_short(chains, count):
+        return min(chains, wanted)
+    return min(wanted if ess >= wanted else max(int(ess / 2), FEWEST_RANKED), wanted, chains * count)
 
 
 def spread(count: int, among: int) -> Array:

@@ -11,7 +11,7 @@ from workbench.calibration.options import Procedure
 from workbench.calibration.quantities import LOG_LIKELIHOOD
 from workbench.calibration.records import Records
 from workbench.calibration.replication import State, Stream, generator_for
-from workbench.calibration.thinning import SLOW_ESS
+from workbench.calibration.thinning import BATCHES, SLOW_ESS
 from workbench.lab.outcome import Entry, Outcome
 from workbench.language.cells import listing
 from workbench.language.folding import Array
@@ -73,8 +73,8 @@ class _Verdict:
         self._quantiles = (records["ranks"][rows] + jitter[rows]) / (records["ranked_draws"][rows, None] + 1)
         self._tested = uniformity.tested(self._quantiles) if len(rows) > 1 else None
         # Few draws, if no more were asked for, are no sign of slow mixing.
-        needed = np.minimum(min(SLOW_ESS, procedure.ranked_draws), records["draws"][rows] / 4)
-        self._slow = int((records["ess"][rows] < needed).sum())
+        needed = np.minimum(min(SLOW_ESS, procedure.ranked_draws), (draws := records["draws"][rows]) / 4)
+        self._slow = int(((records["ess"][rows] < needed) & (draws >= BATCHES)).sum())
         self._diverged = int(np.count_nonzero(records["divergences"][rows]))
 
     def arrays(self) -> dict[str, Array]:

@@ -9,10 +9,12 @@ from pydantic import Field
 from workbench.choices import labelled
 from workbench.errors import InputError, Source
 from workbench.estimators.options import Estimator
-from workbench.experiments.opening import AnyConfig, Opened, check_typed_data, model_in, open_config, placing
+from workbench.experiments.opening import AnyConfig, Opened, model_in, open_config, placing, require_used
 from workbench.foreign import log_density
 from workbench.foreign.reference import Reference, reference_in
+from workbench.language.outline import Outline
 from workbench.language.simulation import Simulation
+from workbench.language.syntax import parse
 from workbench.samplers.options import Sampler, Settings
 from workbench.schema import Names, Number, chosen_seed
 from workbench.stored import draws_file
@@ -89,7 +91,7 @@ def read_experiment(
         seed = chosen_seed(parsed.seed)
         source = reference_in(parsed.model, document.base(("model",))) or model_in(document, parsed.model)
         if isinstance(source, Source):
-            check_typed_data(document, source.text)
+            require_used(document.typed, lambda: Outline(parse(source)).names)
         estimators = labelled(parsed.estimates, Estimator.parse, ("estimates",))
         samplers = () if estimators and parsed.samplers in (None, []) else _samplers(parsed.samplers)
         steps = read_steps({**document.values, "predict": opened.predict})

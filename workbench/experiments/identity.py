@@ -15,6 +15,7 @@ from workbench.language.cells import listing
 from workbench.stored import FORMAT, IDENTITY, STATE_ENDING, SUMMARY, check_format, reading, replacing
 
 MOST_SHOWN = 60  # characters of a setting
+SWEPT = "keys of the sweep"
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,8 @@ class Identity:
 
     def require(self, stored: "Identity", directory: Path) -> None:
         """Refuses to be taken for the `stored` one, if it differs."""
+        if (was_swept := SWEPT in stored.settings) != (SWEPT in self.settings):
+            raise cannot_resume(directory, f"it was {'a sweep' if was_swept else 'not a sweep'}")
         if changes := list(self._changes(stored)):
             raise cannot_resume(directory, "; ".join(changes))
 

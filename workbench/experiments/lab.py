@@ -15,7 +15,7 @@ from workbench.errors import InputError, Source
 from workbench.experiments.embedded import embedded_source
 from workbench.experiments.folder import Folder, hold_folder
 from workbench.experiments.identity import Identity, stored_identity, take_seed
-from workbench.experiments.opening import Opened, check_typed_data, model_in, placing
+from workbench.experiments.opening import Opened, model_in, placing, require_used, words_of
 from workbench.experiments.progress import progress_bar, say
 from workbench.experiments.reporting import finish, make_report, shown_config
 from workbench.experiments.request import RunRequest
@@ -83,7 +83,7 @@ def _prepare(opened: Opened) -> tuple[Study, dict[str, Any]]:
         settings["seed"] = chosen_seed(config.seed)
         inputs = Inputs(settings["seed"], opened.data or None, partial(embedded_source, document), model)
         study = kind.prepare(config, inputs)
-        check_typed_data(document, "\n".join([*document.lines, repr(settings | {"data": None})]))
+        require_used(document.typed, lambda: words_of([*document.lines, repr(settings | {"data": None})]))
     return study, settings
 
 

@@ -1,7 +1,7 @@
 """What configs of every kind share: their document, their kind, their model and their data."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +14,7 @@ from workbench.data.sources import DataFile, is_replacement, keyed_sources, name
 from workbench.errors import InputError, Key, Place, Source, did_you_mean
 from workbench.experiments.document import Document, read_document
 from workbench.experiments.embedded import embedded_source, in_config
-from workbench.experiments.overrides import PLOT, SWEEP, assignments, override
+from workbench.experiments.overrides import PLOT, SWEEP, assignments, is_dropped, override
 from workbench.files import locate
 from workbench.library import CONFIGS, MODELS, is_model_text, model_source
 from workbench.samplers.pace import TimeLimit
@@ -78,7 +78,7 @@ def open_config(config: AnyConfig, overrides: Sequence[str] = ()) -> Opened:
     path, document = _open(config)
     for assignment in assignments(overrides):
         override(document, assignment)
-    if SWEEP in document.values and document.values[SWEEP] is None:
+    if is_dropped(document):
         document.values = {key: value for key, value in document.values.items() if key not in (SWEEP, PLOT)}
     return open_document(path, document)
 
@@ -137,14 +137,22 @@ def model_in(document: Document, model: Any) -> Source:
     return model_source(model, document.base(("model",)))
 
 
-def check_typed_data(document: Document, text: str) -> None:
-    """A misspelt `--set data.name`, which `text` lacks, would otherwise change nothing in silence."""
-    words = set(re.findall(r"\w+", text))
-    for key in document.typed:
-        name = key[-1]
-        is_value = key[0] == "data" and len(key) > 1 and isinstance(name, str)
-        if is_value and name not in words and name not in DataFile.model_fields:
-            raise InputError(f"The model does not use `{name}`.{did_you_mean(str(name), words)}", key=key)
+def data_name(key: Key) -> str | None:
+    """The name in the data to which `key` gives a value, if it does."""
+    setting, *parts = map(str, key)
+    names = [part for part in parts if not part.isdecimal() and part not in ("replace", "columns")]
+    return names[0] if setting == "data" and names and names[0] not in DataFile.model_fields else None
+
+
+def require_used(keys: Iterable[Key], names: Callable[[], Collection[str]]) -> None:
+    """A misspelt `data.name` would change nothing in silence. If `names` gives none, there is no telling."""
+    for key in keys:
+        if (name := data_name(key)) and (known := names()) and name not in known:
+            raise InputError(f"The model does not use `{name}`.{did_you_mean(name, known)}", key=key)
+
+
+def words_of(texts: Iterable[str]) -> set[str]:
+    return set(re.findall(r"\w+", "\n".join(texts)))
 
 
 def _data(document: Document, key: Key, source: Any) -> Any:

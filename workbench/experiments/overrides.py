@@ -71,6 +71,14 @@ def sweep_groups(document: Document) -> list[tuple[Key, dict[str, Any]]]:
     return [((SWEEP,), sweep), *((key, group) for key, group in groups if isinstance(group, dict))]
 
 
+def is_dropped(document: Document) -> bool:
+    """Whether the sweep is `null`, or each of its keys is."""
+    given = [
+        values for _, group in sweep_groups(document) for key, values in group.items() if key != TOGETHER
+    ]
+    return document.values.get(SWEEP, ()) is None or (bool(given) and all(each is None for each in given))
+
+
 def _sweep_key(document: Document, dotted: str) -> Key:
     """In `sweep.data.n`, `data.n` is one key. In `sweep.seed.to`, `to` belongs to the range of `seed`."""
     groups = sweep_groups(document)

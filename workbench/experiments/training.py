@@ -29,7 +29,7 @@ def leaves_out_data(experiment: Experiment, model: Model) -> bool:
 def save_training(directory: Path, experiment: Experiment, model: Model) -> None:
     """The columns that the model names, with the keys and the tables of any joins."""
     arrays: dict[str, Array] = {}
-    names = model.outline.used | model.outline.random.keys() | model.outline.named.keys()
+    names = model.outline.names
 
     def entry(name: str, column: Column) -> dict[str, Any]:
         arrays[number := str(len(arrays))] = column.values

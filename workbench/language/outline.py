@@ -68,6 +68,11 @@ class Outline:
     def used(self) -> frozenset[str]:
         return frozenset(name for statement in self.statements for name in statement.uses)
 
+    @property
+    def names(self) -> frozenset[str]:
+        """All that data could give a value."""
+        return self.used.union(self.random, self.named)
+
     @cached_property
     def derived(self) -> frozenset[str]:
         """The named values that have a distribution too, and so are observed."""

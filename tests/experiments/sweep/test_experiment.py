@@ -12,6 +12,7 @@ import workbench as wb
 from workbench.data import load
 from workbench.experiments import resolved, training
 from workbench.experiments.run import rebuild_report
+from workbench.samplers.exact import Exact
 
 TIMES = ["seconds", "prepare_seconds", "ess_per_second"]
 LINE = "b ~ Normal(0, scale)\ny ~ Normal(b * x, 1)\n"
@@ -170,3 +171,33 @@ def test_the_report_is_drawn_from_what_is_stored(coin, sweep):
     assert "data.n" in rebuild_report(Path("out"), console).read_text()
     assert "2 combinations: 1 ok, 1 failed" in console.export_text()
     assert json.loads(Path("out/summary.json").read_text())["statuses"]["failed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("lines", "idle"),
+    [
+        ("simulate: {values: {p: 0.3}}\nsweep: {data.heads: [1, 5], data.a: [1, 2]}", ["data.heads"]),
+        ("sweep: {seed: [1, 2], draws: [600, 700], samplers.exact.draws: [500]}", ["draws"]),
+        ("sweep: {together: {data.n: [20, 20, 30], warmup: [1, 2, 3]}}", []),
+        ("kind: calibration\nreplications: 5\nsweep: {simulate.values.p: [0.1, 0.5]}", ["simulate.values.p"]),
+    ],
+)
+def test_a_key_that_changes_nothing_is_named(coin, sweep, lines, idle):
+    assert [notice.split("`")[1] for notice in sweep(coin(lines)).summary["notices"]] == idle
+
+
+def test_runs_that_disagree_are_suspect_in_the_table(coin, sweep, monkeypatch):
+    block = Exact._block
+    monkeypatch.setattr(Exact, "_block", lambda *given: {"p": block(*given)["p"] - 0.1})
+    table = sweep(coin("sweep: {seed: [1]}"), "samplers=[exact, slice]", "draws=2000").table
+    assert table[["status", "problems"]].drop_duplicates().to_numpy().tolist() == [
+        ["suspect", "It disagrees with another sampler."]
+    ]
+
+
+def test_the_lone_column_of_the_lab_can_be_swept(config, sweep):
+    text = "kind: resample\ndata: {y: [1, 2, 3]}\nanalyses: [{bootstrap: {statistic: mean}}]\n"
+    path = config(text + "sweep: {data.y: [[1, 2, 6], [4, 5, 9]]}")
+    assert sweep(path).table["estimate"].tolist() == pytest.approx([3, 6])
+    with pytest.raises(wb.InputError, match="does not use `z`"):
+        sweep(path, "data.z=1", out="other")

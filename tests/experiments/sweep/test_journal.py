@@ -142,3 +142,16 @@ def test_an_edited_file_is_not_replaced(coin, sweep, name):
     with pytest.raises(wb.InputError, match="has been changed since"):
         sweep(path, force=True)
     assert Path("out", name).read_text() == "mine"
+
+
+def test_a_sweep_is_not_resumed_once_a_file_that_its_python_model_reads_has_changed(config, sweep):
+    Path("study/own.py").write_text(
+        "mean = float(open('mean.txt').read())\nf = lambda x: -(x[0] - mean) ** 2\n"
+    )
+    Path("mean.txt").write_text("1")
+    path = config("model: own.py:f\nsize: 1\nsamplers: [slice]\ndraws: 20\nwarmup: 20\nsweep: {seed: [1]}")
+    sweep(path)
+    assert len(sweep(path, "sweep.seed=[1, 2]", resume=True)) == 2
+    Path("mean.txt").write_text("5")
+    with pytest.raises(wb.InputError, match="the model of `seed=2` has changed"):
+        sweep(path, "sweep.seed=[1, 2, 3]", resume=True)

@@ -81,6 +81,7 @@ def test_folders_have_safe_names_of_their_own_whatever_the_values():
         ("  drws: [1, 2]", ":9: `drws` is not a known key. Did you mean `draws`?"),
         ("  drws:\n    - 1\n    - 2", ":9: `drws` is not a known key"),
         ("  seed: [1]\n  data.head: [1, 2]", ":10: The model does not use `head`. Did you mean `heads`?"),
+        ("  data.Beta: [1, 2]", ":9: The model does not use `Beta`"),
         ("  data.belief: [1, 2]", ":9: The model does not use `belief`"),
         (
             "  samplers.nuts.target_accept: [0.9]",
@@ -118,5 +119,26 @@ def test_a_fault_of_the_whole_sweep_names_its_line_before_anything_is_written(
 def test_check_counts_the_combinations_and_names_those_that_will_fail(coin):
     lines = check(coin("sweep: {data.n: [5, 20], seed: {from: 1, to: 2}}"))
     assert lines[:3] == ["Sweep: 4 combinations", "  data.n (2 values): 5, 20", "  seed (2 values): 1, 2"]
-    assert [line.split()[0] for line in lines if "will fail" in line] == ["n=5,seed=1", "n=5,seed=2"]
+    assert [line.split()[0] for line in lines if "will fail" in line] == ["n=5,seed=1"]
+    assert lines[3].startswith("n=5,seed=1 and others will fail: ")
     assert "exact: p ~ Beta(16, 8)" in lines
+
+
+def test_dropping_the_last_key_leaves_a_plain_run_which_cannot_resume_the_sweep(coin, sweep):
+    sweep(path := coin("sweep: {data.n: [30, 40]}"))
+    mean = sweep(path, "sweep.data.n=null", out="plain")["exact"]["posterior"]["p"].mean()
+    assert mean == pytest.approx(16 / 24, abs=0.02)
+    with pytest.raises(wb.InputError, match=r"this run: it was a sweep\. Choose"):
+        sweep(path, "sweep=null", resume=True)
+
+
+def test_a_set_value_is_not_overruled_by_a_swept_key_that_is_spelled_otherwise(coin, sweep):
+    with pytest.raises(wb.InputError, match=r"--set samplers.0.draws=9: .* swept as `samplers.exact.draws`"):
+        sweep(coin("sweep: {samplers.exact.draws: [5, 6]}"), "samplers.0.draws=9")
+
+
+def test_a_name_that_is_set_must_be_used_by_some_model_and_need_not_be_by_all(coin, sweep):
+    path = coin("sweep: {model: ['p ~ Beta(a, 2); heads ~ Binomial(n, p)', coin]}")
+    assert sweep(path, "data.a=6").table["exact_mean"].tolist() == pytest.approx([20 / 28, 16 / 24])
+    with pytest.raises(wb.InputError, match=r"--set data.Beta=6: The model does not use `Beta`"):
+        sweep(path, "data.Beta=6", out="other")

@@ -18,9 +18,10 @@ from workbench.experiments.request import RunRequest
 from workbench.experiments.resolved import DATA
 from workbench.experiments.sending import deliver
 from workbench.experiments.sweep.grid import Grid
+from workbench.experiments.sweep.idle import idle_notices
 from workbench.experiments.sweep.journal import Journal
 from workbench.experiments.sweep.results import Results
-from workbench.experiments.sweep.settings import identity_of, require_no_fewer, resolved
+from workbench.experiments.sweep.settings import identity_of, require_no_fewer, require_same_models, resolved
 from workbench.experiments.sweep.table import read_table, write_table
 from workbench.experiments.sweep.task import Shared, Worker, described, failure
 from workbench.experiments.sweep.terminal import describe, print_sweep
@@ -49,7 +50,13 @@ MOST_FAILURES = 20
 def check(opened: Opened) -> list[str]:
     grid = Grid(opened)
     sound = first_sound(grid)
-    failing = [f"{grid.folder(n)} will fail: {described(e)}" for n, e in islice(faults(grid), MOST_FAILURES)]
+    by_cause: dict[str, list[int]] = {}
+    for number, error in faults(grid):
+        by_cause.setdefault(described(error), []).append(number)
+    failing = [
+        f"{grid.folder(first)}{' and others' * bool(rest)} will fail: {cause}"
+        for cause, (first, *rest) in islice(by_cause.items(), MOST_FAILURES)
+    ]
     return [*describe(grid), *failing, f"For {grid.folder(sound.number)}:", *sound.lines]
 
 
@@ -62,7 +69,7 @@ def run(opened: Opened, request: RunRequest) -> Results:
         journal = _start(grid, folder)
         say(console, *describe(grid), *[f"Seed: {_seed(grid)}"] * (not grid.swept("seed")))
         if journal.finished:
-            say(console, f"Skipping {count(journal.finished, 'finished combination')}")
+            say(console, f"Skipping {count(len(journal.finished), 'finished combination')}")
         if journal.unlisted:
             say(console, f"The table leaves out {count(journal.unlisted, 'combination')} no longer listed")
         stop: Stop | None = "interrupted"
@@ -87,6 +94,7 @@ def _start(grid: Grid, folder: Folder) -> Journal:
         identity.require(stored, folder.directory)
         require_no_fewer(identity, stored, folder.directory)
         journal.take_up(folder.directory)
+        require_same_models(grid, journal.finished, folder)
     names = list(map(grid.folder, range(len(grid))))
     folder.require_room((TABLE, JOURNAL, FOLDERS), names)
     with deferred():
@@ -108,7 +116,7 @@ def _seed(grid: Grid) -> int:
 def _run_missing(
     grid: Grid, journal: Journal, executor: Executor, folder: Folder, console: Console
 ) -> Stop | None:
-    if not (due := len(grid) - journal.finished):
+    if not (due := len(grid) - len(journal.finished)):
         return None
     arrays = hash_arrays(load_arrays(path)) if (path := folder.path / DATA).exists() else ""
     shared = Shared(grid, folder.path if executor.shares_disk else None, arrays)
@@ -149,6 +157,7 @@ def _store(grid: Grid, journal: Journal, directory: Path, stop: Stop | None) -> 
         "statuses": journal.counts(),
         "stopped": stop,
         "failures": failures,
+        "notices": idle_notices(grid, journal),
         "runs": [],
         "plot": grid.plot,
         "keys": [{"key": s.key, "values": s.cells, "axis": s.axis, "log": s.is_log} for s in grid.keys],
@@ -183,8 +192,9 @@ def _report(directory: Path, summary: Any, title: str, console: Console) -> Path
     from workbench.report.sweep.page import write_sweep
 
     table = read_table(directory, summary)
-    if not console.quiet:
-        print_sentences(answers(table, summary), console)
+    if not console.quiet and (findings := answers(table, summary)):
+        say(console, "", "Findings:")
+        print_sentences(findings, console)
     return make_report(
         directory, console, lambda: write_sweep(directory, title, table, summary, shown_config(directory))
     )

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from workbench.errors import InputError, Key
 from workbench.experiments.document import Document
-from workbench.experiments.opening import Opened, copied, open_document, placing
+from workbench.experiments.opening import Opened, copied, data_name, open_document, placing
 from workbench.experiments.overrides import PLOT, SWEEP, assign
 from workbench.experiments.sweep.keys import Swept, Value, read_keys
 from workbench.experiments.sweep.names import folder_name, short_keys
@@ -39,7 +39,8 @@ class Grid:
             values={key: value for key, value in document.values.items() if key not in OWN_KEYS},
             places={key: place for key, place in document.places.items() if key[:1] != (SWEEP,)},
             texts={key: text for key, text in document.texts.items() if key[:1] != (SWEEP,)},
-            typed={key for key in document.typed if key[:1] != (SWEEP,)},
+            # A name that is set need not be used by every model.
+            typed={key for key in document.typed if key[:1] != (SWEEP,) and not data_name(key)},
         )
         self.shape = list({swept.axis: len(swept.values) for swept in self.keys}.values())
         self._short_keys = short_keys([swept.key for swept in self.keys])
@@ -92,6 +93,9 @@ class Grid:
                 raise InputError(
                     f"`{swept.key}` is the same key as `{taken[key]}`.", whole.place(swept.origin)
                 )
+            if key in whole.typed:
+                cause = f"This key is swept as `{swept.key}`. Spell it so, to give it one value."
+                raise InputError(cause, whole.place(key))
         return open_document(self.opened.path, document)
 
 

@@ -40,8 +40,8 @@ class Journal:
         return (number for number in range(len(self._grid)) if self._statuses[number] < _FINISHED)
 
     @property
-    def finished(self) -> int:
-        return int((self._statuses >= _FINISHED).sum())
+    def finished(self) -> list[int]:
+        return list(np.flatnonzero(self._statuses >= _FINISHED).tolist())
 
     @property
     def failed(self) -> list[int]:

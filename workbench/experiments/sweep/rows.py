@@ -70,7 +70,7 @@ def _of_entry(entry: Mapping[str, Any]) -> Rows:
 
 
 def _of_posterior(entry: Mapping[str, Any]) -> Rows:
-    """A check that failed fails its run, as it does in the exit status."""
+    """As in the exit status, a check that failed fails its run, and a disagreement makes it suspect."""
     rows = _of_entry(entry)
     figures = {
         _RENAMED[name]: value for name, value in rows.figures.items() if name in _RENAMED
@@ -80,10 +80,11 @@ def _of_posterior(entry: Mapping[str, Any]) -> Rows:
         for name, step in entry.items()
         if isinstance(step, Mapping) and step.get("status") == "failed"
     ]
+    doubts = ["It disagrees with another sampler."] * (entry.get("agreement") == "disagree")
     return Rows(
         rows.label,
-        "failed" if failures else rows.status,
-        " ".join([*failures, *entry["problems"]]),
+        "failed" if failures else "suspect" if doubts and rows.status == "ok" else rows.status,
+        " ".join([*failures, *entry["problems"], *doubts]),
         {name: figures[name] for name in OF_A_RUN if name in figures},
         {name: {c: cells[c] for c in OF_A_VARIABLE if c in cells} for name, cells in rows.variables.items()},
     )

@@ -1,5 +1,6 @@
 """A sweep's settings: as its `config.yaml` has them, and as `--resume` compares them."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -12,16 +13,21 @@ from workbench.data.hashing import hash_arrays
 from workbench.data.load import load_data
 from workbench.data.sources import is_replacement, keyed_sources, names_file
 from workbench.errors import InputError
-from workbench.experiments.identity import Identity, cannot_resume
-from workbench.experiments.opening import Opened
+from workbench.experiments.calibration import Calibration
+from workbench.experiments.config import read_experiment
+from workbench.experiments.folder import Folder
+from workbench.experiments.identity import SWEPT, Identity, cannot_resume, stored_identity
+from workbench.experiments.opening import Opened, placing
 from workbench.experiments.overrides import NAMED, SWEEP, TOGETHER
+from workbench.experiments.plan import model_of
 from workbench.experiments.resolved import DATA, inline
+from workbench.experiments.resuming import marks_of
 from workbench.experiments.sweep.grid import OWN_KEYS, Grid
 from workbench.experiments.sweep.keys import Swept, Value
 from workbench.experiments.sweep.names import digest
 from workbench.files import locate, read_bytes
 from workbench.foreign.neighbours import with_neighbours
-from workbench.foreign.reference import reference_in
+from workbench.foreign.reference import python_file_in, reference_in
 from workbench.library import model_source
 from workbench.workflow.steps import KEYS
 
@@ -95,7 +101,7 @@ def identity_of(grid: Grid) -> Identity:
     free |= {*_amounts(grid), *KEYS}
     settings |= {"model": _model_content(settings["model"])}
     settings = {key: value for key, value in settings.items() if key not in free and value is not None}
-    settings["keys of the sweep"] = [swept.key for swept in grid.keys]
+    settings[SWEPT] = [swept.key for swept in grid.keys]
     data = {} if grid.swept("data") else _data_content(opened.data)
     return Identity(Identity.of(settings, {}).settings, data, draws=_amounts(grid))
 
@@ -111,6 +117,22 @@ def require_no_fewer(identity: Identity, stored: Identity, directory: Path) -> N
             raise cannot_resume(directory, f"`{key}` was left out, so each combination chose its own")
         if before is not None and (identity.draws[key] or 0) < before:
             raise cannot_resume(directory, f"`{key}` must be at least {before:,}")
+
+
+def require_same_models(grid: Grid, finished: Iterable[int], folder: Folder) -> None:
+    """A model in Python can change with any file that it reads, so one combination of each is tried."""
+    swept = grid.swept("model")
+    examples = {grid.positions(n)[grid.keys.index(swept)] if swept else 0: n for n in finished}
+    for number in examples.values():
+        document = (opened := grid.config(number)).document
+        if not python_file_in(document.values.get("model"), document.base(("model",))):
+            continue
+        is_calibration = opened.kind == "calibration"
+        experiment = Calibration.read(opened).experiment if is_calibration else read_experiment(opened)
+        stored = stored_identity(folder.path / grid.folder(number))
+        with placing(document):
+            if stored and stored.settings["model"] != marks_of(model_of(experiment)):
+                raise cannot_resume(folder.directory, f"the model of `{grid.folder(number)}` has changed")
 
 
 def asked_of(grid: Grid) -> str:

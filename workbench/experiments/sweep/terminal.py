@@ -84,6 +84,7 @@ def print_sweep(directory: Path, summary: Mapping[str, Any], console: Console) -
         print_remarks(folder, "failed", [cause], console)
     tally = ", ".join(f"{number:,} {status}" for status, number in summary["statuses"].items() if number)
     say(console, f"{count(summary['combinations'], 'combination')}: {tally}")
+    say(console, *(f"Notice: {notice}" for notice in summary.get("notices", ())))
 
 
 def _print_table(path: Path, keys: list[str], console: Console) -> None:

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 from random import Random
 from typing import Any
 
 from workbench import lab
 from workbench.data.load import remembering
-from workbench.data.sources import DataFile
-from workbench.errors import InputError, Key, did_you_mean
+from workbench.errors import InputError, Key
+from workbench.experiments.opening import placing, require_used, words_of
 from workbench.experiments.run import module_for
 from workbench.experiments.sweep.grid import Grid
 from workbench.foreign.reference import reference_in
+from workbench.language.outline import Outline
+from workbench.language.syntax import parse
 from workbench.library import model_source
 
 MOST_TRIED = 200
@@ -61,28 +63,33 @@ def _checked(grid: Grid, number: int) -> list[str]:
 
 
 def _require_used(grid: Grid) -> None:
-    """A name in the data that no model of the sweep uses would vary nothing, in silence."""
+    """Some model of the sweep must use each name in the data that is swept or set."""
+    document, names = grid.opened.document, cache(partial(_names, grid))
+    with placing(document):
+        require_used(document.typed, names)
     for swept in grid.keys:
-        setting, *parts = swept.key.split(".")
-        name = next((part for part in parts if not part.isdecimal() and part != "replace"), None)
-        is_name = setting == "data" and name and name not in DataFile.model_fields
-        if is_name and (words := _words(grid)) and name not in words:
-            place = grid.opened.document.place(swept.origin)
-            raise InputError(f"The model does not use `{name}`.{did_you_mean(str(name), words)}", place)
+        try:
+            require_used([tuple(swept.key.split("."))], names)
+        except InputError as error:
+            raise InputError(error.cause, document.place(swept.origin)) from None
 
 
-def _words(grid: Grid) -> set[str]:
-    """Those of the models and, in the lab, of the formulas. A model in Python leaves none to go by."""
-    document, texts = grid.opened.document, []
+def _names(grid: Grid) -> set[str]:
+    """Those of the models and, in the lab, of the formulas. A model that is no sound text leaves none."""
+    document, is_lab = grid.opened.document, grid.opened.kind in lab.KINDS
+    # The lab takes a lone column without its being named.
+    names = words_of(re.sub(r"\bdata\.\S+", "", line) for line in document.lines) if is_lab else set()
     given: list[tuple[str, Any, Key]]
     given = [(key, value, (key,)) for key, value in grid.base.values.items() if not grid.swept(key)]
     given += [(swept.key, value.value, value.origin) for swept in grid.keys for value in swept.values]
     for key, value, origin in given:
         if key == "model":
-            with suppress(InputError):
-                if reference_in(value, document.base(origin)):
+            try:
+                if reference_in(value, base := document.base(origin)):
                     return set()
-                texts.append(re.sub("#.*", "", model_source(value, document.base(origin)).text))
-        elif grid.opened.kind in lab.KINDS and key.partition(".")[0] != "data":
-            texts.append(repr(value))
-    return set(re.findall(r"\w+", "\n".join(texts)))
+                names |= Outline(parse(model_source(value, base))).names
+            except InputError:
+                return set()
+        elif is_lab and key.partition(".")[0] != "data":
+            names |= words_of([repr(value)])
+    return names

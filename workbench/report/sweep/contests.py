@@ -11,6 +11,7 @@ from workbench.report.sweep.factors import Factor
 from workbench.report.sweep.tabled import Grid, error_of_mean, mean_of_known
 
 LEVEL = 0.05
+TIE = 1e-6
 LEAST_POWER = 0.1
 LEAST_EXPLAINED = 0.9
 """Of the variance of the logs, for a power to be quoted."""
@@ -41,7 +42,7 @@ def conditions_of(grid: Grid) -> list[Factor]:
 
 @lru_cache(4)
 def contests(grid: Grid) -> list[Contest]:
-    """One for each setting of the conditions in which two or more rivals have values."""
+    """One for each setting of the conditions in which two or more rivals have values that differ."""
     if not (grid.measure.better and grid.rivals):
         return []
     along = [grid.factors.index(factor) for factor in grid.rivals]
@@ -49,7 +50,13 @@ def contests(grid: Grid) -> list[Contest]:
     fields = np.moveaxis(numbers, along, range(-len(along), 0)).reshape(-1, np.prod([*map(len, grid.rivals)]))
     takes_part = np.isfinite(grid.means) & _is_affected(grid)
     known = (field[takes_part.flat[field]] for field in fields)
-    return [_contest(grid, field) for field in known if len(field) > 1]
+    return [_contest(grid, field) for field in known if len(field) > 1 and not _is_tied(grid, field)]
+
+
+def _is_tied(grid: Grid, field: Array) -> bool:
+    """As BIC is among priors, to the precision of a fit."""
+    means = grid.means.flat[field]
+    return bool(np.ptp(means) <= TIE * (1 if grid.is_relative else np.abs(means).max()))
 
 
 def _is_affected(grid: Grid) -> list[bool]:

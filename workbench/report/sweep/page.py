@@ -44,7 +44,7 @@ def write_sweep(
         "title": title,
         "conclusion": Conclusion(*headline(statuses, noun="combination"), []),
         "looks": {},
-        "answers": sentences_of(tabled, topics),
+        "answers": [*summary.get("notices", ()), *sentences_of(tabled, topics)],
         "has_seeds": bool(tabled.seeds),
         "sections": sections,
         "troubles": troubles_table(tabled),

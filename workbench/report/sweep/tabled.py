@@ -98,11 +98,7 @@ class Tabled:
         if len(self.seeds) == len(varied) and not self._has_rival_labels(self.labels != ""):
             del self.seeds[:1]
         self.keys = [factor for factor in varied if factor not in self.seeds]
-        self.statuses = np.where(
-            (self.text("agreement") == "disagree") & (self.text("status") == "ok"),
-            "suspect",
-            self.text("status"),
-        )
+        self.statuses = self.text("status")
         self._columns: dict[str, Array] = {}
 
     def text(self, name: str) -> NDArray[Any]:

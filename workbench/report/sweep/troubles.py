@@ -13,7 +13,6 @@ from workbench.results.wording import count
 MOST_ROWS = 50
 _ORDER = ("failed", "partial", "suspect")
 _END_OF_SENTENCE = re.compile(r"(?<=\.) (?=[A-Z`])|\n")
-_DISAGREES = "It disagrees with another sampler."
 
 
 def troubles_table(tabled: Tabled) -> Table | None:
@@ -38,7 +37,7 @@ def troubles_table(tabled: Tabled) -> Table | None:
             folders[row],
             tabled.labels[row],
             tabled.statuses[row] + f" in {size} of {seeds}" * (seeds > 1),
-            shorten(_END_OF_SENTENCE.split(problems[row].strip())[0].replace("`", "") or _DISAGREES, 300),
+            shorten(_END_OF_SENTENCE.split(problems[row].strip())[0].replace("`", ""), 300),
         ]
         for row, size in groups.to_numpy()[:MOST_ROWS].tolist()
     ]
