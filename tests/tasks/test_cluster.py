@@ -106,7 +106,7 @@ def test_what_is_no_address_is_an_error(scheduler):
 
 def test_without_dask_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setattr("workbench.experiments.request.find_spec", lambda name: None)
-    with pytest.raises(ClusterError, match=r"mcmc-workbench\[cluster\]"), executor("tcp://127.0.0.1:1"):
+    with pytest.raises(ClusterError, match=r"\.\[cluster\]"), executor("tcp://127.0.0.1:1"):
         pass
 
 
