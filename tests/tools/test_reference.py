@@ -74,3 +74,12 @@ def test_the_schema_and_the_workbench_refuse_alike(validator, keys):
     with pytest.raises(InputError):
         check(COIN | keys)
     assert not validator.is_valid(COIN | keys)
+
+
+def test_the_schema_gives_an_editor_text_to_show_and_no_null_to_offer(validator):
+    posterior = validator.schema["allOf"][0]["then"]["properties"]
+    assert validator.schema["properties"]["kind"]["description"]
+    assert "`auto`" in posterior["samplers"]["markdownDescription"]
+    assert posterior["chains"]["default"] == 4
+    assert "default" not in posterior["draws"]
+    assert "file" in validator.schema["definitions"]["data-files"]["else"]["properties"]

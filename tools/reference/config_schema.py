@@ -1,6 +1,7 @@
 """The JSON Schema of a config, in draft 7, which editors know best.
 
-Nothing at the top level is required, since a sweep or `--set` may supply it.
+Nothing at the top level is required, since a sweep or `--set` may supply it. There is no title, which
+yaml-language-server would repeat in every hover.
 """
 
 from typing import Any
@@ -20,6 +21,8 @@ from tools.reference.keys import (
 
 type Json = dict[str, Any]
 
+KIND_MEANING = "The kind of experiment, which decides the other keys."
+
 
 def schema() -> Json:
     def when(kind: str) -> Json:
@@ -30,9 +33,9 @@ def schema() -> Json:
 
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": "An experiment of the MCMC workbench",
+        "$comment": "An experiment of the MCMC workbench",
         "type": "object",
-        "properties": {"kind": {"enum": list(KINDS), "default": "posterior"}},
+        "properties": {"kind": {"enum": list(KINDS), "default": "posterior"} | _described(KIND_MEANING)},
         "allOf": [when(kind) for kind in KINDS],
         "definitions": {section.anchor: _section(section) for section in SECTIONS},
     }
@@ -42,15 +45,21 @@ def _object(group: Group, kind: str = "") -> Json:
     found = settings(group, kind)
     return {
         "type": "object",
-        "properties": {each.name: _value(each) | {"description": each.meaning} for each in found},
+        "properties": {each.name: _value(each) | _described(each.meaning) for each in found},
         "required": [each.name for each in found if each.is_required],
         "additionalProperties": False,
     }
 
 
+def _described(meaning: str) -> Json:
+    """An editor shows the backticks of a plain `description` as they are."""
+    return {"description": meaning} | ({"markdownDescription": meaning} if "`" in meaning else {})
+
+
 def _value(setting: Setting) -> Json:
     if setting.within is None:
-        return dict(_lenient(setting.schema))
+        # An editor would offer a default of null as a value.
+        return {key: each for key, each in _lenient(setting.schema).items() if each is not None}
     return _any_of(_reference(setting.within), {"type": "null"})
 
 
@@ -78,8 +87,9 @@ def _section(section: Section) -> Json:
     assert section.group is not None
     keys = _object(section.group)
     if section is FILES:
-        # Any other mapping is inline values.
-        return _one_or_more(section, {"if": _having("file", {"type": "string"}), "then": keys})
+        # Any other mapping is inline values. `file` is named outside the test so that an editor offers it.
+        offered = {"properties": {"file": _described(keys["properties"]["file"]["description"])}}
+        return _one_or_more(section, offered | {"if": _having("file", {"type": "string"}), "then": keys})
     if section is RANGES:
         return {"type": "object", "additionalProperties": {"if": _having("from", {}), "then": keys}}
     return _any_of(keys, {"type": ["string", "array"]}) if section is PLOTS else keys
