@@ -7,7 +7,8 @@ from cython_kernels.latent.table cimport (
 )
 from cython_kernels.maths.elementary cimport absolute, decay_as_ratio, logarithm, share
 from cython_kernels.maths.lanes cimport (
-    LANES, below, bits, differs, first_lanes, keep, larger, load, padded, select, splat, store, total, vec,
+    LANES, at_most, below, bits, differs, first_lanes, keep, larger, load, padded, same, select, splat, store,
+    total, vec,
 )
 from cython_kernels.random.stream cimport uniform
 from cython_kernels.tape.instruction cimport BACKWARD, FORWARD, TOTAL, TOTAL_GRADIENT, Instruction, Mode
@@ -109,19 +110,22 @@ cdef double mixture_kernel(Instruction* instruction) noexcept nogil:
 
 
 cdef inline double choose_states(Instruction* instruction, bint is_random) noexcept nogil:
-    cdef Py_ssize_t start, i, state, chosen
+    """A state is the number of running sums of weights that do not pass a level, held in `peaks`."""
+    cdef Py_ssize_t start, i, state
     cdef Block block
-    cdef double level, passed, weight
+    cdef vec level, passed, weight, chosen, mass
     for start from 0 <= start < instruction.size by BLOCK:
         weigh(&block, instruction, start)
         for i in range(block.count):
-            chosen, passed = 0, 0
-            level = uniform(instruction.stream[0]) * block.sums[i] if is_random else 0
+            block.peaks[i] = uniform(instruction.stream[0]) if is_random else 0
+        for i from 0 <= i < block.count by LANES:
+            mass = load(block.sums + i)
+            level, passed, chosen = load(block.peaks + i) * mass, splat(0), splat(0)
             for state in range(block.states - 1):
-                weight = block.weights[state * block.stride + i]
-                passed += weight if is_random or weight == 1 else 0
-                chosen += passed <= level
-            instruction.out.value[start + i] = chosen if block.sums[i] > 0 else NAN
+                weight = load(block.weights + state * block.stride + i)
+                passed += weight if is_random else keep(same(weight, splat(1)), weight)
+                chosen += keep(at_most(passed, level), splat(1))
+            store(instruction.out.value + start + i, select(below(splat(0), mass), chosen, splat(NAN)))
     return 0
 
 

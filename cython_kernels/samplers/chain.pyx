@@ -121,6 +121,7 @@ cdef class Chain(Workspace):
                     self.is_recorded = self.recorder_bits is None
                 for i in range(width):
                     draw[row * width + i] = self.recorded[i]
+                self.transition.complete()
                 statistic[row] = self.transition.log_density
                 for i in range(statistic_count):
                     statistic[(i + 1) * count + row] = self.transition.statistics[i]

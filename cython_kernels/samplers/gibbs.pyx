@@ -120,8 +120,10 @@ cdef class Gibbs(Transition):
         for number in range(self.block_count):
             run_block(<Block>self.order[number], self, stream)
         self.statistics[0] = self.statistics[0] / self.accepting_count if self.accepting_count else 1
-        self.refresh()
         return True
+
+    cdef void complete(self) noexcept nogil:
+        self.refresh()
 
 
 cdef void run_block(Block block, Gibbs gibbs, Stream* stream) noexcept nogil:

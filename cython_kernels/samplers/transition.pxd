@@ -16,6 +16,7 @@ cdef class Transition(Workspace):
     cdef int carry(self, Packer* packer) except -1
     cdef void refresh(self) noexcept nogil
     cdef bint step(self, Stream* stream) noexcept nogil
+    cdef void complete(self) noexcept nogil
 
 
 cdef class Adaptation(Workspace):

@@ -26,6 +26,9 @@ cdef class Transition(Workspace):
         """Updates the position, log density and statistics. False if the position is as it was."""
         return False
 
+    cdef void complete(self) noexcept nogil:
+        """Before a draw is stored, finds its log density, if steps have no need of that."""
+
     def raise_error(self):
         """Passes on whatever was raised during a step, which itself cannot raise."""
         self.density.raise_error()

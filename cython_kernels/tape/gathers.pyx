@@ -3,9 +3,15 @@
 from libc.math cimport NAN
 from libc.string cimport memset
 
-from cython_kernels.maths.lanes cimport LANES, load, splat, total, vec
+from cython_kernels.maths.lanes cimport (
+    LANES, at_most, below, keep, load, same, select, splat, store, total, vec,
+)
 from cython_kernels.sanitizer cimport GUARD
 from cython_kernels.tape.instruction cimport FORWARD, Instruction
+
+cdef enum:
+    # With up to this many positions, comparing whole vectors with each beats going element by element.
+    FEW = 2 * LANES
 
 
 cdef inline double scaled(double x, const double* scales, Py_ssize_t i, bint has_scales) noexcept nogil:
@@ -84,39 +90,63 @@ cdef double take_kernel(Instruction* instruction) noexcept nogil:
     return gather(instruction, False) if instruction.c.value == NULL else gather(instruction, True)
 
 
+cdef inline void look_up(
+    double* out, const double* table, const double* places, Py_ssize_t length, Py_ssize_t size
+) noexcept nogil:
+    cdef Py_ssize_t i, j
+    cdef vec place, found
+    if length > FEW:
+        for i in range(size):
+            out[i] = table[<Py_ssize_t>places[i]] if 0 <= places[i] < length else NAN
+        return
+    for i from 0 <= i < size by LANES:
+        place, found = load(places + i), splat(NAN)
+        for j in range(length):
+            found = select(at_most(splat(j), place), splat(table[j]), found)
+        store(out + i, select(below(place, splat(length)), found, splat(NAN)))
+
+
+cdef inline void add_by_place(
+    double* out, const double* x, bint is_vector, const double* places, Py_ssize_t length, Py_ssize_t size
+) noexcept nogil:
+    """Adds each x to the element of `out` at its place, which is a whole number, if there is one."""
+    cdef Py_ssize_t i, j, whole = size // (2 * LANES) * 2 * LANES if length <= FEW else 0
+    cdef vec place, even, odd, scalar = splat(x[0])
+    for j in range(length if whole else 0):
+        place, even, odd = splat(j), splat(0), splat(0)
+        for i from 0 <= i < whole by 2 * LANES:
+            even += keep(same(load(places + i), place), load(x + i) if is_vector else scalar)
+            odd += keep(same(load(places + i + LANES), place), load(x + i + LANES) if is_vector else scalar)
+        out[j] += total(even + odd)
+    for i in range(whole, size):
+        if 0 <= places[i] < length:
+            out[<Py_ssize_t>places[i]] += x[i * is_vector]
+
+
 cdef double lookup_kernel(Instruction* instruction) noexcept nogil:
     """out = a[b], where b is computed. NaN outside a's shape[0] elements."""
-    cdef Py_ssize_t i
-    cdef double place
-    for i in range(instruction.size):
-        place = instruction.b.value[i]
-        if not 0 <= place < instruction.shape[0]:
-            instruction.out.value[i] = NAN
-        elif instruction.mode == FORWARD:
-            instruction.out.value[i] = instruction.a.value[<Py_ssize_t>place]
-        elif instruction.a.adjoint != NULL:
-            instruction.a.adjoint[<Py_ssize_t>place] += instruction.out.adjoint[i]
-    if instruction.mode != FORWARD:
-        memset(instruction.out.adjoint, 0, instruction.size * sizeof(double))
+    cdef Py_ssize_t length = instruction.shape[0], size = instruction.size
+    if instruction.mode == FORWARD:
+        look_up(instruction.out.value, instruction.a.value, instruction.b.value, length, size)
+        return 0
+    if instruction.a.adjoint != NULL:
+        add_by_place(instruction.a.adjoint, instruction.out.adjoint, True, instruction.b.value, length, size)
+    memset(instruction.out.adjoint, 0, size * sizeof(double))
     return 0
 
 
 cdef double scatter_kernel(Instruction* instruction) noexcept nogil:
     """Each of out's shape[0] elements is the sum of the a[i] whose b[i] is its position."""
-    cdef Py_ssize_t i, length = instruction.shape[0], step = instruction.a.is_vector
-    cdef double place
+    cdef Py_ssize_t i, length = instruction.shape[0], size = instruction.size, step = instruction.a.is_vector
+    cdef const double* places = instruction.b.value
     if instruction.mode == FORWARD:
         memset(instruction.out.value, 0, length * sizeof(double))
-    for i in range(instruction.size):
-        place = instruction.b.value[i]
-        if not 0 <= place < length:
-            continue
-        if instruction.mode == FORWARD:
-            instruction.out.value[<Py_ssize_t>place] += instruction.a.value[i * step]
-        elif instruction.a.adjoint != NULL:
-            instruction.a.adjoint[i * step] += instruction.out.adjoint[<Py_ssize_t>place]
-    if instruction.mode != FORWARD:
-        memset(instruction.out.adjoint, 0, length * sizeof(double))
+        add_by_place(instruction.out.value, instruction.a.value, step, places, length, size)
+        return 0
+    for i in range(size if instruction.a.adjoint != NULL else 0):
+        if 0 <= places[i] < length:
+            instruction.a.adjoint[i * step] += instruction.out.adjoint[<Py_ssize_t>places[i]]
+    memset(instruction.out.adjoint, 0, length * sizeof(double))
     return 0
 
 

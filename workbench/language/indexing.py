@@ -101,13 +101,14 @@ def subscript(name: str, array: Value, items: Sequence[Item], notify: Callable[[
 
     # The places are those with every latent index at 0, plus each such index times its stride.
     base = np.asarray(positions(array.shape)[tuple(key)])
-    flat = constant(base)
+    flat = constant(base if base.size > 1 else base.item())
     trailing = len(axes) - start - len(shape)
     for node, along in computed:
         spread = reshape(node, (*node.shape, *[1] * trailing)) if node.shape else node
         flat = flat + spread * prod(array.shape[along + 1 :])
     last = positions(array.shape[max(0, len(array.shape) - trailing) :])
     is_whole = base.shape[base.ndim - trailing :] == last.shape and (base % last.size == last).all()
+    flat = reshape(flat, np.broadcast_shapes(flat.shape, base.shape))
     return Value(lookup(array.node, flat, trailing * bool(is_whole)), tuple(axes), array.is_boolean)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.language import arrays
 from workbench.language.folding import COMPARISONS
-from workbench.language.nodes import Node, apply, constant, where
+from workbench.language.nodes import Node, Operand, apply, as_node, constant, where
 from workbench.language.traversal import varies, walk, with_args
 
 _ZERO = constant(0.0)
@@ -37,6 +37,11 @@ class Form:
     @property
     def is_active(self) -> Node:
         return 1 - apply("equal", self.slope, 0.0)
+
+    def where_active(self, x: Operand) -> Node:
+        """0 in the elements that are free of the parameter."""
+        active = self.is_active
+        return as_node(x) if active.equals(1) else where(active, x, 0.0)
 
 
 def form_of(root: Node, parameter: Node) -> Form | None:
@@ -74,6 +79,8 @@ def _rearranged(node: Node, forms: list[Form | None]) -> Form | None:
         else with_args(node, [arrays.broadcast_to(part, source.shape), *node.args[1:]])
         for part in form.parts
     )
+    if node.op == "lookup" and source.op == "variable":
+        places = node.args[1]
     whole = node.detail if node.op == "lookup" else _whole_axes(node)
     return replace(form, places=places, slope=slope, offset=offset, whole=min(whole, form.whole))
 

@@ -21,7 +21,7 @@ from workbench.language.distributions.joint import chain_places
 from workbench.language.graph import Role, Term, Variable
 from workbench.language.identities import times
 from workbench.language.laws import Law
-from workbench.language.nodes import Node, Operand, apply, as_node, constant, where
+from workbench.language.nodes import Node, Operand, apply, as_node, constant
 from workbench.language.traversal import varies, walk
 
 type Statistics = tuple[Operand, Operand]
@@ -222,7 +222,7 @@ def _of_rates(y: Node, law: Law, parameter: Node, family: str) -> Iterator[Incre
     ):
         yield None
     else:
-        shape, rate = (where(form.is_active, each, 0.0) for each in statistics(y, form.slope, *others))
+        shape, rate = (form.where_active(each) for each in statistics(y, form.slope, *others))
         yield from _pair(form, (shape, rate), y.shape)
 
 

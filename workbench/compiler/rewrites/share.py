@@ -6,12 +6,13 @@ import numpy as np
 
 from workbench.compiler.fusion.rewriting import steps_among
 from workbench.compiler.rewrites.simplify import simplified
-from workbench.language.arrays import take
+from workbench.language.arrays import lookup, take
 from workbench.language.folding import ELEMENTWISE, Array
 from workbench.language.nodes import Node, make
 from workbench.language.traversal import rebuild, varies, walk, with_args
 
 SAMPLE = 64
+_CHOICES = ("where", "times")
 
 
 class _Content:
@@ -60,6 +61,20 @@ def _before_indexing(node: Node, finish: Callable[[Node], Node]) -> Node | None:
     return take(finish(make(node.op, args, source.shape)), places)
 
 
+def _before_lookup(node: Node, finish: Callable[[Node], Node]) -> Node | None:
+    """The same, for computed places. One outside the table gives NaN, which a choice might have left out."""
+    wide = [arg for arg in node.args if arg.shape]
+    if node.op not in ELEMENTWISE or node.is_constant or not wide or any(arg.op != "lookup" for arg in wide):
+        return None
+    table, places = wide[0].args
+    if table.size >= node.size or (node.op in _CHOICES and not node.args[0].shape):
+        return None
+    if any(arg.args[1] is not places or arg.args[0].shape != table.shape for arg in wide):
+        return None
+    args = tuple(arg.args[0] if arg.shape else arg for arg in node.args)
+    return lookup(finish(make(node.op, args, table.shape)), places)
+
+
 def share(roots: Sequence[Node], simplifies: bool = False) -> list[Node]:
     seen: dict[Hashable, Node] = {}
 
@@ -82,7 +97,7 @@ def share(roots: Sequence[Node], simplifies: bool = False) -> list[Node]:
             original if original.is_constant else with_args(original, [shared[arg] for arg in original.args])
         )
         finish = unique if original in spared else simplest
-        shared[original] = finish(_before_indexing(node, finish) or node)
+        shared[original] = finish(_before_indexing(node, finish) or _before_lookup(node, finish) or node)
     # Algebra makes nodes of its own.
     return (
         rebuild([shared[root] for root in roots], unique) if simplifies else [shared[root] for root in roots]
