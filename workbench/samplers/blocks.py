@@ -1,7 +1,9 @@
 """The blocks of a Gibbs sampler: each updates some variables of the joint posterior, given the others."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 import numpy as np
 
@@ -93,7 +95,7 @@ class Blocks:
         return found
 
     def _drawing(self, outputs: Sequence[Node]) -> Program:
-        return Function([self.joint.position], share(outputs)).program
+        return Function([self.joint.position], share(outputs, self.joint.rewrites)).program
 
     def conjugate(self, variable: Variable) -> Update:
         """Raises NotConjugateError."""
@@ -159,13 +161,15 @@ class Blocks:
             return
         possible = [variable for variable in latents if self._can_enumerate([variable])]
         scopes = [[variable for variable in used if variable in possible] for used in self._used.values()]
-        parts: list[list[Variable]] = []
-        for scope in sorted(filter(None, scopes), key=len, reverse=True):
-            seeds = [scope] if self._can_enumerate(scope) else [[variable] for variable in scope]
-            for seed in seeds:
-                if not any(set(seed) <= set(part) for part in parts):
-                    parts.append(self._grown(seed, scopes))
-        yield from map(self.enumerated, parts)
+        seeds = [
+            seed
+            for scope in sorted(filter(None, scopes), key=len, reverse=True)
+            for seed in ([scope] if self._can_enumerate(scope) else [[variable] for variable in scope])
+        ]
+        while seeds:
+            part = self._grown(seeds, scopes)
+            seeds = list(filterfalse(set(part).issuperset, seeds))
+            yield self.enumerated(part)
         if rest := [variable for variable in latents if variable not in possible]:
             near = {variable for term in self._terms(rest) for variable in self._used[term]}
             tied = [
@@ -173,14 +177,17 @@ class Blocks:
             ]
             yield self.integer_walk([*rest, *tied])
 
-    def _grown(self, seed: list[Variable], scopes: list[list[Variable]]) -> list[Variable]:
-        part = list(seed)
-        neighbours = dict.fromkeys(v for scope in scopes if not set(scope).isdisjoint(seed) for v in scope)
-        for variable in neighbours:
-            if (
-                variable not in part
-                and len(part) < MOST_IN_PART
-                and self._can_enumerate([*part, variable], PART_COMBINATIONS)
-            ):
+    def _grown(self, seeds: list[list[Variable]], scopes: list[list[Variable]]) -> list[Variable]:
+        """The first seed and some neighbours. Those that complete other seeds go first, to save parts."""
+        part = list(seeds[0])
+        near = dict.fromkeys(v for scope in scopes if not set(scope).isdisjoint(part) for v in scope)
+        within = [set(seed) for seed in seeds if near.keys() >= set(seed)]
+        neighbours = [variable for variable in near if variable not in part]
+        while neighbours and len(part) < MOST_IN_PART:
+            lacking = (seed.difference(part) for seed in within)
+            completes = Counter(variable for rest in lacking if len(rest) == 1 for variable in rest)
+            variable = max(neighbours, key=completes.__getitem__)
+            neighbours.remove(variable)
+            if self._can_enumerate([*part, variable], PART_COMBINATIONS):
                 part.append(variable)
         return part
