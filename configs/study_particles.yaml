@@ -1,6 +1,6 @@
 # How many particles does particle Gibbs need? On a hidden chain of six states, with simulated data.
-# With more particles its ESS rises to that of `gibbs`, which draws each path exactly. Its time rises without
-# end, so a few particles give the most ESS per second. Two are too few, and the exit status is 3.
+# With more particles its ESS rises to that of `gibbs`, which draws each path exactly. Particles in one state
+# share their work, so the time hardly changes. Two are too few, and the exit status is 3.
 model: |
   K = 6
   stay ~ Beta(2, 2)
@@ -15,4 +15,4 @@ draws: 1000
 sweep:
   samplers.particle_gibbs.particles: [2, 4, 8, 16, 32, 64]
   seed: {from: 1, to: 5}
-plot: [ess_per_second, least_ess, mean]  # an evaluation does not count its particles
+plot: [ess_per_second, least_ess, mean]

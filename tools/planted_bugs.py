@@ -57,9 +57,15 @@ BUGS = {
     ),
     "a lost reference path": Bug(
         "cython_kernels/latent/paths.pyx",
-        "<int>reference[t] if 0 <= reference[t] < states else 0",
-        "choose(initial_at(&chain, t), states, stream)",
+        "<Py_ssize_t>reference[t] if 0 <= reference[t] < states else 0",
+        "choose(shares, states, stream)",
         f"{SWEEP}[particles on a chain]",
+    ),
+    "a reference that never counts among the placed particles": Bug(
+        "cython_kernels/latent/paths.pyx",
+        "if not uniform(stream) * expected < counts[kept]:",
+        "if True:",
+        "tests/samplers/test_particles.py::test_paths_have_their_enumerated_probabilities[3-6]",
     ),
     "a subdivided step that cannot be retraced": Bug(
         "cython_kernels/samplers/hamiltonian.pyx",

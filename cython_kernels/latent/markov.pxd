@@ -42,6 +42,7 @@ cdef inline const double* initial_at(Sequences* chain, Py_ssize_t step) noexcept
     return chain.instruction.b.value + chain.instruction.b.is_vector * step * chain.states
 
 
+cdef void weigh_all(Sequences* chain, double* log_scales) noexcept nogil
 cdef void filter_all(Sequences* chain, double* log_likelihoods) noexcept nogil
 cdef void look_back(
     Sequences* chain, double* out, Py_ssize_t sequence, Py_ssize_t step, Py_ssize_t state

@@ -161,23 +161,30 @@ cdef double filter_in_logs(Sequences* chain, Py_ssize_t first, Py_ssize_t end) n
     return result
 
 
-cdef void filter_all(Sequences* chain, double* log_likelihoods) noexcept nogil:
-    """`log_likelihoods` has one element for each sequence."""
-    cdef Instruction* instruction = chain.instruction
-    cdef Py_ssize_t start, i, first, end, sequence = 0, states = chain.states, steps = instruction.size
+cdef void weigh_all(Sequences* chain, double* log_scales) noexcept nogil:
+    """Fills `filtered` with weights whose largest at each step is 1. Adds each sequence's log scale to
+    `log_scales`, unless that is NULL.
+    """
+    cdef Py_ssize_t start, i, end, sequence = 0
     cdef Block block
-    cdef bint is_done = False
-    memset(log_likelihoods, 0, chain.count * sizeof(double))
-    for start from 0 <= start < steps by BLOCK:
-        weigh(&block, instruction, start)
-        exchange(&block, chain.filtered + start * states, False)
+    for start from 0 <= start < chain.instruction.size by BLOCK:
+        weigh(&block, chain.instruction, start)
+        exchange(&block, chain.filtered + start * chain.states, False)
         i = 0
-        while i < block.count:
+        while log_scales and i < block.count:
             end = min(block.count, chain.starts[sequence + 1] - start)
-            log_likelihoods[sequence] += add_up(block.peaks + i, end - i)
+            log_scales[sequence] += add_up(block.peaks + i, end - i)
             sequence += start + end == chain.starts[sequence + 1]
             i = end
 
+
+cdef void filter_all(Sequences* chain, double* log_likelihoods) noexcept nogil:
+    """`log_likelihoods` has one element for each sequence."""
+    cdef Instruction* instruction = chain.instruction
+    cdef Py_ssize_t first, end, sequence, states = chain.states, steps = instruction.size
+    cdef bint is_done = False
+    memset(log_likelihoods, 0, chain.count * sizeof(double))
+    weigh_all(chain, log_likelihoods)
     cdef Risk risk = risk_of(instruction.a.value, states * states * (steps if instruction.a.is_vector else 1))
     cdef double* result
     for sequence in range(chain.count):

@@ -3,10 +3,10 @@
 `markov.pxd` describes the operands. A sequence that is impossible gets NaN.
 """
 
-from libc.math cimport INFINITY, NAN, exp, isfinite, log
+from libc.math cimport INFINITY, NAN, exp, floor, isfinite, log
 
 from cython_kernels.latent.markov cimport (
-    Sequences, filter_all, initial_at, look_back, matrix_into, open_sequences,
+    Sequences, filter_all, initial_at, look_back, matrix_into, open_sequences, weigh_all,
 )
 from cython_kernels.latent.table cimport log_weight
 from cython_kernels.random.stream cimport Stream, uniform
@@ -75,75 +75,102 @@ cdef double best_path_kernel(Instruction* instruction) noexcept nogil:
     return 0
 
 
-cdef inline int choose_cumulative(const double* cumulative, int size, Stream* stream) noexcept nogil:
-    cdef double level = uniform(stream) * cumulative[size - 1]
-    cdef int low = 0, half
-    while size > 1:
-        half = size // 2
-        low += half * (cumulative[low + half - 1] <= level)
-        size -= half
-    return low
+cdef inline void place_particles(
+    double* counts, double* shares, Py_ssize_t states, double particles, Py_ssize_t kept, Stream* stream
+) noexcept nogil:
+    """Residual resampling from `shares`, which it overwrites, given that one particle is in state `kept`.
 
-
-cdef double particle_path_kernel(Instruction* instruction) noexcept nogil:
-    """Conditional SMC with ancestor sampling (Lindsten, Jordan and Schon 2014), proposing from the chain.
-
-    The reference path is the last of `rest`, and the last particle follows it. From `filtered` on, the
-    scratch holds (steps + 3) * particles doubles.
+    At least two particles are left to chance. With fewer, two rare states could never be held together,
+    and a path could not pass from one to the other.
     """
-    cdef Sequences chain
-    cdef Py_ssize_t sequence, t, first, last, j, states = instruction.shape[0]
-    cdef int n, parent, particles = instruction.shape[2], kept = particles - 1
+    cdef Py_ssize_t j
+    cdef double left = particles, expected = particles * shares[kept]
+    for j in range(states):
+        counts[j] = floor(max(particles - 2, 0) * shares[j])
+        shares[j] = particles * shares[j] - counts[j]
+        left -= counts[j]
+    # The kept particle is one of those placed already, or else the first of the rest.
+    if not uniform(stream) * expected < counts[kept]:
+        counts[kept] += 1
+        left -= 1
+    while left > 0:
+        counts[choose(shares, states, stream)] += 1
+        left -= 1
+
+
+cdef inline double weigh_particles(
+    Sequences* chain, double* out, Py_ssize_t states, Py_ssize_t step, Py_ssize_t onward
+) noexcept nogil:
+    """The weight of the particles in each state, given the state `onward` of the next step, or -1.
+
+    Returns their sum, which is NaN if all are impossible.
+    """
+    cdef const double* counts = chain.predicted + step * states
+    cdef const double* weights = chain.filtered + step * states
+    cdef const double* moves = matrix_into(chain, step + 1) + onward if onward >= 0 else NULL
+    cdef double mass = 0, peak = -INFINITY
+    cdef Py_ssize_t j
+    for j in range(states):
+        out[j] = counts[j] * weights[j] * (moves[j * states] if moves else 1)
+        mass += out[j]
+    if mass > 1e-200:
+        return mass
+    # The weights are on the scale of the best state, which no particle need be in.
+    for j in range(states):
+        out[j] = log(counts[j] * (moves[j * states] if moves else 1)) + log_weight(chain.instruction, j, step)
+        peak = max(peak, out[j])
+    mass = 0
+    for j in range(states):
+        out[j] = exp(out[j] - peak)
+        mass += out[j]
+    return mass
+
+
+cdef inline void sweep_particles(Sequences* chain, Py_ssize_t states) noexcept nogil:
+    cdef Instruction* instruction = chain.instruction
     cdef const double* reference = instruction.rest[2 * states].value
     cdef Stream* stream = instruction.stream[0]
-    open_sequences(&chain, instruction)
-    cdef double* weights = chain.filtered
-    cdef double* cumulative = weights + particles
-    cdef double* onward = cumulative + particles
-    cdef int* history = <int*>(onward + particles)  # for each step, the states and then the parents
-    cdef int* now
-    cdef int* before
+    cdef double* weights = chain.work
+    cdef double* shares = weights + states
+    cdef Py_ssize_t sequence, t, first, last, i, j, state = 0
+    cdef double mass = 1
     for sequence in range(chain.count):
         first, last = chain.starts[sequence], chain.starts[sequence + 1] - 1
         for t in range(first, last + 1):
-            now = history + 2 * (t - first) * particles
-            before = now - 2 * particles
-            now[kept] = <int>reference[t] if 0 <= reference[t] < states else 0
-            for n in range(kept):
-                if t == first:
-                    now[n] = choose(initial_at(&chain, t), states, stream)
-                else:
-                    now[particles + n] = parent = choose_cumulative(cumulative, particles, stream)
-                    now[n] = choose(matrix_into(&chain, t) + before[parent] * states, states, stream)
-            if t > first:
-                # Only particles that can reach the reference compete, on a scale on which they do not
-                # underflow.
-                for n in range(particles):
-                    onward[n] = weights[n] + log(matrix_into(&chain, t)[before[n] * states + now[kept]])
-                accumulate(onward, onward, particles)
-                now[particles + kept] = choose_cumulative(onward, particles, stream)
             for j in range(states):
-                chain.work[j] = log_weight(instruction, j, t)
-            for n in range(particles):
-                weights[n] = chain.work[now[n]]
-            accumulate(cumulative, weights, particles)
-        parent = choose_cumulative(cumulative, particles, stream)
+                shares[j] = initial_at(chain, t)[j] if t == first else 0
+                for i in range(states if t > first else 0):
+                    shares[j] += weights[i] * matrix_into(chain, t)[i * states + j]
+                shares[j] = shares[j] / mass if t > first else shares[j]
+            state = <Py_ssize_t>reference[t] if 0 <= reference[t] < states else 0
+            place_particles(chain.predicted + t * states, shares, states, instruction.shape[2], state, stream)
+            mass = weigh_particles(chain, weights, states, t, -1)
         for t in range(last, first - 1, -1):
-            now = history + 2 * (t - first) * particles
-            instruction.out.value[t] = now[parent]
-            parent = now[particles + parent]
+            if t < last:
+                mass = weigh_particles(chain, weights, states, t, state)
+            state = choose(weights, states, stream)
+            instruction.out.value[t] = state if mass > 0 else NAN
+
+
+cdef double particle_path_kernel(Instruction* instruction) noexcept nogil:
+    """Conditional SMC that proposes from the chain. The reference path is the last of `rest`.
+
+    Particles in one state are alike, so `predicted` holds only how many are in each, and their number
+    costs nothing. The new path's ancestors are then sampled from the last step back to the first.
+    """
+    cdef Sequences chain
+    open_sequences(&chain, instruction)
+    weigh_all(&chain, NULL)
+    # The compiler unrolls the loops over a known number of states.
+    if chain.states == 2:
+        sweep_particles(&chain, 2)
+    elif chain.states == 3:
+        sweep_particles(&chain, 3)
+    elif chain.states == 4:
+        sweep_particles(&chain, 4)
+    else:
+        sweep_particles(&chain, chain.states)
     return 0
-
-
-cdef inline void accumulate(double* out, const double* logs, int size) noexcept nogil:
-    """Running sums of exp(logs), scaled so that the largest term is 1."""
-    cdef double peak = -INFINITY, running = 0
-    cdef int n
-    for n in range(size):
-        peak = max(peak, logs[n])
-    for n in range(size):
-        running += 1 if logs[n] == peak else exp(logs[n] - peak)
-        out[n] = running
 
 
 KERNELS = {

@@ -41,12 +41,6 @@ CASES = {
     "wide draws": (model("x[20000] ~ Normal(0, 1)") + "draws: 1000", 3, "`keep`"),
     "many chains": (model("x[5000] ~ Flat()") + "chains: 1000\ndraws: 1", 3, "fewer `chains`"),
     "dense": (model("x[2000] ~ Flat()") + "draws: 1\nsamplers: {nuts: {metric: dense}}", 4, "diagonal"),
-    "particles": (
-        model("z[20000] ~ MarkovChain([[0.5, 0.5], [0.5, 0.5]])")
-        + "draws: 1\nsamplers: {particle_gibbs: {particles: 10000}}",
-        4,
-        "fewer `particles`",
-    ),
     "check draws": (
         model("x[1000] ~ Normal(0, 1)") + "draws: 9\nchecks: {prior_predictive: {draws: 100000000}}",
         4,

@@ -167,13 +167,6 @@ def test_a_short_chain_has_its_known_posterior(sampler, y, smoothed, evidence):
     assert np.exp(wb.Model(CHAIN, {"y": y}).logp({})) == pytest.approx(evidence)
 
 
-def test_with_one_particle_the_path_never_moves():
-    z = sample(
-        CHAIN, {"y": [1, 1, 0, 1, 0, 0]}, sampler={"particle_gibbs": {"particles": 1}}, draws=50
-    ).posterior["z"]
-    assert (z == z.isel(draw=0)).all()
-
-
 @pytest.mark.parametrize("sampler", ["exact", "gibbs"])
 def test_a_deterministic_table_does_not_freeze_a_chain(sampler):
     tree = sample(

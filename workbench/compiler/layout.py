@@ -336,7 +336,7 @@ class Layout:
             self.operand(initial)._replace(is_vector=initial.ndim > 1),
             self._slot(starts.numbers, np.int64),
         ]
-        history = (steps + 3) * particles if particles else 2 * _padded(steps * states + PADDING)
+        history = 2 * _padded(steps * states + PADDING)
         scratch = self._reserve((states + 2) * (TILE + _padded(states)) + _padded(sequences) + history)
         rest = self._table(node, [self.operand(operand) for operand in table])
         return Instruction(

@@ -105,7 +105,7 @@ def _recipe(request: Request, method: str, entries: Entries, joint: Posterior | 
     limits.require_memory(
         8 * request.settings.chains * sum(update.program.arena_size for update in updates),
         "The blocks",
-        "Ask for fewer `particles` or `chains`.",
+        "Ask for fewer `chains`.",
         request.sampler.key,
     )
     places = [blocks.places(update.variables) for update in updates]
