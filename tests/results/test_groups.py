@@ -84,3 +84,15 @@ def test_a_tree_opens_as_if_xarray_had_written_it(tmp_path):
     xarray.testing.assert_identical(ours, theirs)
     assert repr(ours) == repr(theirs)
     assert "format" not in tree.attrs
+
+
+@pytest.mark.parametrize("cells", [(), (5000,), (900, 3), (3, 700), (2, 3, 50)])
+@pytest.mark.parametrize("draws", [10, 2000, 70_000, 5_000_000])
+def test_slabs_are_whole_chunks_of_bounded_size_that_hold_each_cell_once(cells, draws):
+    shape, counts = (4, draws, *cells), np.zeros(cells, int)
+    for slab in tree_files.slabs(shape):
+        counts[slab] += 1
+        assert counts[slab].size * 4 * draws <= max(tree_files.SLAB_ELEMENTS, 4 * draws)
+        for part, width in zip(slab, tree_files.chunks_of(shape)[2:], strict=True):
+            assert part.start % width == part.stop % width == 0
+    assert (counts == 1).all()

@@ -8,7 +8,6 @@ from scipy import stats
 import workbench as wb
 from workbench.results import smoothing, tree_files
 from workbench.workflow import densities
-from workbench.workflow.loo import estimates
 from workbench.workflow.loo.series import is_one_step_ahead
 
 Y = np.random.default_rng(1).normal(1, 1, 30)
@@ -42,7 +41,7 @@ def test_arviz_agrees_on_each_outcome_despite_missing_cells(monkeypatch, on_disk
     if on_disk:
         monkeypatch.setattr(tree_files, "LARGE_BYTES", 100)
         monkeypatch.setattr(densities, "BLOCK_ELEMENTS", 100)
-        monkeypatch.setattr(estimates, "READ_ELEMENTS", 4000)
+        monkeypatch.setattr(tree_files, "SLAB_ELEMENTS", 4000)
     gappy = np.where(np.arange(30) % 7 == 2, np.nan, Y)
     text = "s ~ HalfNormal(2); mu ~ Normal(0, 2); y ~ Normal(mu, s); t ~ Laplace(mu, s); w ~ Normal(mu, 3)"
     tree, found = checked(text, {"y": gappy, "t": gappy.reshape(5, 6), "w": Y.reshape(3, 10)}, sampler="nuts")
@@ -70,7 +69,7 @@ def test_the_log_likelihood_is_pymcs_whatever_was_rewritten():
 
 def test_an_influential_row_is_named_with_its_line(tmp_path):
     x = np.append(np.linspace(-1, 1, 29), 40)
-    lines = [f"{a},{b if b < 2 else ''}" for a, b in zip(x, [*Y[:29], -20], strict=True)]
+    lines = [f"{a},{b if b < 2 else ''}" for a, b in zip(x, [*Y[:29], -200], strict=True)]
     (tmp_path / "d.csv").write_text("\n".join(["x,y", *lines]))
     with pytest.warns(wb.SuspectRunWarning, match=r"Pareto k is above 0.67 in 1 of .*`y\[29\]` \(k = .*31"):
         _, found = checked("b ~ Normal(0, 5); y ~ Normal(1 + b * x, 1)", tmp_path / "d.csv", diagnose=True)

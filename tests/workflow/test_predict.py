@@ -8,8 +8,9 @@ from scipy import special, stats
 import workbench as wb
 from tests.workflow.predicting import CHAIN, DRAWS, LINE, X, Y, assert_normal, at, draws_of
 from workbench.data.columns import Column
+from workbench.results import tree_files
 from workbench.results.predictions import prediction_table
-from workbench.workflow.predict import step
+from workbench.workflow.predict import record, step
 
 pytestmark = pytest.mark.filterwarnings("ignore::workbench.SuspectRunWarning")
 
@@ -363,3 +364,15 @@ def test_a_point_estimate_predicts_with_the_noise_alone():
     model = wb.Model(LINE + "y ~ Normal(a + b * x, 0.7)", {"x": X, "y": Y})
     tree = wb.predict(model, wb.fit(model, seed=1), {"x": [0, 20]})
     assert_normal(draws_of(tree, "y"), np.polyval(np.polyfit(X, Y, 1), [0, 20]), 0.49)
+
+
+def test_the_summary_is_of_the_stored_draws_when_they_wait_on_disk_in_many_slabs(monkeypatch):
+    monkeypatch.setattr(tree_files, "LARGE_BYTES", 100)
+    monkeypatch.setattr(tree_files, "SLAB_ELEMENTS", 2000)
+    monkeypatch.setattr(record, "SORTED_AT_ONCE", 100)
+    text, new = "b ~ Normal(0, 1); y ~ Normal(b * x, 1)", {"x": np.arange(45.0)}
+    tree = wb.sample(text, {"x": X, "y": Y}, predict=new, chains=2, draws=50, seed=1, diagnose=False)
+    assert not tree["predictions/y"].variable._in_memory
+    draws = tree["predictions/y"].values.reshape(100, 45)
+    ends = np.quantile(draws, [0.05, 0.5, 0.95], axis=0, method="inverted_cdf")
+    np.testing.assert_allclose(tree["predictions_summary/y"].T, [draws.mean(0), draws.std(0), *ends])

@@ -53,7 +53,7 @@ class Spool:
         else:
             _waiting[str(self.path)] = self
         with self._in_use():
-            self._writer = self._ending.enter_context(netcdf.open_file(self._output, "w", rdcc_nbytes=0))
+            self._writer = self._ending.enter_context(netcdf.open_file(self._output, "w"))
             self._values = netcdf.make_room(self._writer, group, name, self.shape, dtype, chunks)
 
     @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import product
 from math import prod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,6 +24,9 @@ LARGE_BYTES = 2**27
 CHUNK = (32, 2048)
 """The draws and the elements that lie together on disk. Whole chunks are the fastest to read and write."""
 
+SLAB_ELEMENTS = 2**23
+"""The most that are read at once, with all their draws. Chunks are made narrow enough for that."""
+
 
 def is_large(dimensions: tuple[Any, ...], shape: Shape, dtype: DTypeLike) -> bool:
     is_draws = dimensions[:2] == SAMPLE_DIMENSIONS and np.dtype(dtype).kind in "fi"
@@ -30,11 +34,22 @@ def is_large(dimensions: tuple[Any, ...], shape: Shape, dtype: DTypeLike) -> boo
 
 
 def chunks_of(shape: Shape) -> Shape:
-    own, room = [], CHUNK[1]
+    own, room = [], min(CHUNK[1], SLAB_ELEMENTS // prod(shape[:2]))
     for length in reversed(shape[2:]):
         own.append(min(length, max(room, 1)))
         room //= length
     return (1, min(shape[1], CHUNK[0]), *reversed(own))
+
+
+def slabs(shape: Shape) -> list[tuple[slice, ...]]:
+    """Parts of the axes after the chain and the draw, of whole chunks: a part of one is read draw by draw."""
+    widths = chunks_of(shape)[2:]
+    room, parts = SLAB_ELEMENTS // (prod(shape[:2]) * prod(widths)), []
+    for length, width in reversed(list(zip(shape[2:], widths, strict=True))):
+        step = width * max(room, 1)
+        parts.append([slice(start, start + step) for start in range(0, length, step)])
+        room //= -(-length // width)
+    return list(product(*reversed(parts)))
 
 
 def large_variables(tree: "xarray.DataTree") -> Iterator[tuple[str, str]]:

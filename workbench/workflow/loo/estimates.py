@@ -1,22 +1,17 @@
 """Each row's leave-one-out estimate, from a log likelihood that may be on disk."""
 
-from collections.abc import Iterator
-from math import prod
 from typing import Any
 
 import numpy as np
 
-from workbench.language.folding import Array, Shape
+from workbench.language.folding import Array
 from workbench.results.diagnostics import arviz
 from workbench.results.smoothing import Smoother
-from workbench.results.tree_files import CHUNK
+from workbench.results.tree_files import slabs
 from workbench.tasks.threads import in_threads
 from workbench.workflow.fitted import Fitted
 
-READ_ELEMENTS = 2**24
 SMOOTHED_ELEMENTS = 2**17
-
-type Block = tuple[int | slice, ...]
 
 
 def relative_efficiency(fitted: Fitted) -> float:
@@ -29,17 +24,6 @@ def relative_efficiency(fitted: Fitted) -> float:
         for values in stored
     ]
     return float(np.concatenate(sizes).mean()) / fitted.count
-
-
-def _blocks(shape: Shape, most: int) -> Iterator[Block]:
-    """Runs of up to `most` elements."""
-    if not shape:
-        yield ()
-        return
-    axis = next(axis for axis in range(len(shape)) if prod(shape[axis + 1 :]) <= most)
-    step = most // prod(shape[axis + 1 :])
-    for leading in np.ndindex(shape[:axis]):
-        yield from ((*leading, slice(start, start + step)) for start in range(0, shape[axis], step))
 
 
 def _of_columns(columns: Array, smoother: Smoother, threads: int) -> Array:
@@ -60,8 +44,7 @@ def _of_columns(columns: Array, smoother: Smoother, threads: int) -> Array:
 def leave_out(fitted: Fitted, logs: Any, smoother: Smoother) -> Array:
     """From (chain, draw, *rows) to (3, *rows): elpd, p_loo and Pareto k. NaN where a value is not finite."""
     draws, found = fitted.count, np.empty((3, *logs.shape[2:]))
-    rows = max(READ_ELEMENTS // draws, 1)
-    blocks = list(_blocks(logs.shape[2:], rows // CHUNK[1] * CHUNK[1] or rows))
+    blocks = slabs(logs.shape)
     for done, block in enumerate(blocks, 1):
         estimates = _of_columns(logs[:, :, *block].reshape(draws, -1), smoother, smoother.processes or 1)
         found[:, *block] = estimates.reshape(found[:, *block].shape)

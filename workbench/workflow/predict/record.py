@@ -12,12 +12,14 @@ from workbench.language.folding import Array
 from workbench.language.labels import Value
 from workbench.quiet import ignoring_warnings
 from workbench.results.predictions import CONSTANTS, DRAWS, STATISTICS, SUMMARY
+from workbench.results.tree_files import slabs
 from workbench.workflow.fitted import Fitted
 from workbench.workflow.predict.predictor import Block
 from workbench.workflow.predict.rows import NewRows
 from workbench.workflow.predict.targets import Target
 
-SUMMARISED_AT_ONCE = 2**23
+SORTED_AT_ONCE = 2**17  # values, which stay in the processor's cache
+FEWEST_SORTED = 8  # cells, or a line of that cache
 LONGEST_PAST = 600
 
 
@@ -113,19 +115,23 @@ def _plain(name: str) -> str:
 
 def _summary(draws: Any) -> Array:
     """Of an array (chain, draw, row, ...), which may be on disk. Draws that failed are left out."""
-    shape = draws.shape[2:]
-    summary = np.empty((*shape, len(STATISTICS)))
-    step = max(SUMMARISED_AT_ONCE * shape[0] // draws.size, 1)
-    for start in range(0, shape[0], step):
-        part = np.moveaxis(
-            draws[:, :, start : start + step].reshape(-1, min(step, shape[0] - start), *shape[1:]), 0, -1
-        )
-        ordered = np.sort(np.ascontiguousarray(part))
-        count = (~np.isnan(ordered)).sum(axis=-1, keepdims=True)
-        mean, spread = (np.mean, np.std) if count.min() == part.shape[-1] else (np.nanmean, np.nanstd)
-        # Each quantile is one of the draws, so that those of a count are counts.
-        ranks = np.maximum(np.ceil(count * np.array([0.05, 0.5, 0.95])).astype(np.intp) - 1, 0)
-        with ignoring_warnings(RuntimeWarning):
-            moments = np.stack([mean(ordered, axis=-1), spread(ordered, axis=-1)], axis=-1)
-        summary[start : start + step] = np.concatenate([moments, np.take_along_axis(ordered, ranks, -1)], -1)
+    summary, count = np.empty((*draws.shape[2:], len(STATISTICS))), draws.shape[0] * draws.shape[1]
+    step = max(SORTED_AT_ONCE // count, FEWEST_SORTED)
+    for slab in slabs(draws.shape):
+        cells = draws[:, :, *slab].reshape(count, -1)
+        found = [_statistics(cells[:, start : start + step]) for start in range(0, cells.shape[1], step)]
+        summary[slab] = np.concatenate(found).reshape(summary[slab].shape)
     return summary
+
+
+def _statistics(cells: Array) -> Array:
+    """From (draws, cells) to (cells, STATISTICS)."""
+    ordered = cells.copy().T.copy()  # read down the whole slab, a cell would miss the cache at every draw
+    ordered.sort()
+    count = (~np.isnan(ordered)).sum(axis=-1, keepdims=True)
+    mean, spread = (np.mean, np.std) if count.min() == len(cells) else (np.nanmean, np.nanstd)
+    # Each quantile is one of the draws, so that those of a count are counts.
+    ranks = np.maximum(np.ceil(count * np.array([0.05, 0.5, 0.95])).astype(np.intp) - 1, 0)
+    with ignoring_warnings(RuntimeWarning):
+        moments = mean(ordered, axis=-1), spread(ordered, axis=-1)
+    return np.column_stack([*moments, np.take_along_axis(ordered, ranks, -1)])
