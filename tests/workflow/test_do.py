@@ -246,3 +246,12 @@ def test_a_value_that_leaves_no_mean_is_refused_before_sampling_unless_its_infin
         under(PRIORS + "y ~ Normal(a + b * log(x), 1)", {"x": [1, 0]}, data=data)
     _, found = under("a ~ Normal(0, 1); y ~ Poisson(exp(a + log(x)))", {"x": [1, 0]}, data=data)
     assert (found["y"][:, 1] == 0).all()
+
+
+def test_rows_that_forcing_makes_equal_each_still_count():
+    draws, found = under(
+        "a[arm] ~ Normal(0, 1); b ~ Normal(0, 1); hit ~ Bernoulli(logit_p=a[arm] + b * x)", {"x": [0, 2]}
+    )
+    for number, x in enumerate((0, 2)):
+        chances = special.expit(draws["a"][..., 0] + draws["b"] * x)
+        assert found["hit"][:, number] == pytest.approx(chances @ [1 / 3, 2 / 3])

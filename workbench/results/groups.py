@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 from workbench.language.dimensions import SAMPLE_DIMENSIONS, Dimensions
 from workbench.language.folding import Array, Shape
 from workbench.language.labels import Value
+from workbench.results.tree import dataset_of
 from workbench.results.tree_files import chunks_of, is_large
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ class Groups:
                         spooled[own, name] if is_spooled else xarray.Variable(tuple(axes), values)
                     )
                     coordinates |= axes
-            dataset = xarray.Dataset(variables, coordinates)
+            dataset = dataset_of(variables, coordinates)
             if group in self.tree.children:
                 earlier = self.tree.children[group].to_dataset()
                 if others := [other for other in earlier.data_vars if other not in variables]:

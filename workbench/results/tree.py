@@ -1,6 +1,6 @@
 """Draws as an ArviZ DataTree, with the model's labels as coordinates."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,27 +22,23 @@ def _storable(values: Array) -> Array:
     return np.where(np.equal(values, None), "", values) if values.dtype == object else values.copy()  # type: ignore[call-overload]
 
 
-def _dataset(variables: Variables, labels: Mapping[str, Array]) -> "xarray.Dataset":
+def dataset_of(variables: Mapping[str, Any], labels: Mapping[str, Array]) -> "xarray.Dataset":
     """As `Dataset(variables, labels)`, which takes twice as long to arrive at the same indexes."""
-    import pandas
     import xarray
 
-    indexes: dict[str, xarray.Index] = {}
-    coordinates: dict[Hashable, Any] = {}
-    for dimension in dict.fromkeys(dimension for own, _ in variables.values() for dimension in own):
-        values = labels[dimension]
-        if values.dtype.kind in "if":
-            index = pandas.Index(values, name=dimension, copy=False)
-            indexes[dimension] = xarray.indexes.PandasIndex(index, dimension, values.dtype, fastpath=True)
-            coordinates |= indexes[dimension].create_variables()
-        else:
-            with FILTERS:
-                default = xarray.Coordinates({dimension: values})
-            indexes[dimension], coordinates[dimension] = (
-                default.xindexes[dimension],
-                default.variables[dimension],
-            )
+    with FILTERS:
+        indexes = {
+            dimension: xarray.indexes.PandasIndex(values, dimension, values.dtype)
+            for dimension, values in labels.items()
+        }
+    coordinates = {
+        name: each for index in indexes.values() for name, each in index.create_variables().items()
+    }
     return xarray.Dataset(variables, xarray.Coordinates(coordinates, indexes))
+
+
+def _dataset(variables: Variables, labels: Mapping[str, Array]) -> "xarray.Dataset":
+    return dataset_of(variables, {name: labels[name] for own, _ in variables.values() for name in own})
 
 
 def _datasets(groups: Mapping[str, Variables], labels: Mapping[str, Array]) -> dict[str, "xarray.Dataset"]:
@@ -88,3 +84,15 @@ def build_tree(
     tree.children = {group: xarray.DataTree(dataset) for group, dataset in datasets.items()}
     tree.attrs.update(attributes)
     return tree
+
+
+def shallow_copy(tree: "xarray.DataTree") -> "xarray.DataTree":
+    """As `tree.copy()`, which copies each group twice."""
+    import xarray
+
+    copy = xarray.DataTree(tree.to_dataset(), name=tree.name)
+    copy.children = {
+        name: xarray.DataTree(child.to_dataset(inherit=False), child.children)
+        for name, child in tree.children.items()
+    }
+    return copy

@@ -11,7 +11,7 @@ from workbench.language.graph import Variable
 from workbench.language.labels import element_name
 from workbench.model import Model
 from workbench.results.findings import findings_of
-from workbench.results.tree import build_tree
+from workbench.results.tree import build_tree, shallow_copy
 from workbench.schema import usable_cores
 from workbench.workflow.steps import Workflow, read_steps
 
@@ -39,7 +39,7 @@ def check(
     if not has_same_data(model, draws):
         raise InputError("These draws were made with other data than this model has.")
     workflow = Workflow(model, read_steps({"checks": checks, "predict": predict, "do": do}))
-    tree = draws.copy()
+    tree = shallow_copy(draws)
     workflow.run(tree, {}, usable_cores(cores))
     warn(tree, workflow)
     return tree

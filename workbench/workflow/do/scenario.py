@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from workbench.compiler.rewrites.repeats import equal_rows
 from workbench.errors import InputError
 from workbench.language import arrays
 from workbench.language.cells import is_cellwise, listing
@@ -13,7 +14,7 @@ from workbench.language.graph import Graph, Variable
 from workbench.language.labels import Value
 from workbench.language.nodes import Node, apply, constant
 from workbench.language.syntax import Kind
-from workbench.language.traversal import Substitution, reached, varies, walk
+from workbench.language.traversal import Substitution, reached, select, varies, walk
 from workbench.workflow.do.expectations import expected
 from workbench.workflow.rebuilding.classes import levels_of, parents
 from workbench.workflow.rebuilding.reading import Reading, imputations
@@ -183,7 +184,14 @@ def _averaged(value: Value, variable: Variable, has_classes: bool) -> Value:
     node, axes = value.node, value.axes
     is_one_vector = variable.law.distribution.name in ("Dirichlet", "Multinomial") and node.ndim == 1
     while node.ndim > has_classes and not is_one_vector:
-        node, axes = arrays.reduce("sum", arrays.move_axis(node, 0, -1)) / node.shape[0], axes[1:]
+        node, axes = _mean_of_rows(node), axes[1:]
         if node.size <= WIDEST_OUTCOME:
             break
     return Value(node, axes)
+
+
+def _mean_of_rows(node: Node) -> Node:
+    """Forcing a column often leaves few distinct rows, and each of those is computed once."""
+    if node.ndim == 1 and (rows := equal_rows([node], node.shape, node.size // 2)):
+        return arrays.reduce("sum", select(node, node.shape, rows.examples) * (rows.sizes / node.size))
+    return arrays.reduce("sum", arrays.move_axis(node, 0, -1)) / node.shape[0]

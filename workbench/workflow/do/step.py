@@ -30,10 +30,8 @@ def _has_means(model: Model, scenario: Scenario) -> bool:
     """At any of some arbitrary parameters. An infinity may do no harm, as in `exp(a + log(exposure))`."""
     generator, posterior, graph = np.random.default_rng(0), model.posterior, model.graph
     points = generator.normal(size=(TRIALS, posterior.size))
-    drawn = (
-        posterior.function([variable.node for variable in graph.continuous])(points) if points.size else []
-    )
-    values = {variable.name: each for variable, each in zip(graph.continuous, drawn, strict=True)}
+    drawn = posterior.constrain(points) if points.size else []
+    values = {variable.name: each for variable, each in zip(posterior.variables, drawn, strict=True)}
     values |= {latent.name: np.array(latent.states[:1] or [0], float) for latent in graph.latents}
     return any(np.isfinite(each).any() for each in scenario.replicator.draw(generator, TRIALS, values))
 
@@ -166,11 +164,11 @@ def _element(mean: Mean, axes: dict[str, Array], index: tuple[int, ...]) -> str:
 
 
 def _summary(draws: Array) -> dict[str, float]:
-    draws = np.where(np.isfinite(draws), draws, np.nan)
+    finite = np.sort(draws[np.isfinite(draws)]) if np.isfinite(draws).any() else np.full(1, np.nan)
     with ignoring_warnings(RuntimeWarning):
-        low, median, high = np.nanquantile(draws, (0.05, 0.5, 0.95)).tolist()
-        spread = float(np.nanstd(draws - median))
-        return {"mean": float(np.nanmean(draws)), "sd": spread, "q5": low, "median": median, "q95": high}
+        low, median, high = np.quantile(finite, (0.05, 0.5, 0.95)).tolist()
+        spread = float((finite - median).std())
+        return {"mean": float(finite.mean()), "sd": spread, "q5": low, "median": median, "q95": high}
 
 
 prepare = Do
