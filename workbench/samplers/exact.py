@@ -10,8 +10,9 @@ import numpy as np
 
 from workbench.compiler.conjugacy.closed_forms import ClosedForm, closed_forms
 from workbench.compiler.conjugacy.updates import NotConjugateError
-from workbench.compiler.functions import Function, split
+from workbench.compiler.forward import Batched
 from workbench.errors import SamplingError
+from workbench.language.distributions.generator import fast_generator
 from workbench.language.drawing import draw
 from workbench.language.folding import Array
 from workbench.language.laws import Law
@@ -48,27 +49,26 @@ def _name(form: ClosedForm) -> str:
     return f"{form.family}({', '.join(map(_spelled, form.arguments()))})"
 
 
+def _updates(form: ClosedForm) -> list[dict[str, Any]]:
+    """A scalar's arguments after 0, 1, 2, 5, 10, ... observations. A flat prior has no curve to show."""
+    count = form.observations
+    stages = sorted({0, count, *(n for power in range(9) for d in (1, 2, 5) if (n := d * 10**power) < count)})
+    found = {n: [float(each) for each in form.arguments(n)] for n in stages}
+    return [
+        {"observations": n, "arguments": a} for n, a in found.items() if np.isfinite(a).all() and a[1] > 0
+    ]
+
+
 def _record(form: ClosedForm) -> dict[str, Any]:
-    arguments, count = form.arguments(), form.observations
+    arguments = form.arguments()
     mean, sd = _MOMENTS[form.family](*arguments)
-    stages = sorted(
-        {0, count, *(n for n in np.outer(10 ** np.arange(9), [1, 2, 5]).ravel().tolist() if n < count)}
-    )
-    updates = (
-        [(n, [float(each) for each in form.arguments(n)]) for n in stages]
-        if not form.variable.node.shape
-        else []
-    )
     return {
         "family": form.family,
         "name": _name(form),
         "mean": mean.ravel().tolist(),
         "sd": sd.ravel().tolist(),
         "arguments": [each.ravel().tolist() for each in arguments],
-        # A flat prior has no curve to show.
-        "updates": [
-            {"observations": n, "arguments": a} for n, a in updates if np.isfinite(a).all() and a[1] > 0
-        ],
+        "updates": [] if form.variable.node.shape else _updates(form),
     }
 
 
@@ -88,7 +88,7 @@ class Independent(Runner):
 
     def draw(self, count: int, pace: Pace, judged: int = 0) -> Draws:
         request, chains = self._request, self._request.settings.chains
-        generators = [np.random.Generator(request.bit_generator(chain + 1)) for chain in range(chains)]
+        generators = [fast_generator(request.seeds(chain + 1)) for chain in range(chains)]
         width = sum(variable.node.size for variable in request.model.graph.parameters)
         self._draws, self._drawn = {}, 0
         while (start := self._drawn) < count:
@@ -120,8 +120,9 @@ class Exact(Independent):
             self.description = f"There is no closed form to draw from: {reason}. Use `nuts` or `auto`."
 
     @cached_property
-    def _function(self) -> Function:
-        return Function([form.variable.node for form in self.forms], self._request.nodes)
+    def _computed(self) -> Batched | None:
+        nodes = [node for node in dict.fromkeys(self._request.nodes) if node.op != "variable"]
+        return Batched.of(nodes) if nodes else None
 
     @cached_property
     def _laws(self) -> list[Law]:
@@ -132,12 +133,14 @@ class Exact(Independent):
             raise SamplingError(self.description)
 
     def _block(self, count: int, generator: np.random.Generator) -> dict[str, Array]:
-        drawn = [
-            draw(law, generator, (count, *form.variable.node.shape)).reshape(count, -1)
+        values = {
+            form.variable.node: draw(law, generator, (count, *form.variable.node.shape))
             for form, law in zip(self.forms, self._laws, strict=True)
-        ]
-        values = split(self._function.flat(np.hstack(drawn)), self._function.shapes)
-        return dict(zip(self._request.kept, values, strict=True))
+        }
+        if computed := self._computed:
+            results = computed(*(values[node] for node in computed.inputs), count=count)
+            values.update(zip(computed.outputs, results, strict=True))
+        return {name: values[value.node] for name, value in self._request.kept.items()}
 
     def attributes(self) -> Attributes:
         records = {

@@ -49,11 +49,14 @@ class Request:
     def warmup(self, default: int) -> int:
         return next(n for n in (self.sampler.options.warmup, self.settings.warmup, default) if n is not None)
 
-    def bit_generator(self, stream: int) -> np.random.BitGenerator:
+    def seeds(self, stream: int) -> np.random.SeedSequence:
         """`SeedSequence.spawn`'s children: 0 for set-up, c + 1 for chain c, and later ones for what is drawn
         given the chains' draws.
         """
-        return np.random.SFC64(np.random.SeedSequence(self.seed, spawn_key=(stream,)))
+        return np.random.SeedSequence(self.seed, spawn_key=(stream,))
+
+    def bit_generator(self, stream: int) -> np.random.BitGenerator:
+        return np.random.SFC64(self.seeds(stream))
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -50,7 +51,7 @@ class Conditional:
     prior: tuple[Node, Node]
     increments: list[Increment]
 
-    @property
+    @cached_property
     def statistics(self) -> list[Node]:
         totals = list(self.prior)
         for each in self.increments:
