@@ -4,12 +4,11 @@ import ast
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from workbench.data.columns import Column, Dataset, Wanted
+from workbench.data.columns import Dataset, Wanted
 from workbench.data.load import load_data
 from workbench.errors import InputError, Source
 from workbench.language.cells import describe, first_where, is_missing, listing
@@ -59,14 +58,6 @@ def expression_of(source: Source, dataset: Dataset) -> Statement:
     name = ast.copy_location(ast.Name(source.text), plain.body)
     passage = replace(plain.passage, source=source, lines=[source.text])
     return replace(plain, head=name, body=name, passage=passage)
-
-
-def without_folders(notices: Sequence[str], columns: Mapping[str, Column]) -> tuple[str, ...]:
-    """A report is read on other machines, so it calls the columns' files by their names alone."""
-    files = {column.place.file for column in columns.values()} if notices else ()
-    for file in sorted(files, key=len, reverse=True):
-        notices = [notice.replace(file, PurePath(file).name) for notice in notices]
-    return tuple(notices)
 
 
 def shape_fault(name: str, shape: Shape) -> str:

@@ -4,12 +4,15 @@ import re
 from os.path import isdir
 
 _FOLDERS = re.compile(r"""(?<![^\s"'`(=:,])/(?:[^\s/"'`][^\n/"'`]*/)+""")
+_ONE_PATH = re.compile(r"(?:/[^\n:`]*)?/([^\n/:`]+\.[A-Za-z]\w*(?::\w*)?)")
 _FILE = re.compile(r"[^\s/]+\.[A-Za-z]")
 _ROOTS = ("home", "Users", "Volumes")  # of other machines too
 
 
 def without_folders(text: str) -> str:
     """The text, with the files in it called by their names alone. `a /b/ c` is no path, and stays."""
+    if alone := _ONE_PATH.fullmatch(text):
+        return alone[1]
     return _FOLDERS.sub(_remainder, text) if "/" in text else text
 
 

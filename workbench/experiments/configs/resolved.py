@@ -21,6 +21,7 @@ from workbench.data.sources import is_replacement, names_file
 from workbench.errors import InputError
 from workbench.experiments.configs.document import NUMBER, read_document
 from workbench.files import read_bytes, resolve
+from workbench.report.paths import without_folders
 from workbench.stored import replacing, save_arrays
 
 CONFIG = "config.yaml"
@@ -59,7 +60,7 @@ def _without_folders(value: Any) -> Any:
         return {_without_folders(name): _without_folders(item) for name, item in value.items()}
     if isinstance(value, list):
         return list(map(_without_folders, value))
-    return Path(value).name if isinstance(value, str) and value.startswith("/") else value
+    return without_folders(value) if isinstance(value, str) else value
 
 
 def _as_yaml(settings: Mapping[str, Any]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from workbench.choices import labelled
 from workbench.data.columns import Dataset
 from workbench.errors import InputError, Key
-from workbench.lab.columns import complete_columns, expression_of, read_data_for, without_folders
+from workbench.lab.columns import complete_columns, expression_of, read_data_for
 from workbench.lab.density.estimate import Smooth
 from workbench.lab.density.kernels import KERNELS
 from workbench.lab.density.options import Config, KernelChoice
@@ -137,8 +137,8 @@ def prepare(config: Config, inputs: Inputs) -> DensityStudy:
     if not jobs:
         raise InputError("`kernels` is empty. Name one, or leave the key out.", key=("kernels",))
     at = None if config.at is None else _for_each_axis(config.at, names, ("at",))
-    notices = without_folders([*dataset.notices, *left_out], dataset.columns)
-    return DensityStudy(sample, response[0].name if response else None, jobs, at, list(notices))
+    notices = [*dataset.notices, *left_out]
+    return DensityStudy(sample, response[0].name if response else None, jobs, at, notices)
 
 
 def _only_column(dataset: Dataset, response: Sequence[Statement]) -> str:

@@ -15,7 +15,6 @@ from workbench import limits
 from workbench.data.columns import Dataset
 from workbench.data.load import load_data
 from workbench.errors import InputError, Key, did_you_mean
-from workbench.lab.columns import without_folders
 from workbench.lab.monte_carlo.options import Config
 from workbench.lab.study import Inputs
 from workbench.language import latents, roles
@@ -150,7 +149,7 @@ def read_question(config: Config, inputs: Inputs, others: Sequence[Statement]) -
         )
         raise InputError(cause, key=("expect" if added else "model",))
     truth = _truth(config.truth, expressions, builder.scope, inputs)
-    return Question(graph, builder.scope, expressions, truth, without_folders(notices, columns))
+    return Question(graph, builder.scope, expressions, truth, tuple(notices))
 
 
 def _truth(given: Any, expressions: Mapping[str, Value], scope: Scope, inputs: Inputs) -> Array:

@@ -11,7 +11,7 @@ from workbench.choices import Choice, labelled
 from workbench.data.columns import Dataset
 from workbench.data.orders import as_fingerprinted
 from workbench.errors import InputError, Key
-from workbench.lab.columns import read_data, without_folders
+from workbench.lab.columns import read_data
 from workbench.lab.outcome import Entry, Outcome
 from workbench.lab.resample import bootstrap, corrections, ecdf, fisher, options, permutation, wald
 from workbench.lab.resample.analysis import Analysis, Context, Finding
@@ -66,12 +66,12 @@ class Resampling:
                 choice.label: analysis.run(fast_generator(self.seed + (position << 64)), tick)
                 for position, (choice, analysis) in enumerate(self.analyses)
             }
-        notices = list(without_folders(self.data.notices, self.data.columns))
+        notices = list(self.data.notices)
         entries = {"alpha": self.alpha, "rejected": self._correct(findings), "notices": notices}
         runs, arrays = [], dict[str, Any]()
         for (choice, analysis), finding in zip(self.analyses, findings.values(), strict=True):
             figures = {"analysis": choice.name, **finding.figures}
-            notes = (*without_folders(analysis.notices, self.data.columns), *finding.notes)
+            notes = (*analysis.notices, *finding.notes)
             runs.append(Entry(choice.label, figures, tuple(finding.problems), notes))
             arrays |= {f"{choice.label}.{name}": array for name, array in finding.arrays.items()}
         return Outcome(tuple(runs), entries, arrays)

@@ -7,6 +7,7 @@ from typing import Any
 from workbench.lab.outcome import Entry, Outcome
 from workbench.report.formats import MISSING, figures, to_scale
 from workbench.report.parts import Table
+from workbench.report.paths import without_folders
 
 MOST_ROWS = 50
 
@@ -163,6 +164,7 @@ def tables(outcome: Outcome) -> list[Table]:
         return [run for run in outcome.runs if run.figures["analysis"] in analyses]
 
     alpha = outcome.entries["alpha"]
+    notices = [[without_folders(line)] for line in outcome.entries["notices"]]
     found = [
         *_bootstraps(named("bootstrap")),
         _tests(named("permutation", "wald", "fisher"), alpha),
@@ -170,8 +172,6 @@ def tables(outcome: Outcome) -> list[Table]:
         *map(_counts, named("fisher")),
         _ecdfs(named("ecdf")),
         *(_corrections(run, alpha) for run in named("correction")),
-        Table(
-            "Reading the data", ["notice"], [[line] for line in outcome.entries["notices"]], is_detail=True
-        ),
+        Table("Reading the data", ["notice"], notices, is_detail=True),
     ]
     return [table for table in found if table.rows]
