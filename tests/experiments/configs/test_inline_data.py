@@ -47,6 +47,15 @@ def test_inline_labels_that_are_one_number_stay_apart(repeats):
     assert "`1.1` and `1.10` count as different labels" in data.notices[0]
 
 
-def test_a_model_in_python_gets_numbers_however_many_digits_they_were_typed_with():
-    values = parse_document("data: {y: [2.5, 2.50, 1]}\nmodel: own.py:make", "c.yaml").values
-    assert list(values["data"]["y"]) == [2.5, 2.5, 1]
+@pytest.mark.parametrize(
+    ("rest", "expected"),
+    [
+        ("model: own.py:make", [2.5, 2.5, 1]),
+        ("sweep: {model: [own.py:make, own.py:other]}", [2.5, 2.5, 1]),
+        ("model: coin  # from make.py", ["2.5", "2.50", "1"]),
+        ("model: |\n  a[y] ~ Normal(0, 1)  # as in old.py", ["2.5", "2.50", "1"]),
+    ],
+)
+def test_only_a_model_in_python_gets_numbers_however_many_digits_they_were_typed_with(rest, expected):
+    values = parse_document(f"data: {{y: [2.5, 2.50, 1]}}\n{rest}", "c.yaml").values
+    assert list(values["data"]["y"]) == expected

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from workbench import limits
 from workbench.data.spellings import INVISIBLE, MINUS
 from workbench.errors import InputError, Key, Place, Source
 from workbench.files import read_text
+from workbench.foreign.reference import python_file_in
 
 # YAML 1.2's numbers, of which ruamel.yaml takes some, such as -.5e3, for strings.
 NUMBER = re.compile(r"[-+]?(\.\d+|\d+(\.\d*)?)([eE][-+]?\d+)?", re.ASCII)
@@ -24,7 +26,6 @@ _TAG = "tag:yaml.org,2002:"
 _TOO_MANY = f"This holds more than the limit of {limits.CONFIG_VALUES:,} values. Put the data in a file."
 _TOO_DEEP = f"This is nested more deeply than the limit of {limits.CONFIG_DEPTH}."
 _DEEPEST_PLACE = 6
-_IN_PYTHON = re.compile(r"\.py\b")
 _OTHER_SPACE = re.compile("[\u00a0\u2000-\u200a\u202f\u3000]")
 _CURLY = re.compile("[\u201c\u201d\u201e]([^\u201c\u201d]*)[\u201c\u201d]|\u2018([^\u2018]*)\u2019")
 _UNCLOSED = re.compile("[\u201c\u201e][^\u201c\u201d]*|\u2018[^\u2019]*")
@@ -91,8 +92,21 @@ def parse_document(text: str, file: str) -> Document:
     root = reader.compose(text)
     if root is None:
         return Document(None, places=reader.places)
+    reader.models = list(_models(root))
     values = reader.value(root, ())
     return Document(values, places=reader.places, lines=reader.lines, texts=reader.texts)
+
+
+def _models(node: Node, is_model: bool = False) -> Iterator[str]:
+    """The value of `model`, and each that a sweep gives it."""
+    if isinstance(node, MappingNode):
+        for name, value in (pair for pair in node.value if pair[0].value not in ("data", "predict")):
+            yield from _models(value, is_model or name.value == "model")
+    elif isinstance(node, SequenceNode):
+        for item in node.value:
+            yield from _models(item, is_model)
+    elif is_model:
+        yield node.value
 
 
 class _Scanner(Scanner):
@@ -119,6 +133,7 @@ class _Reader:
         self.places: dict[Key, Place] = {(): Place(file)}
         self.sizes: dict[int, int] = {}
         self.texts: dict[Key, ScalarNode] = {}
+        self.models: list[str] = []
 
     def at(self, line: int, start: int, end: int) -> Place:
         text = self.lines[min(line, len(self.lines) - 1)]
@@ -198,7 +213,7 @@ class _Reader:
         decimals = {cell for cell in cells if "." in cell}
         is_merged = len({cell.rstrip("0") for cell in decimals}) < len(decimals)
         are_labels = is_merged and all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in cells)
-        return cells if are_labels and not _IN_PYTHON.search(self.text) else []
+        return cells if are_labels and not any(python_file_in(each, Path()) for each in self.models) else []
 
     def entry(self, marker: Node, node: Node, key: Key) -> Any:
         place = self.place(marker)
