@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.results.diagnostics import Draws
-from workbench.results.divergences import normal_scores
+from workbench.results.divergences import divergent_scores
 from workbench.results.elements import Element, sampler_statistic, unkept_elements
 from workbench.results.summary import Run
 
@@ -67,7 +67,7 @@ def _gathering(run: Run, count: int) -> Gathering:
 
 def _strangeness(element: Element, diverging: NDArray[np.bool_], fellows: int) -> float:
     """How far the divergent draws lie to one side or in both tails, less what chance gives among so many."""
-    scores = normal_scores(element.draws, diverging)
+    scores = divergent_scores(element.draws, diverging)
     return float(scores.mean() ** 2 + max(scores.var() - 1, 0) / 2 - 2 * log(fellows) / len(scores))
 
 

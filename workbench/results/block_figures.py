@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from workbench.results.array_statistics import STATISTICS
 from workbench.results.blocks import Array
 from workbench.results.diagnostics import FEWEST_DRAWS, TAILS
+from workbench.results.ranks import normal_scores
 
 
 def _ess(block: NDArray[Any]) -> Array:
@@ -32,10 +32,10 @@ class _Ranked:
         self._places = block.reshape(-1, size).argsort() + size * np.arange(len(block))[:, None]
         self._ordered = block.take(self._places)
         # Ties share their mean rank, which may end in a half.
-        self._by_rank = ndtri((np.arange(1, size + 0.5, 0.5) - 3 / 8) / (size + 1 / 4))
-        self.scores = self._normal_scores(self._ordered, self._places)
+        self._by_rank = normal_scores(np.arange(1, size + 0.5, 0.5), size)
+        self.scores = self._in_place(self._ordered, self._places)
 
-    def _normal_scores(self, ordered: Array, places: NDArray[np.intp]) -> Array:
+    def _in_place(self, ordered: Array, places: NDArray[np.intp]) -> Array:
         is_new = np.ones(ordered.shape, bool)
         is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
         starts = np.flatnonzero(is_new)
@@ -50,7 +50,7 @@ class _Ranked:
         # They fall and then rise, and a stable sort merges the two runs.
         order = folded.argsort(kind="stable") + 2 * middle * np.arange(len(folded))[:, None]
         bulk = _r_hat(self.scores)
-        tail = _r_hat(self._normal_scores(folded.take(order), self._places.take(order)))
+        tail = _r_hat(self._in_place(folded.take(order), self._places.take(order)))
         return np.where(tail > bulk, tail, bulk)
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from workbench.results.diagnostics import Draws
 from workbench.results.elements import Element
+from workbench.results.ranks import normal_scores
 
 
 def divergence_source(parameters: Sequence[Element], diverging: NDArray[np.bool_]) -> Element | None:
@@ -19,15 +20,12 @@ def divergence_source(parameters: Sequence[Element], diverging: NDArray[np.bool_
         return None
     distinct = len(np.unique(parameters[0].draws[diverging]))  # a chain that stalls repeats its draw
     by_chance = -NormalDist().inv_cdf(0.005 / len(parameters)) / np.sqrt(distinct)
-    distances = [abs(normal_scores(element.draws, diverging).mean()) for element in parameters]
+    distances = [abs(divergent_scores(element.draws, diverging).mean()) for element in parameters]
     return parameters[int(np.argmax(distances))] if max(distances) > max(by_chance, 1 / 3) else None
 
 
-def normal_scores(draws: Draws, diverging: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """Of the distinct divergent draws, among all draws."""
-    from scipy.special import ndtri
-
-    points = np.unique(draws[diverging])
-    ordered = np.sort(draws, axis=None)
-    ranks = (np.searchsorted(ordered, points) + np.searchsorted(ordered, points, "right")) / (2 * draws.size)
-    return np.asarray(ndtri(ranks))
+def divergent_scores(draws: Draws, diverging: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """The normal scores of the distinct divergent draws, among all draws."""
+    points, ordered = np.unique(draws[diverging]), np.sort(draws, axis=None)
+    ranks = (np.searchsorted(ordered, points) + 1 + np.searchsorted(ordered, points, "right")) / 2
+    return normal_scores(ranks, draws.size)

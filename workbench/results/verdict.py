@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from workbench.results.advice import advise
 from workbench.results.diagnostics import ESS_NEEDED, FEWEST_DRAWS, Draws, energy_fractions, r_hat_limit
-from workbench.results.divergences import divergence_source, normal_scores
+from workbench.results.divergences import divergence_source, divergent_scores
 from workbench.results.elements import (
     Element,
     acceptance,
@@ -265,7 +265,7 @@ def _divergent(run: _Evidence) -> Iterator[str]:
         return
     where = ""
     if element := run.source:
-        side = "low" if normal_scores(element.draws, diverging).mean() < 0 else "high"
+        side = "low" if divergent_scores(element.draws, diverging).mean() < 0 else "high"
         where = f", mostly where `{element.name}` is {side} (near {np.median(element.draws[diverging]):.3g})"
     yield (
         f"{diverging.sum():,} of {count(diverging.size, 'transition')} diverged{where}, "
