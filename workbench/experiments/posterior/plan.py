@@ -1,10 +1,10 @@
 """All that can be found wrong with an experiment before a draw is made."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from workbench import limits
 from workbench.errors import InputError, cause_of
-from workbench.estimators.fitting import Fitting
 from workbench.estimators.options import Estimator
 from workbench.experiments.configs.opening import placing
 from workbench.experiments.configs.resolved import plain
@@ -16,6 +16,9 @@ from workbench.samplers.options import Sampler
 from workbench.sampling.job import Job, prepare
 from workbench.workflow.steps import Workflow
 
+if TYPE_CHECKING:
+    from workbench.estimators.fitting import Fitting
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -25,7 +28,7 @@ class Plan:
     model: Model
     workflow: Workflow
     jobs: dict[str, Job | Run]
-    fittings: dict[str, Fitting | Fit]
+    fittings: dict[str, "Fitting | Fit"]
 
     def describe(self) -> list[str]:
         return [*self.model.describe(), *(f"Notice: {notice}" for notice in self.model.notices)]
@@ -82,7 +85,9 @@ def _job(workflow: Workflow, sampler: Sampler, experiment: Experiment) -> Job | 
         return failure(sampler, error)
 
 
-def _fitting(model: Model, estimator: Estimator, experiment: Experiment) -> Fitting | Fit:
+def _fitting(model: Model, estimator: Estimator, experiment: Experiment) -> "Fitting | Fit":
+    from workbench.estimators.fitting import Fitting
+
     try:
         return Fitting(model, estimator, experiment.seed)
     except InputError:
