@@ -1,6 +1,8 @@
 """Runs the tests on kernels built with bounds checks, AddressSanitizer and UndefinedBehaviorSanitizer.
 
 The arguments go to pytest. Any report fails the run, even one from a process that a test expects to fail.
+Faults are planted first, to prove that they are reported. An overrun goes unseen if it stays within an
+array's padding, jumps over a guard, or passes between two parts of one block.
 """
 
 import os

@@ -45,7 +45,7 @@ def examples(page: str) -> Iterator[Example]:
         comment = token.content.strip() if token.type == "html_block" else ""
         if hidden := re.fullmatch(r"<!-- python\s(.*)-->", comment, re.DOTALL):
             yield Example(page, token.map[0] + 1, "python", hidden[1], {})
-        marker = dict(re.findall(r"^<!-- (not run|file|exit status): (.*) -->$", comment))
+        marker = dict(re.findall(r"^<!-- (not run|needs|file|exit status): (.*) -->$", comment))
 
 
 def links(page: str) -> list[str]:

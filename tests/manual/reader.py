@@ -1,9 +1,24 @@
-"""Follows a page's examples as a reader would. docs/contributing.md has the conventions."""
+"""Follows a page's examples as a reader would, from top to bottom in an empty folder.
+
+| language | what is done with a block |
+| --- | --- |
+| sh | Each command runs, and must exit with 0 unless a comment on its line says `exit status 3`. |
+| yaml | It runs as a config. A fragment with no `model` or `kind` is laid over the last whole one. |
+| model, stan | It is loaded with the page's Python variable `data` or `stan_data`. Stan needs stanli. |
+| python, pycon | It is executed, or run as a doctest. |
+| text | Its words must be in the last output. Numbers are not compared, and `...` skips text. |
+| json | Its keys must be in the last `summary.json`. |
+
+A block whose first line is a comment such as `# coin.yaml` is saved for later blocks. An HTML comment above
+a block can say `file: NAME` to do only that, `exit status: N`, `needs: posteriordb` or `not run: REASON`.
+One that starts with `python` is hidden code, for set-up or to assert a number that the page states.
+"""
 
 import doctest
 import json
 import re
 import shlex
+import subprocess
 from contextlib import redirect_stdout
 from importlib.util import find_spec
 from io import StringIO
@@ -53,13 +68,16 @@ class Reader:
     def follow(self, example: Example) -> None:
         if example.file:
             Path(example.file).write_text(example.text, encoding="utf-8")
-        if not example.file or example.language == "yaml":
+        if not example.file or (example.language == "yaml" and "file" not in example.marker):
             assert hasattr(self, example.language), "Give the block a language, or mark it `not run`."
             getattr(self, example.language)(example)
 
     def sh(self, example: Example) -> None:
         self.output = ""
         for (program, *arguments), status in commands(example):
+            if program == "openssl":
+                subprocess.run([program, *arguments], check=True, capture_output=True)
+                continue
             assert Path(program).name == "workbench", "Other commands need a block that is marked `not run`."
             self._workbench(arguments, status)
 

@@ -1,5 +1,6 @@
 """Every example in the README and the manual works."""
 
+import os
 import subprocess
 from pathlib import Path
 
@@ -11,15 +12,8 @@ from tests.manual.pages import PAGES, Example, examples
 from tests.manual.reader import Reader, commands
 from workbench.cli.main import app
 
-REASONS = {
-    "a diagram",
-    "builds or installs",
-    "changes the source",
-    "needs a cluster",
-    "needs Julia",
-    "needs posteriordb",
-    "takes minutes",
-}
+REASONS = {"builds or installs", "needs a cluster", "needs Julia", "takes minutes"}
+POSTERIORDB = os.environ.get("POSTERIORDB") and Path(os.environ["POSTERIORDB"]).resolve()
 NOT_RUN = [example for page in PAGES for example in examples(page) if "not run" in example.marker]
 COIN = "model: coin\ndata: {n: 20, heads: 14}\nsamplers: [exact]\n"
 
@@ -33,8 +27,11 @@ def in_empty_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES)
 def test_the_examples_of_a_page_run_in_order(page):
     reader, unused = Reader(), set()
+    if POSTERIORDB:
+        Path("posteriordb").mkdir()
+        Path("posteriordb/posterior_database").symlink_to(POSTERIORDB)
     for example in examples(page):
-        if example not in NOT_RUN:
+        if example not in NOT_RUN and (POSTERIORDB or "needs" not in example.marker):
             try:
                 reader.follow(example)
             except Exception as error:

@@ -42,5 +42,5 @@ def test_the_pages_that_the_source_names_exist():
 @pytest.mark.parametrize("page", ["docs/architecture.md", "docs/contributing.md"])
 def test_the_source_files_that_a_page_names_exist(page):
     named = re.findall(r"`(\w+/[\w/.]*)`", (ROOT / page).read_text(encoding="utf-8"))
-    folders = [ROOT, ROOT / "workbench", ROOT / "cython_kernels"]
+    folders = [ROOT, ROOT / "workbench", ROOT / "workbench/compiler", ROOT / "cython_kernels"]
     assert {path for path in named if not any((folder / path).exists() for folder in folders)} <= {"build/"}
