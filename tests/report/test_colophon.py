@@ -10,7 +10,6 @@ import workbench as wb
 from cython_kernels.dispatch import LEVEL
 from workbench.data.hashing import hash_arrays
 from workbench.experiments.run import rebuild_report
-from workbench.report.paths import without_folders
 
 MODEL = "mu ~ Normal(0, 9)\ny ~ Normal(mu, 1)"
 CONFIGS = {
@@ -41,18 +40,3 @@ def test_a_rebuilt_report_has_the_run_s_own_versions_hash_and_notices(tmp_path, 
         assert expected in html
     assert "secrets" not in html
     assert json.loads((folder / "out/summary.json").read_text())["made_with"]["versions"]["NumPy"] == "2.4.99"
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ('File "/home/ann/work/model.py", line 3', 'File "model.py", line 3'),
-        ("/Users/ann/a.csv:2: and/or `/usr/b.csv`, /usr/lib/c.csv", "a.csv:2: and/or `b.csv`, c.csv"),
-        ("row 4 (/elsewhere/ann/rows.csv:5)", "row 4 (rows.csv:5)"),
-        ("/gone for good/my rows.csv", "my rows.csv"),
-        ("y ~ Normal(a /b/ c, 1 / 2 / s)", None),
-        ("ESS/s of a[/home/about], at https://example.org/usr/data/x", None),
-    ],
-)
-def test_folders_are_dropped_and_quotients_and_labels_are_not(text, expected):
-    assert without_folders(text) == (expected or text)

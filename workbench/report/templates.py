@@ -21,6 +21,7 @@ def _environment() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # a template is filled once, so folding its constants does not pay
     )
     environment.filters |= {
         "names_as_code": _names_as_code,
