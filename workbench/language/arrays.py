@@ -1,6 +1,6 @@
 """Operations that rearrange, reduce or multiply arrays, in terms of a few primitives."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from math import prod
 from typing import Any
 
@@ -85,8 +85,17 @@ def index(x: Node, key: Any) -> Node:
     return take(x, places)
 
 
+def _viewed(x: Node, view: Callable[[Array], Array]) -> Node:
+    """The `take` that does what `view` does to an array. It copies no data."""
+    source, places = source_of(x)
+    places = view(places)
+    if places.shape == source.shape and is_run(places):
+        return source
+    return Node("take", (source,), places.shape, None if x.value is None else view(x.value), places)
+
+
 def reshape(x: Node, shape: Shape) -> Node:
-    return x if shape == x.shape else take(x, positions(x.shape).reshape(shape))
+    return x if shape == x.shape else _viewed(x, lambda array: array.reshape(shape))
 
 
 def unsqueeze(x: Node) -> Node:
@@ -101,7 +110,7 @@ def broadcast_to(x: Node, shape: Shape) -> Node:
 def move_axis(x: Node, source: int, destination: int) -> Node:
     if source % x.ndim == destination % x.ndim:
         return x
-    return take(x, np.moveaxis(positions(x.shape), source, destination))
+    return _viewed(x, lambda array: np.moveaxis(array, source, destination))
 
 
 def transpose(x: Node) -> Node:
@@ -117,9 +126,9 @@ def diagonal(x: Node) -> Node:
 def join(pieces: Sequence[Node]) -> Node:
     """All the pieces' elements, in one flat array."""
     pieces = [piece for piece in pieces if piece.size] or pieces[:1]
-    sources = [source_of(piece) for piece in pieces]
-    if all(source is sources[0][0] for source, _ in sources):
-        return take(sources[0][0], np.concatenate([places.ravel() for _, places in sources]))
+    source, *others = {piece.args[0] if piece.op == "take" else piece for piece in pieces}
+    if not others:
+        return take(source, np.concatenate([source_of(piece)[1].ravel() for piece in pieces]))
     return make("concat", tuple(pieces), (sum(piece.size for piece in pieces),))
 
 

@@ -142,6 +142,9 @@ def columns(items: Sequence[Value]) -> Value:
         raise InputError("`columns` takes columns or matrices, and single numbers to repeat beside them.")
     if len(lengths := sorted({item.shape[0] for item in items if item.shape})) > 1:
         raise InputError(f"The columns must have one length, but have {lengths[0]} and {lengths[1]} rows.")
+    if all(item.node.ndim < 2 for item in items):
+        stacked = stack(items, 1)  # which leaves each column in one piece
+        return Value(stacked.node, stacked.axes)
     return concat(
         [Value(arrays.unsqueeze(x.node), (*x.axes, None)) if x.node.ndim == 1 else x for x in items], 1
     )

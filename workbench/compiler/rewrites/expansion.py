@@ -148,7 +148,7 @@ def _holds_data(matrix: Node) -> bool:
 def _without_indicators(matrix: Array) -> list[tuple[Array, Array]]:
     """Cells and their columns. Columns that are nearly all 0, as dummy variables are, become an index."""
     whole = [(matrix, np.arange(matrix.shape[1])[None])]
-    if matrix.shape[1] < FEWEST_INDICATORS:
+    if matrix.shape[1] < FEWEST_INDICATORS or (matrix[:1] == 0).sum() < FEWEST_INDICATORS - 1:
         return whole
     is_rare = 4 * np.count_nonzero(matrix, axis=0) < len(matrix)
     dense, rare = np.flatnonzero(~is_rare), np.flatnonzero(is_rare)
