@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -5,5 +7,5 @@ BLOCK_ROWS: int
 KERNELS: dict[str, int]
 
 def weighted_moments(
-    columns: NDArray[np.float64], weights: NDArray[np.float64], centre: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+    tables: list[NDArray[np.float64]], weightings: Iterable[NDArray[np.float64]]
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...

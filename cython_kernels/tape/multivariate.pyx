@@ -5,7 +5,9 @@ from libc.string cimport memset
 
 import numpy as np
 
-from cython_kernels.maths.lanes cimport LANES, differs, first_lanes, keep, load, splat, store, total, vec
+from cython_kernels.maths.lanes cimport (
+    LANES, differs, first_lanes, keep, load, padded, splat, store, total, vec,
+)
 from cython_kernels.maths.linear cimport add_scaled, dot
 from cython_kernels.tape.instruction cimport FORWARD, Instruction
 
@@ -141,26 +143,66 @@ cdef double mv_normal_kernel(Instruction* instruction) noexcept nogil:
     return 0
 
 
-def weighted_moments(cnp.ndarray columns, cnp.ndarray weights, cnp.ndarray centre):
-    """The sums over rows of w r and of w r r', where r is the row less `centre`.
-
-    All are C-contiguous doubles. `columns` is (width, rows rounded up to whole vectors), and `weights`
-    (rows,) may be read as far.
-    """
-    cdef Py_ssize_t width = len(centre), rows = len(weights), stride = columns.size // width, start, count
-    cdef cnp.ndarray sums = np.zeros(width), products = np.zeros((width, width))
-    cdef cnp.ndarray scratch = np.zeros((width + 2) * BLOCK)
-    cdef double* residuals = <double*>((<size_t>cnp.PyArray_DATA(scratch) + 63) & ~<size_t>63)
-    cdef double* data = <double*>cnp.PyArray_DATA(columns)
-    with nogil:
+cdef double find_moments(
+    double* mean, double* spread, const double* columns, const double* weights, Py_ssize_t width,
+    Py_ssize_t rows, double* scratch,
+) noexcept nogil:
+    """Gives the total weight. The sums are centred on a row of much weight, and again if that is far out."""
+    cdef Py_ssize_t stride = padded(rows), gap = 1 + rows // 256
+    cdef Py_ssize_t heavy = 0, start, count, i, j, _attempt
+    cdef double* shift = scratch + (width + 1) * BLOCK
+    cdef double weight
+    cdef bint is_near
+    cdef vec running = splat(0)
+    for i from 0 <= i < rows by LANES:
+        running += keep(first_lanes(rows - i), load(weights + i))
+    weight = total(running)
+    if not weight > 1e-200:
+        return 0
+    for i in range((rows + gap - 1) // gap):
+        heavy = i * gap if weights[i * gap] > weights[heavy] else heavy
+    for j in range(width):
+        mean[j] = columns[j * stride + heavy]
+    for _attempt in range(3):
+        memset(shift, 0, width * sizeof(double))
+        memset(spread, 0, width * width * sizeof(double))
         for start from 0 <= start < rows by BLOCK:
             count = min(BLOCK, rows - start)
-            subtract_centre(residuals, data + start, stride, <double*>cnp.PyArray_DATA(centre), width, count)
-            add_moments(
-                <double*>cnp.PyArray_DATA(sums), <double*>cnp.PyArray_DATA(products), residuals,
-                <double*>cnp.PyArray_DATA(weights) + start, residuals + width * BLOCK, width, count,
+            subtract_centre(scratch, columns + start, stride, mean, width, count)
+            add_moments(shift, spread, scratch, weights + start, scratch + width * BLOCK, width, count)
+        is_near = True
+        for j in range(width):
+            shift[j] /= weight
+            mean[j] += shift[j]
+            for i in range(j + 1):
+                spread[j * width + i] = spread[j * width + i] / weight - shift[j] * shift[i]
+                spread[i * width + j] = spread[j * width + i]
+            is_near = is_near and shift[j] * shift[j] <= 1e3 * spread[j * width + j]
+        if is_near:
+            break
+    return weight
+
+
+def weighted_moments(list tables, weightings):
+    """For each table and its rows' weights: their total, the mean and the covariance, or zeros if no weight.
+
+    All are C-contiguous doubles. Each table is (width, rows rounded up to `PADDING`), with one width, and
+    its weights (rows,) may be read as far.
+    """
+    cdef Py_ssize_t count = len(tables), width = len(tables[0]), number = 0, rows
+    cdef cnp.ndarray totals = np.zeros(count), means = np.zeros((count, width)), table, weights
+    cdef cnp.ndarray spreads = np.zeros((count, width, width)), spare = np.zeros((width + 2) * BLOCK + width)
+    cdef double* scratch = <double*>((<size_t>cnp.PyArray_DATA(spare) + 63) & ~<size_t>63)
+    for table, weights in zip(tables, weightings):
+        rows = len(weights)
+        with nogil:
+            (<double*>cnp.PyArray_DATA(totals))[number] = find_moments(
+                <double*>cnp.PyArray_DATA(means) + number * width,
+                <double*>cnp.PyArray_DATA(spreads) + number * width * width,
+                <double*>cnp.PyArray_DATA(table), <double*>cnp.PyArray_DATA(weights), width, rows, scratch,
             )
-    return sums, products + np.tril(products, -1).T
+        number += 1
+    return totals, means, spreads
 
 
 KERNELS = {"mv_normal": <size_t>mv_normal_kernel}

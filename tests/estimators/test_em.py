@@ -41,6 +41,13 @@ SHAPES = {
         {"y": Y + X * Z, "x": X},
         [],
     ),
+    "outcomes of several forms that share parameters": (
+        MIXTURE + "m[2] ~ Flat(); c ~ Flat(); d[2] ~ Flat(); s[2] ~ HalfNormal(2); "
+        "S ~ InverseWishart(4, eye(2)); y ~ Normal(m[z] + c * x, s[z]); u ~ Normal(m[z], 2 * s[z]); "
+        "v ~ Normal(d[z], s[0]); pair ~ MvNormal(m, S)",
+        {"y": Y + X, "x": X, "u": 2 * POINTS[:, 0], "v": POINTS[:, 1], "pair": POINTS},
+        [],
+    ),
     "known errors": (MIXTURE + "m[2] ~ Normal(0, 5); y ~ Normal(m[z], e)", {"y": Y, "e": 1 + X**2}, []),
     "correlations": (
         f"{MIXTURE}{CENTRES}L[2] ~ LKJCholesky(2, 2); s[2, 2] ~ HalfNormal(1); "

@@ -1,7 +1,8 @@
 """Normal and MvNormal pieces as small least-squares systems, from one weighted pass over their rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from workbench.compiler.layout import by_columns
 from workbench.compiler.rewrites.expansion import expand
 from workbench.estimators.pieces import Piece, Weights, padded
 from workbench.language import arrays
-from workbench.language.folding import Array
+from workbench.language.folding import Array, Shape
 from workbench.language.nodes import Node, constant
 
 MOST_COLUMNS = 256
@@ -19,61 +20,71 @@ RESOLUTION = 4e-15
 """A scale below this share of the mean is rounding error."""
 _CANCELLATION = 1e-13
 
-
-@dataclass(frozen=True)
-class System:
-    """With residuals `target - design @ coefficients`, the rows' mean square is theirs plus `spread`.
-
-    A variance below `floor` cannot be told from zero.
-    """
-
-    weight: float
-    design: Array
-    target: Array
-    spread: Array
-    floor: Array
+type Form = tuple[int, Shape, bool]
 
 
 @dataclass(frozen=True, eq=False)
 class Gaussian:
     """Outcomes whose mean is linear in `coefficients`, and which share the scale or Cholesky `factor`.
 
-    If all have one mean, it is `design @ coefficients`. If not, `columns` has the predictors before them.
+    If it `has_predictors`, `columns` has those before the outcomes. If not, `coefficients` is the mean.
     """
 
     weights: Weights
     columns: Array
     coefficients: Node
     factor: Node
-    design: Array | None
+    has_predictors: bool = False
 
-    def system(self, found: Expectations) -> System:
-        weight, mean, spread = _moments(self.columns, self.weights(found))
-        floor = (RESOLUTION * mean) ** 2 + 1e-200
-        if self.design is not None:
-            return System(weight, self.design, mean, spread, floor)
-        scales = np.sqrt(np.maximum(np.diag(spread), 1e-300))
-        variances, axes = np.linalg.eigh(spread / scales / scales[:, None])
+    @property
+    def form(self) -> Form:
+        return self.coefficients.size, self.factor.shape, self.has_predictors
+
+
+def by_form(gaussians: Iterable[Gaussian]) -> dict[Form, list[Gaussian]]:
+    forms: dict[Form, list[Gaussian]] = {}
+    for each in gaussians:
+        forms.setdefault(each.form, []).append(each)
+    return forms
+
+
+class Systems(NamedTuple):
+    """Of Gaussians of one form, along the first axis. All are stacks of matrices, but for `floors`.
+
+    The rows' mean square is that of the `residuals` plus `spreads`. The residuals fall by `designs` times any
+    change in the coefficients. A variance below its floor cannot be told from zero.
+    """
+
+    weights: Array
+    designs: Array
+    residuals: Array
+    factors: Array
+    spreads: Array
+    floors: Array
+
+
+class Stack:
+    """Gaussians of one form. `shapes` are those of all their coefficients, and of all their factors."""
+
+    def __init__(self, members: Sequence[Gaussian]) -> None:
+        self._members, self._tables = members, [each.columns for each in members]
+        width, shape, self._has_predictors = members[0].form
+        self._identity = np.broadcast_to(np.eye(width), (len(members), width, width))
+        self.nodes = [*(each.coefficients for each in members), *(each.factor for each in members)]
+        self.shapes = [(len(members), width, 1), (len(members), *(shape or (1, 1)))]
+
+    def systems(self, found: Expectations, coefficients: Array, factors: Array) -> Systems:
+        weights, means, spreads = weighted_moments(self._tables, (m.weights(found) for m in self._members))
+        weights, floors = weights[:, None, None], (RESOLUTION * means) ** 2 + 1e-200
+        if not self._has_predictors:
+            return Systems(weights, self._identity, means[..., None] - coefficients, factors, spreads, floors)
+        scales = np.sqrt(np.maximum(spreads.diagonal(0, 1, 2), 1e-300))[:, None]
+        variances, axes = np.linalg.eigh(spreads / scales / scales.mT)
         variances[variances < 1e-15] = 0
-        rows = np.vstack([mean, np.sqrt(variances)[:, None] * axes.T * scales])
-        floor = floor[-1:] + _CANCELLATION * spread[-1, -1]
-        return System(weight, rows[:, :-1], rows[:, -1], np.zeros((1, 1)), floor)
-
-
-def _moments(columns: Array, weights: Array) -> tuple[float, Array, Array]:
-    """The total weight, the mean and the covariance. The sums are centred on a row of much weight."""
-    weight = float(weights.sum())
-    if not weight > 1e-200:
-        return 0.0, np.zeros(len(columns)), np.zeros((len(columns),) * 2)
-    stride = 1 + len(weights) // 256
-    centre = columns[:, stride * weights[::stride].argmax()].copy()
-    for _ in range(3):
-        sums, products = weighted_moments(columns, weights, centre)
-        shift = sums / weight
-        centre, spread = centre + shift, products / weight - shift * shift[:, None]
-        if (shift * shift <= 1e3 * spread.diagonal()).all():
-            break
-    return weight, centre, spread
+        rows = np.concatenate([means[:, None], np.sqrt(variances)[..., None] * axes.mT * scales], axis=1)
+        designs, floors = rows[..., :-1], floors[:, -1:] + _CANCELLATION * spreads[:, -1, -1:]
+        residuals = rows[..., -1:] - designs @ coefficients
+        return Systems(weights, designs, residuals, factors, np.zeros(weights.shape), floors)
 
 
 class Reader:
@@ -94,7 +105,7 @@ class Reader:
                 return None
             columns = self._outcomes(value, None, value.numbers.reshape(-1, size))
             mu, factor = arrays.reshape(mu, (size,)), arrays.reshape(factor, (size, size))
-            return [Gaussian(piece.weights, columns, mu, factor, np.eye(size))]
+            return [Gaussian(piece.weights, columns, mu, factor)]
         if law.distribution.name != "Normal":
             return None
         found = list(self._normals(piece, *law.arguments))
@@ -128,7 +139,7 @@ class Reader:
         sigma = arrays.reshape(sigma, ())
         if mu.size == 1:
             columns = self._outcomes(value, column, outcomes[:, None])
-            return Gaussian(weights, columns, arrays.reshape(mu, (1,)), sigma, np.ones((1, 1)))
+            return Gaussian(weights, columns, arrays.reshape(mu, (1,)), sigma)
         products = expand(mu, opens_indexing=False)
         if products is None or not all(product.is_shared for product in products):
             return None
@@ -138,10 +149,10 @@ class Reader:
         outcomes = outcomes - sum(product.weights[:, 0] for product in products if not product.factors)
         if not terms:
             columns = by_columns(outcomes[:, None])
-            return Gaussian(weights, columns, constant(np.zeros(1)), sigma, np.ones((1, 1)))
+            return Gaussian(weights, columns, constant(np.zeros(1)), sigma)
         blocks = [np.broadcast_to(term.weights, (len(outcomes), term.width)) for term in terms]
         coefficients = arrays.join([term.coefficients for term in terms])
-        return Gaussian(weights, by_columns(np.column_stack([*blocks, outcomes])), coefficients, sigma, None)
+        return Gaussian(weights, by_columns(np.column_stack([*blocks, outcomes])), coefficients, sigma, True)
 
 
 def _strided(weights: Weights, start: int, step: int) -> Weights:

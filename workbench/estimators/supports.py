@@ -49,7 +49,7 @@ class Support:
         with np.errstate(all="ignore"):
             ratios = np.where(weights > 1e-200, sums / weights, values[self.places] ** (1 / power))
             ratios = self.ordered(ratios, weights, power > 0) if keeps_order else ratios
-            values[self.places] = np.clip(ratios**power, self.lower, self.upper)
+            values[self.places] = np.minimum(np.maximum(ratios**power, self.lower), self.upper)
 
 
 def fixed_supports(problem: Problem) -> dict[Variable, Support]:

@@ -12,12 +12,18 @@ from workbench.estimators.problem import Problem
 from workbench.estimators.supports import CollapseError, Support
 from workbench.language import domains
 from workbench.language.distributions import DISTRIBUTIONS
-from workbench.language.folding import Array
+from workbench.language.folding import Array, Shape
 from workbench.language.laws import Law
-from workbench.language.nodes import constant
+from workbench.language.nodes import broadcast_shapes, constant
 
 LEAST_PROBABILITY = 1e-40
 """Too small to change a likelihood, yet large enough that a chain's forward pass needs no logarithms."""
+
+
+def _shape_of(piece: Piece) -> Shape:
+    """In which its weights broadcast against its outcomes."""
+    assert piece.term.law is not None
+    return piece.batch + (1,) * piece.term.law.distribution.event_ndim
 
 
 class Tally:
@@ -33,6 +39,11 @@ class Tally:
         if not all(each.places.is_constant for each in increments):
             raise NotConjugateError(f"the elements of `{variable.name}` are chosen by a parameter")
         self._places = {id(each): each.places.numbers.astype(np.intp) for each in increments}
+        self._shapes = {
+            id(each): broadcast_shapes(_shape_of(piece), each.shape)
+            for piece, own in self._increments.items()
+            for each in own
+        }
         self._varying = [each.values for each in increments if not each.values.is_constant]
         self._evaluate = problem.function(self._varying) if self._varying else None
 
@@ -41,17 +52,14 @@ class Tally:
         varying = dict(zip(self._varying, computed, strict=True))
         totals = np.zeros((2, len(self._support.places)))
         for piece, increments in self._increments.items():
-            assert piece.term.law is not None
-            shape = piece.batch + (1,) * piece.term.law.distribution.event_ndim
-            weights = piece.weights(found).reshape(shape)
+            weights = piece.weights(found).reshape(_shape_of(piece))
             for each in increments:
                 amounts = each.values.numbers if each.values.is_constant else varying[each.values][0]
                 self._add(totals[each.statistic], each, weights, amounts)
         return totals
 
     def _add(self, total: Array, increment: Increment, weights: Array, amounts: Array) -> None:
-        places = self._places[id(increment)]
-        shape = np.broadcast_shapes(weights.shape, increment.shape)
+        places, shape = self._places[id(increment)], self._shapes[id(increment)]
         if places.size == 1 and weights.shape == shape and (amounts.size == 1 or amounts.shape == shape):
             is_level = amounts.size == 1
             total[places.item()] += weights.sum() * amounts.item() if is_level else np.vdot(weights, amounts)
