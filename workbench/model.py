@@ -64,6 +64,7 @@ class Model(Displayed):
     file_options: Mapping[str, Any] = MappingProxyType({})
     """How its files were read, as far as that holds for new rows too."""
     _layouts: tuple[str, ...] = ()
+    _lowers_at_once = True
 
     @limits.within_means()
     @one_thread()
@@ -135,7 +136,10 @@ class Model(Displayed):
             summing = plan(self.graph.terms, self.graph.latents) if self.graph.latents else None
         except NotSummableError as obstacle:
             self.obstacle = obstacle
-        return Posterior(self.graph, rewrites, plan=summing)
+        posterior = Posterior(self.graph, rewrites, plan=summing)
+        if self._lowers_at_once:
+            _ = posterior.program
+        return posterior
 
     def _adopt(self, model: Any, read: Callable[[Wanted], Dataset], keywords: Mapping[str, Any]) -> None:
         self.foreign, dataset = adopt(model, read, keywords)
@@ -286,3 +290,9 @@ class Model(Displayed):
 
     def __repr__(self) -> str:
         return f"<Model. {'. '.join(self.describe())}>"
+
+
+class ModelForOneCall(Model):
+    """Its posterior is lowered only if that call needs it, as a point estimate does not."""
+
+    _lowers_at_once = False

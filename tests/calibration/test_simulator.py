@@ -4,7 +4,7 @@ from scipy import stats
 
 import workbench as wb
 from workbench.calibration.simulator import GraphSimulator
-from workbench.compiler.blanks import FilledPosterior
+from workbench.compiler.blanks import BlankPosterior
 from workbench.compiler.densities import Posterior
 from workbench.experiments.run import check
 
@@ -66,7 +66,7 @@ def test_a_filled_tape_is_the_density_that_compiling_for_its_data_gives(name):
     simulator, drawn = simulated(*AWKWARD[name])
     for row in range(3):
         model = simulator.given({name: rows[row] for name, rows in drawn.data.items()})
-        assert isinstance(model.posterior, FilledPosterior)
+        assert isinstance(model.posterior, BlankPosterior)
         points = np.random.default_rng(row).normal(size=(3, model.posterior.size))
         filled, compiled = (
             each.density().evaluate(points) for each in (model.posterior, Posterior(model.graph))

@@ -10,7 +10,7 @@ import numpy as np
 
 from workbench.calibration.censoring import with_limits
 from workbench.calibration.template import Template
-from workbench.compiler.blanks import BlankPosterior, FilledPosterior
+from workbench.compiler.blanks import BlankPosterior
 from workbench.compiler.forward import Batched
 from workbench.compiler.latents.planning import plan
 from workbench.errors import InputError
@@ -155,7 +155,7 @@ class GraphSimulator(Simulator):
         if self._blank is None:
             return self.model.with_graph(graph)
         values = [data[name] for name in self._template.inputs]
-        return self.model.with_graph(graph, FilledPosterior(self._blank, graph, values))
+        return self.model.with_graph(graph, self._blank.filled(graph, values))
 
     @cached_property
     def _blank(self) -> BlankPosterior | None:

@@ -3,13 +3,14 @@ another.
 """
 
 from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
 
 from workbench.compiler.densities import Posterior
 from workbench.compiler.latents.planning import Plan
 from workbench.compiler.priors import KeptPriorDraws, PriorDraws
 from workbench.language.folding import Array
-from workbench.language.graph import Graph, Term
+from workbench.language.graph import Graph
 from workbench.language.nodes import Node
 from workbench.language.traversal import Substitution
 
@@ -28,18 +29,11 @@ class BlankPosterior(Posterior):
     def prior_draws(self) -> PriorDraws:
         return KeptPriorDraws(self)
 
-
-class FilledPosterior(Posterior):
-    """`graph` is that of `blank` with `values` in its blanks. The two share their position and recorders."""
-
-    def __init__(self, blank: BlankPosterior, graph: Graph, values: Sequence[Array]) -> None:
-        vars(self).update(vars(blank))
-        del self._blanks, self.pieces
-        self.graph, self.plan = graph, Plan([], list(graph.terms))
-        self.program, self.cost = blank.program.filled(values), blank.cost
-        self.prior_draws = blank.prior_draws
-        self.at_position = Substitution(blank.at_position.done)
-
-    @cached_property
-    def pieces(self) -> list[tuple[Term, list[Node]]]:  # type: ignore[override]
-        return self._pieces(self.graph.terms)
+    def filled(self, graph: Graph, values: Sequence[Array]) -> Posterior:
+        """That of `graph`, which has `values` in the blanks. The two share their position and recorders."""
+        program, fired = self._lowering
+        other = copy(self)
+        other.graph, other.plan = graph, Plan([], list(graph.terms))
+        other._blanks, other._lowering = (), (program.filled(values), fired)
+        other.prior_draws, other.at_position = self.prior_draws, Substitution(self.at_position.done)
+        return other

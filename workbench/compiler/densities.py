@@ -7,12 +7,12 @@ from graphlib import TopologicalSorter
 from itertools import accumulate
 from math import prod
 
-from cython_kernels.tape.code import Loop, Program
+from cython_kernels.tape.code import Program
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.functions import Function
 from workbench.compiler.latents.elimination import Elimination
 from workbench.compiler.latents.planning import Plan
-from workbench.compiler.lowering import lower_density
+from workbench.compiler.lowering import cost_of, lower_density
 from workbench.compiler.priors import PriorDraws
 from workbench.compiler.rewrites.hierarchies import Hierarchy, find_hierarchies
 from workbench.compiler.rewrites.multipliers import with_multipliers
@@ -30,8 +30,6 @@ from workbench.language.laws import Law, total
 from workbench.language.nodes import Node, constant
 from workbench.language.traversal import Substitution, varies, walk
 
-_BATCHED = ("matmul", "solve")
-
 
 class Posterior:
     """The log density as a function of one vector, `position`, with the Jacobian of its transforms.
@@ -44,6 +42,7 @@ class Posterior:
 
     has_gradient = True
     calls_python = False
+    integrated: tuple[Variable, ...] = ()
     _blanks: Sequence[Node] = ()
 
     def __init__(
@@ -74,17 +73,32 @@ class Posterior:
             value, jacobian = transform.constrain(arrays.take(self.position, places))
             self.at_position.done[variable.node] = value
             self.jacobian += jacobian
-        self.fired: list[str] = []
-        self.integrated: tuple[Variable, ...] = ()
-        self.pieces = self._pieces(self.plan.others)
+
+    @property
+    def pieces(self) -> list[tuple[Term, list[Node]]]:
+        """Each term, with nodes whose elements sum to it. The last carries what is summed out."""
+        pieces = self._pieces(self.plan.others)
         if self.plan.steps:
-            self.fired.append(f"sum out {listing([step.variable.name for step in self.plan.steps])}")
             others = set(self.plan.others)
-            last = next(term for term in reversed(graph.terms) if term not in others or not term.law)
-            self.pieces.append((last, Elimination(self.plan, self.located, is_unconstrained).parts))
-        everything = [*(part for _, parts in self.pieces for part in parts), *self.jacobian]
-        self.program, fired = self._lowered(everything)
-        self.fired += fired
+            last = next(term for term in reversed(self.graph.terms) if term not in others or not term.law)
+            pieces.append((last, Elimination(self.plan, self.located, self.is_unconstrained).parts))
+        return pieces
+
+    @cached_property
+    def _lowering(self) -> tuple[Program, list[str]]:
+        return self._lowered([*(part for _, parts in self.pieces for part in parts), *self.jacobian])
+
+    @property
+    def program(self) -> Program:
+        """It is lowered when it is first needed."""
+        return self._lowering[0]
+
+    @property
+    def fired(self) -> list[str]:
+        """Words for each rewrite that the program has."""
+        removed = {"integrate out": self.integrated, "sum out": [step.variable for step in self.plan.steps]}
+        words = [f"{how} {listing([v.name for v in which])}" for how, which in removed.items() if which]
+        return words + self._lowering[1]
 
     @property
     def size(self) -> int:
@@ -104,22 +118,11 @@ class Posterior:
 
     def compile(self, nodes: tuple[Node, ...], with_gradient: bool | None = None) -> None:
         """Does whatever is slow in making a `recorder` and, unless `with_gradient` is None, a `density`."""
+        _ = self.program
 
     @cached_property
     def cost(self) -> float:
-        """Rough nanoseconds for a gradient: counted and not timed, so that a seed fixes the draws."""
-        cost = 10.0
-        for step in self.program.gradient_steps:
-            rows, body = (step.rows, step.body) if isinstance(step, Loop) else (1, [step])
-            for instruction in body:
-                size = step.columns if isinstance(step, Loop) else instruction.size
-                repeats = instruction.shape[:1] if instruction.kernel not in _BATCHED else instruction.shape
-                # A gather's shape is that of its source, which it does not go through.
-                repeats = () if instruction.kernel in ("take", "lookup", "scatter") else repeats
-                depth = size if instruction.kernel in ("cholesky", "packed_cholesky", "solve") else 1
-                depth *= instruction.shape[0] if instruction.kernel in ("markov", "mv_normal") else 1
-                cost += rows * (6 + 0.3 * size * depth * prod(repeats))
-        return cost
+        return cost_of(self.program)
 
     @cached_property
     def prior_draws(self) -> PriorDraws:

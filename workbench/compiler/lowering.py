@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod
 
-from cython_kernels.tape.code import Program
+from cython_kernels.tape.code import Loop, Program
 from workbench.compiler.fusion.algebra import simplified
 from workbench.compiler.fusion.axes import along_long_axes
 from workbench.compiler.fusion.kernels import fused_summands, with_fused_sums
@@ -14,6 +15,8 @@ from workbench.compiler.tiles import find_regions, spell_out_broadcasts
 from workbench.language.folding import ELEMENTWISE, SCALAR_KERNELS
 from workbench.language.nodes import Node, constant
 from workbench.language.traversal import varies, walk
+
+_BATCHED = ("matmul", "solve")
 
 
 def lower_density(
@@ -52,6 +55,22 @@ def lower_function(inputs: Sequence[Node], outputs: Sequence[Node]) -> Program:
     input_size = sum(node.size for node in inputs)
     steps = layout.steps(with_gradient=False)
     return Program(input_size, layout.arena_size, layout.slots, steps, outputs=results, guards=layout.guards)
+
+
+def cost_of(program: Program) -> float:
+    """Rough nanoseconds for a gradient: counted and not timed, so that a seed fixes the draws."""
+    cost = 10.0
+    for step in program.gradient_steps:
+        rows, body = (step.rows, step.body) if isinstance(step, Loop) else (1, [step])
+        for instruction in body:
+            size = step.columns if isinstance(step, Loop) else instruction.size
+            repeats = instruction.shape[:1] if instruction.kernel not in _BATCHED else instruction.shape
+            # A gather's shape is that of its source, which it does not go through.
+            repeats = () if instruction.kernel in ("take", "lookup", "scatter") else repeats
+            depth = size if instruction.kernel in ("cholesky", "packed_cholesky", "solve") else 1
+            depth *= instruction.shape[0] if instruction.kernel in ("markov", "mv_normal") else 1
+            cost += rows * (6 + 0.3 * size * depth * prod(repeats))
+    return cost
 
 
 def _on_fewer_rows(density: Sum, position: Node) -> Sum:

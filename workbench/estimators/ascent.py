@@ -18,8 +18,9 @@ from workbench.language.folding import Array
 DROP = 0.04
 """The second difference that a probe aims at: that of a step of a fifth of a standard error."""
 MOST_PROBED = 1000
-"""Above this many parameters, they are measured all at once and not one by one."""
+"""Above this many parameters, the curvature of each pair is never measured."""
 MOST_ROTATED = 200
+"""Above this many, a climb measures them all at once and not one by one."""
 MOST_SIMPLEX = 20
 _STEP = 0.01
 _NOISE = 1e-7
@@ -30,7 +31,7 @@ class Surface:
     """A program as a function of some of its inputs. It remembers the highest point that it has met."""
 
     def __init__(self, program: Program, position: Array, is_free: Array | None = None) -> None:
-        self._tape = Tape(program)
+        self.tape = Tape(program)
         self._free = np.arange(len(position)) if is_free is None else np.flatnonzero(is_free)
         self.move_to(position)
 
@@ -58,9 +59,9 @@ class Surface:
         return self.position[self._free]
 
     def __call__(self, points: Array, with_gradient: bool = False) -> tuple[Array, Array]:
-        positions = np.tile(self.position, (len(points), 1))
+        positions = self.position[None].repeat(len(points), axis=0)
         positions[:, self._free] = points
-        heights, gradients = self._tape.evaluate(positions, with_gradient)
+        heights, gradients = self.tape.evaluate(positions, with_gradient)
         if heights[best := heights.argmax()] > self.height:
             self.position, self.height = positions[best], float(heights[best])
         return heights, gradients[:, self._free] if with_gradient else gradients
@@ -98,7 +99,7 @@ def probe(surface: Surface, point: Array, directions: Array, reach: float = 1e12
         steps = directions[pending] * tried[:, None]
         drop = abs(2 * height - surface(point + steps)[0] - surface(point - steps)[0]) / _unit(height)
         is_long = ~(drop < 3 * DROP)
-        guess = tried * np.clip(np.nan_to_num(np.sqrt(DROP / drop), nan=0.0), 1e-3, 1e3)
+        guess = tried * np.fmin(np.fmax(np.sqrt(DROP / drop), 1e-3), 1e3)
         long[pending[is_long]], short[pending[~is_long]] = tried[is_long], tried[~is_long]
         found[pending[~is_long]], drops[pending[~is_long]] = tried[~is_long], drop[~is_long]
         low, high = short[pending], long[pending]
@@ -224,7 +225,7 @@ class Ascent:
             return
         before, point = surface.height, surface.point
         times: Callable[[Array, Array], Array]
-        if size > MOST_PROBED:
+        if size > MOST_ROTATED:
             self._lengths = balance(surface, point, self._lengths)[0]
             _leave_plateaus(surface, self._lengths)
             steps, times = self._lengths / DROP**0.5, np.multiply
@@ -232,7 +233,7 @@ class Ascent:
             axes, times = np.diag(self._lengths), np.matmul
             frame = _bounded(probe(surface, point, axes), axes)
             self._lengths = np.diag(frame.steps).copy()
-            steps = (_rotated(surface, point, frame) if 1 < size <= MOST_ROTATED else frame).steps / DROP**0.5
+            steps = (_rotated(surface, point, frame) if size > 1 else frame).steps / DROP**0.5
         origin = surface.point
         slope = climb(surface, lambda offset: origin + times(offset, steps), partial(times, steps))
         if surface.height - before < 1e-3 < slope and size <= MOST_SIMPLEX:

@@ -1,7 +1,6 @@
 """Recognises a numerical search that has run into a pole of the objective."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from cython_kernels.tape.tape import Tape
 from workbench.estimators.boundaries import Bounds
 from workbench.estimators.moments import RESOLUTION
 from workbench.estimators.pieces import Piece
-from workbench.estimators.problem import Problem
 from workbench.estimators.space import Space
 from workbench.estimators.supports import CollapseError
 from workbench.language import arrays
@@ -38,9 +36,10 @@ def _spread(law: Law) -> tuple[Node, Operand] | None:
 
 
 class Collapses:
-    """Each check raises CollapseError."""
+    """Each check raises CollapseError. The position of `plain` is the values themselves."""
 
-    def __init__(self, problem: Problem, pieces: Sequence[Piece], watched: Sequence[Variable]) -> None:
+    def __init__(self, plain: Space, pieces: Sequence[Piece], watched: Sequence[Variable]) -> None:
+        self._plain, problem = plain, plain.problem
         self._names: list[str] = []
         self._floors: list[float] = []
         nodes: list[Node] = []
@@ -60,7 +59,6 @@ class Collapses:
                 nodes.append(scale - 4 * RESOLUTION * apply("abs", centre))
         self._margins = problem.function(nodes) if nodes else None
         self._bounds = Bounds(problem)
-        self._plain = cache(lambda: Space(problem).objective)
         self._owners = [variable.name for variable in problem.variables for _ in range(variable.node.size)]
         self._is_watched = np.isin(self._owners, [variable.name for variable in watched])
 
@@ -77,7 +75,7 @@ class Collapses:
         is_close = abs(values - edges) < 1e-14 * np.maximum(abs(np.nan_to_num(edges)), 1e-20)
         close = np.flatnonzero(is_close & self._is_watched)
         if len(close):
-            tape = Tape(self._plain())
+            tape = Tape(self._plain.objective)
             gains = abs(tape.evaluate(values[None])[1][0] * (values - edges))
             close = close[np.argsort(-np.nan_to_num(gains[close], nan=np.inf), kind="stable")[:MOST_EDGES]]
             points = np.tile(values, (1 + len(close), 1))

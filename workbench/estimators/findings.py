@@ -7,20 +7,20 @@ from itertools import product
 import numpy as np
 
 from workbench.compiler.functions import split
-from workbench.compiler.latents.planning import Plan
 from workbench.compiler.transforms import transform_for
 from workbench.estimators.ascent import MOST_PROBED
 from workbench.estimators.curvature import Curvature, examine, on_summit
 from workbench.estimators.kinks import find_kinks
 from workbench.estimators.options import Estimator
 from workbench.estimators.problem import Problem
-from workbench.estimators.space import objective_of
 from workbench.estimators.summits import Summit
 from workbench.language.cells import listing
 from workbench.language.folding import Array
 from workbench.language.graph import Role
 from workbench.language.labels import Value
+from workbench.language.laws import total
 from workbench.language.missing import with_gaps
+from workbench.language.nodes import Node, constant
 from workbench.language.traversal import descendants, variables_in
 from workbench.results.fits import Diagnosis, Fit, Restart
 from workbench.sampling.keeping import MOST_NAMED_ELEMENTS
@@ -49,10 +49,10 @@ def _element_names(name: str, value: Value) -> list[str]:
     return [f"{name}[{', '.join(map(str, label))}]" if label else name for label in product(*axes)]
 
 
-def _log_prior(problem: Problem, values: Array) -> float:
+def _log_prior(problem: Problem) -> Node:
     """Of the continuous parameters whose priors stand apart from the latents."""
-    priors = [term for term in problem.plan.others if term.role is Role.PRIOR]
-    return objective_of(Problem(problem.graph, Plan([], priors)))(values)
+    priors = [term for term in problem.plan.others if term.role is Role.PRIOR and problem.has_priors]
+    return total([constant(0.0), *(part for term in priors for part in term.parts)])
 
 
 def describe(
@@ -69,7 +69,7 @@ def describe(
 ) -> Fit:
     shown = _shown(problem)
     outputs = [value.node for value in shown.values()]
-    computed = problem.function(outputs)(values[None])
+    *computed, log_prior = problem.function([*outputs, _log_prior(problem)])(values[None])
     found = on_summit(summit, outputs) if summit else None
     height = next(restart.trace[-1] for restart in restarts if restart.outcome == "best")
     return Fit(
@@ -78,7 +78,7 @@ def describe(
         values={name: array[0] for name, array in zip(shown, computed, strict=True)},
         elements={name: _element_names(name, value) for name, value in shown.items()},
         truth={name: np.asarray(truth[name], float) for name in shown if name in truth},
-        log_likelihood=height - _log_prior(problem, values) if problem.has_priors else height,
+        log_likelihood=height - log_prior.item(),
         log_posterior=height if problem.has_priors else np.nan,
         parameter_count=sum(
             int(np.prod(transform_for(v.law, v.node.shape).shape)) for v in problem.variables

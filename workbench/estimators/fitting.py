@@ -19,7 +19,6 @@ from workbench.estimators.findings import describe
 from workbench.estimators.options import Estimator
 from workbench.estimators.problem import Problem, pose
 from workbench.estimators.search import Climb, Search
-from workbench.estimators.space import objective_of
 from workbench.estimators.starts import Starts
 from workbench.estimators.summits import shared_summit
 from workbench.estimators.supports import CollapseError
@@ -40,6 +39,8 @@ PATIENCE = 1000
 POLISHING_ROUNDS = 100
 OPENING_ROUNDS = 5
 """Of EM, before L-BFGS takes over where each round would hold a numerical search of its own."""
+LEAST_SHARED_COST = 50_000
+"""Nanoseconds for a gradient. Below it, threads would mostly wait for each other's Python."""
 SEARCH_BYTES, RESTART_BYTES = 800, 32  # for each parameter
 
 
@@ -177,6 +178,7 @@ class Fitting:
         """`like` is a sampler's order of states. Raises SamplingError if no finite maximum is found."""
         watch, self._limit = Stopwatch(crowded), limit or self._limit
         threads = usable_cores(cores)
+        threads = threads if self._search.cost > LEAST_SHARED_COST else 1
         heats = self._short_cut() or self._heats(threads)
         while standing := _standing(heats):
             # Of restarts that reached one maximum the first is taken, whose clusters were in order.
@@ -254,7 +256,7 @@ def _snapped(climb: Climb) -> tuple[Array, float]:
     problem, expectation = climb.search.problem, climb.search.expectation
     if expectation is not None and not climb.search.numerical:
         return Bounds(problem).snap(climb.values, climb.height, lambda x: expectation(x).log_density)
-    return Bounds(problem).snap(climb.values, climb.height, objective_of(problem))
+    return Bounds(problem).snap(climb.values, climb.height, climb.search.plain.height)
 
 
 def _failure(problem: Problem, heats: list[Climb | str]) -> str:

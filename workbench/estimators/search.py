@@ -11,7 +11,9 @@ from math import inf
 import numpy as np
 
 from workbench.compiler.latents.states import Expectation, Expectations, Latents
+from workbench.compiler.lowering import cost_of
 from workbench.estimators.ascent import Ascent, Surface
+from workbench.estimators.boxes import FEWEST_BOXED, BoxedAscent
 from workbench.estimators.collapse import Collapses
 from workbench.estimators.gaussians import Gaussians
 from workbench.estimators.kinks import KinkedAscent, find_kinks
@@ -46,9 +48,20 @@ class Search:
         self._kinks = find_kinks(problem)
         self.expectation = _expectation(problem) if solved else None
 
+    @property
+    def cost(self) -> float:
+        """Of its dearest gradient, in rough nanoseconds."""
+        programs = self.space and self.space.objective, self.expectation and self.expectation.program
+        return max(cost_of(program) for program in programs if program)
+
+    @cached_property
+    def plain(self) -> Space:
+        """The objective as a function of the values themselves."""
+        return Space(self.problem)
+
     @cached_property
     def collapses(self) -> Collapses:
-        return Collapses(self.problem, self.pieces, self.numerical)
+        return Collapses(self.plain, self.pieces, self.numerical)
 
     def _add_updates(self) -> list[Variable]:
         """Parameters that share a term with a numerical one join it, since taking turns would zigzag."""
@@ -77,7 +90,13 @@ class Search:
             if not np.isnan(own := self._kinks[places.ravel()]).all():
                 kinks[space.blocks[variable.name]] = own
         kinks = kinks[space.is_free]
-        return Ascent(surface) if np.isnan(kinks).all() else KinkedAscent(surface, kinks)
+        if not np.isnan(kinks).all():
+            return KinkedAscent(surface, kinks)
+        # A lone parameter with a bound is mostly a scale, whose logarithm suits it.
+        counts = space.bound_counts.copy()
+        counts[[block.start for block in space.blocks.values() if block.stop == block.start + 1]] = 0
+        is_boxed = np.count_nonzero(counts) >= FEWEST_BOXED
+        return BoxedAscent(surface, counts[space.is_free]) if is_boxed else Ascent(surface)
 
     @property
     def smooth_space(self) -> Space | None:
@@ -92,8 +111,7 @@ class Search:
 
 def _expectation(problem: Problem) -> Expectation:
     latents = Latents(problem.plan, problem.variables)
-    terms = [latents.located(term) for term in problem.plan.others]
-    parts = [part for t in terms for part in (t.law.log_density(t.value) if t.law else [t.value])]
+    parts = [part for term in problem.plan.others for part in latents.located(term).parts]
     return Expectation(problem.plan, latents.position, latents.located, parts)
 
 

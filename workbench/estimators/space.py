@@ -1,8 +1,8 @@
 """A problem's objective in coordinates that suit a search, with no Jacobian."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -24,7 +24,10 @@ FARTHEST = 30.0
 
 
 class Space(Posterior):
-    """The variables in `free` are unconstrained, those in `charts` as given, and the rest as they are."""
+    """The variables in `free` are unconstrained, those in `charts` as given, and the rest as they are.
+
+    Where a coordinate is the logarithm or the logit of one element, `bound_counts` is 1 or 2.
+    """
 
     def __init__(
         self, problem: Problem, free: Collection[Variable] = (), charts: Mapping[Variable, Transform] = {}
@@ -33,9 +36,13 @@ class Space(Posterior):
         super().__init__(
             replace(problem.graph, parameters=problem.variables, terms=()), is_unconstrained=False
         )
-        self.is_free = np.zeros(self.size, bool)
+        self.is_free, self.bound_counts = np.zeros(self.size, bool), np.zeros(self.size, int)
         for variable in free:
             self.is_free[self.blocks[variable.name]] = True
+            if not (variable.law.is_ordered or variable.law.distribution.domain):
+                counts = self.bound_counts[self.blocks[variable.name]].reshape(variable.node.shape)
+                for end in filter(None, variable.law.bounds):
+                    counts += np.isfinite(end.numbers) if end.is_constant else 1
 
     def _transform(self, variable: Variable, law: Law) -> Transform:
         if variable in self._free:
@@ -51,11 +58,19 @@ class Space(Posterior):
             if variable not in self._free:
                 tests = variable.law.support_tests(variable.node)
                 parts += [domains.log_indicator(self.at_position(test)) for test in tests]
-        return rewrite([*parts, *Elimination(plan, self.located).parts], self.position)[0]
+        return rewrite([*parts, *Elimination(plan, self.located).parts], self.position, batches=False)[0]
 
     @cached_property
     def objective(self) -> Program:
         return lower_density(self.sum, self.position)
+
+    @cached_property
+    def _tape(self) -> Tape:
+        return Tape(self.objective)
+
+    def height(self, position: Array) -> float:
+        """For one thread at a time."""
+        return float(self._tape.evaluate(position[None], with_gradient=False)[0][0])
 
     def values(self, position: Array) -> Array:
         return np.asarray(self.constrain.flat(position[None])[0])
@@ -68,9 +83,3 @@ class Space(Posterior):
                 values[self.problem.places[variable]] += np.exp(-FARTHEST)
         position = self.unconstrain.flat(values[None])[0]
         return np.asarray(np.nan_to_num(position, nan=0.0, posinf=FARTHEST, neginf=-FARTHEST))
-
-
-def objective_of(problem: Problem) -> Callable[[Array], float]:
-    """As a function of the vector of values. It is lowered when it is first called."""
-    tape = cache(lambda: Tape(Space(problem).objective))
-    return lambda values: float(tape().evaluate(values[None], with_gradient=False)[0][0])

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from cython_kernels.samplers.ascent import ascend
-from cython_kernels.tape.tape import Tape
 from workbench.estimators.ascent import DROP, Surface, climb, probe
 from workbench.estimators.predictors import Predictors, find_predictors
 from workbench.estimators.space import Space
@@ -22,6 +21,8 @@ OPENING_STEPS = 30
 CLEAR = 0.02
 """How far an objective may depart from a parabola, as a share, and still count as one."""
 SINGULAR = 1e-13
+TO_BOUND = 4
+"""An error this large, in the logarithm of a distance from a bound, shows a climb on its way there."""
 # In standard errors:
 ON_TOP = 1e-3
 NEAR = 0.01
@@ -43,22 +44,26 @@ def shared_summit(
 ) -> tuple[Summit, list[Surface]] | None:
     """If the climbs from all these values end on one summit: that, and where each of them ended."""
     surfaces = [Surface(space.objective, space.position_of(start)) for start in starts]
-    if (axes := _to_summit(surfaces[0], find_predictors(space), is_stopped)) is None:
+    if (axes := _to_summit(surfaces[0], space, is_stopped)) is None:
         return None
     summit = Summit(space, surfaces[0].position, axes)
     return (summit, surfaces) if all(_reaches(each, summit, is_stopped) for each in surfaces[1:]) else None
 
 
-def _to_summit(
-    surface: Surface, predictors: Predictors | None, is_stopped: Callable[[], bool]
-) -> Array | None:
+def _open(surface: Surface) -> None:
+    """Most of the way up by the samplers' climb, whose steps cost no Python."""
+    surface(ascend(surface.tape, surface.position[None], OPENING_STEPS))
+
+
+def _to_summit(surface: Surface, space: Space, is_stopped: Callable[[], bool]) -> Array | None:
     """Gives the summit's axes, if it finds one."""
-    axes, before = np.eye(len(surface.point)), -np.inf
+    _open(surface)
+    axes, before, predictors = np.eye(space.size), -np.inf, find_predictors(space)
     for _ in range(ROUNDS):
         if not surface.height > before or is_stopped():
             break
         point, before = surface.point, surface.height
-        if (measured := _axes(surface, predictors, axes)) is None:
+        if (measured := _axes(surface, predictors, axes, space.bound_counts > 0)) is None:
             break
         axes = measured
         slopes = axes @ surface.slopes(point[None])[0]
@@ -66,12 +71,13 @@ def _to_summit(
             # Newton's step, which goes by slopes and so gets closer than heights can tell.
             surface.move_to(point + slopes @ axes)
             return axes if _is_parabola(surface, axes) else None
-        # L-BFGS first tries a step of length 1, which in these units is Newton's.
-        _climb_along(surface, axes * length, 1e-3 * ON_TOP * length)
+        if not (length < AROUND and surface((point + slopes @ axes)[None])[0][0] > before):
+            # L-BFGS first tries a step of length 1, which in these units is Newton's.
+            _climb_along(surface, axes * length, 1e-3 * ON_TOP * length)
     return None
 
 
-def _axes(surface: Surface, predictors: Predictors | None, guess: Array) -> Array | None:
+def _axes(surface: Surface, predictors: Predictors | None, guess: Array, is_bounded: Array) -> Array | None:
     """Steps along which the curvature at the surface's point is 1 or -1, and between which it is 0."""
     point = surface.point
     if predictors is None:
@@ -80,12 +86,13 @@ def _axes(surface: Surface, predictors: Predictors | None, guess: Array) -> Arra
     else:
         steps, curvature = np.eye(len(point)), predictors.curvature(point)
     units = np.sqrt(abs(curvature.diagonal()))[:, None]
-    if not np.isfinite(curvature := curvature / units / units.T).all():
+    steps, curvature = steps / units, curvature / units / units.T
+    if not np.isfinite(curvature).all() or (abs(steps[:, is_bounded]) > TO_BOUND).any():
         return None
     bends, directions = np.linalg.eigh(curvature)
     if abs(bends).min() < SINGULAR:
         return None
-    return np.asarray((directions / np.sqrt(abs(bends))).T @ (steps / units))
+    return np.asarray((directions / np.sqrt(abs(bends))).T @ steps)
 
 
 def _climb_along(surface: Surface, steps: Array, least_slope: float) -> None:
@@ -102,8 +109,7 @@ def _is_parabola(surface: Surface, axes: Array) -> bool:
 
 
 def _reaches(surface: Surface, summit: Summit, is_stopped: Callable[[], bool]) -> bool:
-    # Most of the way by the samplers' climb, whose steps cost no Python.
-    surface.move_to(ascend(Tape(summit.space.objective), surface.position[None], OPENING_STEPS)[0])
+    _open(surface)
     before = -np.inf
     for _ in range(ROUNDS):
         if not surface.height > before or is_stopped():

@@ -77,6 +77,11 @@ class Term:
     def nodes(self) -> list[Node]:
         return [self.value, *(self.law.nodes if self.law else ())]
 
+    @property
+    def parts(self) -> list[Node]:
+        """Nodes whose elements sum to it."""
+        return self.law.log_density(self.value) if self.law else [self.value]
+
     def map(self, change: Callable[[Node], Node]) -> "Term":
         return Term(
             self.name,

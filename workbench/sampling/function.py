@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from workbench import limits
 from workbench.errors import InputError, warn_of
 from workbench.foreign import log_density
-from workbench.model import Model
+from workbench.model import Model, ModelForOneCall
 from workbench.results.stops import with_draws, without_draws
 from workbench.samplers.options import Sampler, Settings
 from workbench.samplers.pace import Pace, Progress, TimeLimit, no_progress
@@ -26,7 +26,7 @@ def model_of(model: Any, data: Any, settings: dict[str, Any]) -> Model:
     """Takes the model's own keywords out of `settings`."""
     keywords = {key: settings.pop(key) for key in _MODEL_KEYWORDS if key in settings}
     if not isinstance(model, Model):
-        return Model(model, data, **keywords)
+        return ModelForOneCall(model, data, **keywords)
     if data is not None or keywords:
         raise InputError(
             f"A `Model` is already built: give `{next(iter(keywords), 'data')}` to `Model` instead."

@@ -7,7 +7,6 @@ from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import Function
 from workbench.compiler.integration.steps import Marginal, Step
 from workbench.compiler.rewrites.noncentre import Centring
-from workbench.language.cells import listing
 from workbench.language.graph import Term
 from workbench.language.nodes import Node
 from workbench.language.traversal import Substitution
@@ -27,7 +26,6 @@ class IntegratedPosterior(Posterior):
         graph = replace(whole.graph, parameters=tuple(v for v in whole.graph.parameters if v not in effects))
         super().__init__(graph, whole.rewrites, centrings, plan=whole.plan)
         self.integrated = tuple(variable for variable in whole.variables if variable in effects)
-        self.fired.insert(0, f"integrate out {listing([variable.name for variable in self.integrated])}")
         self._drawn = Substitution()
         for step in reversed(marginal.draws):
             self._drawn.done |= {effect.node: self._drawn(draw) for effect, draw in step.items()}

@@ -63,16 +63,20 @@ def _on_fewer_rows(density: Sum, position: Node, record: Record) -> Sum:
     return Sum(fewer.summands, density.linear + fewer.linear, density.constant + fewer.constant)
 
 
-def rewrite(parts: Sequence[Node], position: Node) -> tuple[Sum, list[str]]:
-    """The sum of the parts' elements, and words for each rewrite that fired."""
+def rewrite(parts: Sequence[Node], position: Node, batches: bool = True) -> tuple[Sum, list[str]]:
+    """The sum of the parts' elements, and words for each rewrite that fired.
+
+    It takes thousands of evaluations to repay the search for `batches` of small operations.
+    """
     record: Record = {}
     density = _on_fewer_rows(collect(share(parts, simplifies=True), position), position, record)
     fired = [f"{name} ({before:,} rows to {after:,})" for name, (before, after) in record.items()]
     summands = fuse_trials(density.summands)
-    roots = batch_operations([node for s in summands for node in (s.node, s.factor) if node is not None])
+    roots = [node for s in summands for node in (s.node, s.factor) if node is not None]
+    roots = batch_operations(roots) if batches else roots
     if predictors := fuse_predictors(roots):
         fired.append("fuse")
         roots = share(list(map(Substitution(predictors), roots)), simplifies=True)
     new = iter(roots)
     summands = [Summand(next(new), summand.weight, summand.factor and next(new)) for summand in summands]
-    return replace(density, summands=batch_summands(summands)), fired
+    return replace(density, summands=batch_summands(summands) if batches else summands), fired

@@ -12,6 +12,7 @@ from workbench.compiler.densities import Posterior
 from workbench.compiler.functions import Function
 from workbench.compiler.latents.elimination import States, at_states, combinations
 from workbench.compiler.latents.states import Latents
+from workbench.compiler.lowering import cost_of
 from workbench.compiler.symmetry.action import Symmetry, swap
 from workbench.compiler.symmetry.matching import AsymmetryError, Exchange, Pair, Side
 from workbench.errors import InputError
@@ -184,9 +185,7 @@ class _Test:
     def _others(self) -> Function:
         parts: list[list[Node]] = [[constant(0.0)], [constant(0.0)]]
         for term in map(self._latents.located, self._latents.plan.others):
-            parts[term.role is Role.LIKELIHOOD] += (
-                term.law.log_density(term.value) if term.law else [term.value]
-            )
+            parts[term.role is Role.LIKELIHOOD] += term.parts
         return Function([self._latents.position], [total(each) for each in parts])
 
     def _evaluate(self, point: Array) -> tuple[Array, dict[Variable, Array]]:
@@ -212,7 +211,10 @@ class _Test:
         return result
 
     def holds(self, symmetry: Symmetry) -> bool:
-        count, left = symmetry.count, POINTS if self._posterior.cost < COSTLY_NANOSECONDS else 1
+        cost = (
+            cost_of(self._latents.expectation.program) if self._latents.plan.steps else self._posterior.cost
+        )
+        count, left = symmetry.count, POINTS if cost < COSTLY_NANOSECONDS else 1
         orders = [swap(count, 1), np.roll(np.arange(count), 1)][: count - 1]
         for point in self._points():
             densities, marginals = self._evaluate(point)
