@@ -4,13 +4,13 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
 from benchmarks import machine
+from benchmarks.comparisons import COMPARISONS
 from benchmarks.plan import PARTS, Plan, Skipped
-from benchmarks.plugins import module_names, modules
 
-COMPARISONS = "benchmarks.comparisons"
 SAVED = """\
 **Not the same run.** The peers' figures were saved by an earlier run, whose date and machine are in `{}`. \
 Use these ratios for tuning only."""
@@ -28,10 +28,8 @@ def main() -> int:
     if plan.peers == "saved":
         print(f"\n{SAVED.format(plan.out / 'peers')}")
     wrong = False
-    for comparison in modules(COMPARISONS):
-        name = comparison.__name__.rpartition(".")[2]
-        if name not in chosen:
-            continue
+    for name in (name for name in COMPARISONS if name in chosen):
+        comparison = import_module(f"benchmarks.comparisons.{name}")
         try:
             section = comparison.run(plan)
         except Skipped as reason:
@@ -50,7 +48,7 @@ def _parse(words: Sequence[str]) -> tuple[Plan, list[str]]:
     from benchmarks.everything.features import FEATURES
     from benchmarks.problems import comparison_of, posterior_names
 
-    comparisons, posteriors = module_names(COMPARISONS), [*posterior_names(), *held_out.models()]
+    comparisons, posteriors = list(COMPARISONS), [*posterior_names(), *held_out.models()]
     parser = argparse.ArgumentParser(
         "python -m benchmarks",
         description=__doc__,
@@ -92,7 +90,6 @@ def _parse(words: Sequence[str]) -> tuple[Plan, list[str]]:
         metavar="SECONDS",
         help="longest screening of a variant (default: 300)",
     )
-    add("--cold", action="store_true", help="also time nutpie's compilation with an empty cache")
     add(
         "--out", type=Path, default=Path("build/bench"), metavar="DIR", help="for JSON (default: build/bench)"
     )
@@ -109,7 +106,6 @@ def _parse(words: Sequence[str]) -> tuple[Plan, list[str]]:
         cap=given.cap,
         peers="saved" if given.saved_peers else "measure",
         ours=not given.peers_only,
-        cold=given.cold,
         out=given.out,
         features=tuple(given.features),
         parts=tuple(given.parts),

@@ -2,12 +2,11 @@
 
 import sys
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from statistics import median
-from typing import Any, Self
+from dataclasses import replace
 
 from benchmarks.checks import disagreement, pooled
 from benchmarks.posteriordb import Moments
+from benchmarks.standings import Field, Result, leading_rate, rivals_among
 from benchmarks.trials import (
     PLAIN,
     Problem,
@@ -16,7 +15,6 @@ from benchmarks.trials import (
     Variant,
     rehearse,
     run_trial,
-    variant_name,
 )
 
 NEAR, NEAR_IF_SLOW = 0.5, 0.75  # of the best median so far: one seed gives ESS per second only roughly
@@ -26,81 +24,6 @@ MOST_ESS = 1.5  # for each draw: tail ESS hardly ever exceeds 1
 SLOW = 1  # seconds. A longer screening is not slowed by counting gradients, so it serves as the first seed.
 QUICK = 0.3  # seconds. A shorter chain is surveyed on all chains, lest the cost of a call decide.
 ALSO_RAN_SECONDS = 4
-
-
-@dataclass(frozen=True)
-class Result:
-    """What became of a variant. `faults` has an entry for each trial: None where the answer is right."""
-
-    sampler: str
-    form: str
-    setting: str
-    load_seconds: float
-    screening: Trial | None = None
-    stopped_after: float | None = None
-    trials: tuple[Trial, ...] = ()
-    faults: tuple[str | None, ...] = ()
-
-    @classmethod
-    def of(cls, variant: Variant) -> Self:
-        return cls(variant.sampler, variant.form, variant.setting, variant.load_seconds)
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Self:
-        screening = saved["screening"] and Trial(**saved["screening"])
-        trials = tuple(Trial(**trial) for trial in saved["trials"])
-        return replace(cls(**saved), screening=screening, trials=trials, faults=tuple(saved["faults"]))
-
-    @property
-    def name(self) -> str:
-        return variant_name(self.sampler, self.form, self.setting)
-
-    @property
-    def rate(self) -> float:
-        """The median ESS per second, in which a wrong answer counts as none."""
-        rates = [0.0 if fault else trial.rate for trial, fault in zip(self.trials, self.faults, strict=True)]
-        return median(rates or [0.0])
-
-    @property
-    def seconds(self) -> float:
-        return median(trial.seconds for trial in self.trials)
-
-    @property
-    def ess(self) -> float:
-        return median(trial.ess for trial in self.trials)
-
-    @property
-    def evaluations(self) -> float | None:
-        """From the timed runs if they were counted, else from screening."""
-        counts = [trial.evaluations for trial in self.trials if trial.evaluations]
-        if counts:
-            return median(counts)
-        return self.screening.evaluations if self.screening else None
-
-
-@dataclass(frozen=True)
-class Field:
-    """The peers' results on a problem, and the answer that they were held to."""
-
-    results: tuple[Result, ...]
-    reference: Moments
-    reference_source: str
-    unlisted: int = 0  # how many variants the survey ruled out
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> Self:
-        return replace(cls(**saved), results=tuple(map(Result.from_json, saved["results"])))
-
-    def best(self, *, plain: bool = False) -> Result | None:
-        """None if no variant gave the right answer on most seeds."""
-        rivals = [result for result in _rivals(self.results, plain) if result.rate > 0]
-        return max(rivals, key=lambda result: result.rate, default=None)
-
-    def rate_of(self, sampler: str, *, plain: bool) -> float:
-        """A peer's best over the seeds, or in screening if it went no further. 0 if it was never right."""
-        results = [result for result in _rivals(self.results, plain) if result.sampler == sampler]
-        finalists = [result.rate for result in results if result.trials]
-        return max(finalists) if finalists else _leading_rate(results, "", self.reference)
 
 
 def run_field(
@@ -125,7 +48,7 @@ def run_field(
         results[place] = _checked(problem, results[place], trials[:seeds], reference)
     for place in places:
         result = results[place]
-        best = max(rival.rate for rival in _rivals(results, result.form in PLAIN))
+        best = max(rival.rate for rival in rivals_among(results, result.form in PLAIN))
         trial = _screened(result)
         near = NEAR_IF_SLOW if trial.seconds > SLOW else NEAR
         # A failed check may be one stuck chain, which says little about the median.
@@ -147,6 +70,12 @@ def run_seeds(
     return _checked(problem, result, trials, reference)
 
 
+def long_run(problem: Problem, variant: Variant, factor: int) -> Moments:
+    """A reference, from so many times the usual draws."""
+    trial = run_trial(problem, variant, Request(REFERENCE_SEED, factor * problem.draws))
+    return trial.moments if trial else {}
+
+
 def survey(problem: Problem, variants: Iterable[Variant], cap: float) -> dict[str, float]:
     """Each variant's ESS per second on one chain, as a share of the best that it competes with."""
     request = Request(SCREENING_SEED, problem.draws, chains=1)
@@ -163,7 +92,7 @@ def survey(problem: Problem, variants: Iterable[Variant], cap: float) -> dict[st
         fault = disagreement(trial.moments, reference)
         if fault and result.screening:
             _tell(problem, result, fault)
-        best = _leading_rate(results, result.form, reference)
+        best = leading_rate(results, result.form, reference)
         shares[result.name] = round(trial.busy_rate / best, 2) if best else 1.0
     return shares
 
@@ -194,7 +123,7 @@ def _screen(
     cap: float,
     least_cap: float,
 ) -> Result:
-    if leading := _leading_rate(earlier, variant.form, problem.reference):
+    if leading := leading_rate(earlier, variant.form, problem.reference):
         # By then even the greatest ESS would leave it behind the best.
         cap = min(cap, max(least_cap, MOST_ESS * request.chains * request.draws / leading))
     rehearse(variant)
@@ -210,17 +139,6 @@ def _screen(
 def _screened(result: Result) -> Trial:
     """For a variant that was stopped, a run that achieved nothing."""
     return result.screening or Trial(SCREENING_SEED, 1.0, 1.0, 0.0, "", None, None, {})
-
-
-def _rivals(results: Sequence[Result], plain: bool) -> list[Result]:
-    return [result for result in results if result.form in PLAIN or not plain]
-
-
-def _leading_rate(results: Sequence[Result], form: str, reference: Moments) -> float:
-    """The best screening of those that a form competes with, leaving out answers known to be wrong."""
-    trials = [result.screening for result in _rivals(results, form in PLAIN) if result.screening]
-    right = [trial for trial in trials if not (reference and disagreement(trial.moments, reference))]
-    return max((trial.busy_rate for trial in right), default=0.0)
 
 
 def _tell(problem: Problem, result: Result, news: str) -> None:

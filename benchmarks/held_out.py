@@ -29,8 +29,7 @@ def models() -> dict[str, str]:
 
 def load(name: str) -> Problem:
     model, data = models()[name], DATA[name](np.random.default_rng(SEED))
-    parameters = parameter_names(model, set(data))
-    problem = Problem(name, model, data, parameters, parameters, 1000, {})
+    problem = Problem.of(name, model, data, parameter_names(model, set(data)))
     if name == LONG:
         problem = replace(problem, draws=LONG_STEPS, warmup=LONG_STEPS, chains=1, most_seeds=1)
         return replace(problem, reference=laplace(data))

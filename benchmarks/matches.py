@@ -1,21 +1,16 @@
-"""One of our samplers against a field of peers, and the tables that show it."""
+"""One of our samplers against a field of peers."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from statistics import geometric_mean
 
 from benchmarks import ours
-from benchmarks.checks import disagreement
-from benchmarks.contest import Field, Result, run_field, run_seeds
+from benchmarks.contest import run_field, run_seeds
+from benchmarks.peers import peers_of
 from benchmarks.plan import Plan
-from benchmarks.plugins import modules
 from benchmarks.saved import peer_figures
 from benchmarks.shortlist import Shortlist, read_survey
-from benchmarks.tables import figure, held, table
+from benchmarks.standings import Field, Result
 from benchmarks.trials import Problem, Variant
-
-BUSY = 0.9  # a run that got less of its core than this was disturbed
-NO_PEER = "none was right in time"
 
 
 @dataclass(frozen=True)
@@ -39,7 +34,7 @@ class Match:
 
 
 def nuts_variants(problem: Problem, shortlist: Shortlist) -> Iterator[Variant]:
-    for peer in modules("benchmarks.peers.nuts"):
+    for peer in peers_of("nuts"):
         yield from peer.variants(problem, shortlist)
 
 
@@ -67,124 +62,3 @@ def challenge(plan: Plan, problem: Problem, sampler: str, field: Field) -> Match
 def run_ours(plan: Plan, problem: Problem, sampler: str) -> Result:
     variant = ours.variant(problem, sampler)
     return run_seeds(problem, variant, problem.reference, plan.seeds, Result.of(variant))
-
-
-def ratio_table(matches: Mapping[str, Match]) -> str:
-    rows = []
-    for name, match in matches.items():
-        row = [name, figure(match.ours.rate if match.ours else None)]
-        for plain in (True, False):
-            best = match.field.best(plain=plain)
-            row += [best.name, figure(best.rate)] if best else [NO_PEER, "-"]
-            row.append(figure(match.ratio(plain=plain), "x"))
-        rows.append(row)
-    peer = ("ESS/s", "ratio")
-    return table(["posterior", "our ESS/s", "best plain form", *peer, "best of all forms", *peer], rows)
-
-
-def mean_and_least(ratios: Iterable[float | None]) -> tuple[float | None, float | None]:
-    """The geometric mean and the least of those that were measured."""
-    found = [ratio for ratio in ratios if ratio is not None]
-    least = min(found, default=None)
-    return geometric_mean(found) if least else least, least
-
-
-def summary_table(matches: Mapping[str, Match], mean_target: float, least_target: float) -> str:
-    rows = []
-    for against, plain in (("the best plain form", True), ("the best of all forms", False)):
-        ratios = [match.ratio(plain=plain) for match in matches.values()]
-        mean, least = mean_and_least(ratios)
-        count = len(ratios) - ratios.count(None)
-        rows.append([against, f"geometric mean of {count}", *held(mean, mean_target)])
-        rows.append([against, f"least of {count}", *held(least, least_target)])
-    return table(["against", "ratio", "measured", "target", "result"], rows)
-
-
-def factor_table(matches: Mapping[str, Match]) -> str:
-    """ESS per second is the reciprocal of the product of the two factors."""
-    rows = []
-    for name, match in matches.items():
-        sides = [match.ours, match.field.best(plain=True), match.field.best()]
-        cells = [_counts(result)[:2] if result and result.trials else ["-", "-"] for result in sides]
-        rows.append([name, *(side[factor] for factor in (0, 1) for side in cells)])
-    others = ("best plain form", "best of all forms")
-    return table(
-        ["posterior", "gradients per effective draw: ours", *others, "µs per gradient: ours", *others], rows
-    )
-
-
-def target_table(matches: Mapping[str, Match], target: float) -> str:
-    """Each match's ratio to the best peer of any form."""
-    rows = []
-    for name, match in matches.items():
-        best = match.field.best()
-        peer = [best.name, figure(best.rate)] if best else [NO_PEER, "-"]
-        rows.append(
-            [name, figure(match.ours.rate if match.ours else None), *peer, *held(match.ratio(), target)]
-        )
-    return table(["posterior", "our ESS/s", "best peer", "ESS/s", "ratio", "target", "result"], rows)
-
-
-def detail_table(matches: Mapping[str, Match], evaluation: str | None) -> str:
-    """`evaluation` names what the samplers count, and is None if their counts cannot be compared."""
-    counts = (
-        [f"{evaluation}s per effective draw", f"µs per {evaluation}", "divergences"] if evaluation else []
-    )
-    rows = [
-        [name, *_speed(result), *(_counts(result) if counts else ()), _seeds_right(result)]
-        for name, match in matches.items()
-        for result in match.finalists
-    ]
-    return table(["posterior", "sampler", "ESS/s", "seconds", "least ESS", *counts, "seeds right"], rows)
-
-
-def notes(matches: Mapping[str, Match]) -> str:
-    return "\n".join(f"- {name}: {note}." for name, match in matches.items() for note in _notes(match))
-
-
-def fault_notes(results: Mapping[str, Result]) -> str:
-    return "\n".join(f"- {name}: {note}." for name, result in results.items() for note in _faults(result))
-
-
-def _faults(result: Result) -> Iterator[str]:
-    for trial, fault in zip(result.trials, result.faults, strict=True):
-        if fault:
-            yield f"**{result.name} failed its check** on seed {trial.seed}: {fault}"
-
-
-def _speed(result: Result) -> list[str]:
-    return [result.name, figure(result.rate), figure(result.seconds), figure(result.ess)]
-
-
-def _counts(result: Result) -> list[str]:
-    evaluations = result.evaluations
-    divergences = [trial.divergences for trial in result.trials if trial.divergences is not None]
-    return [
-        figure(evaluations / result.ess if evaluations and result.ess else None),
-        figure(1e6 * result.seconds / evaluations if evaluations else None),
-        str(sum(divergences)) if divergences else "-",
-    ]
-
-
-def _seeds_right(result: Result) -> str:
-    return f"{result.faults.count(None)} of {len(result.faults)}"
-
-
-def _notes(match: Match) -> Iterator[str]:
-    dropped = [_screening(result, match.field) for result in match.field.results if not result.trials]
-    unlisted = f". The survey ruled out {match.field.unlisted} variants" if match.field.unlisted else ""
-    yield f"checked against {match.field.reference_source}{unlisted}" + (
-        f". Dropped in screening: {'; '.join(dropped)}" if dropped else ""
-    )
-    for result in match.finalists:
-        yield from _faults(result)
-    disturbed = [result.name for result in match.finalists if min(t.cpu_share for t in result.trials) < BUSY]
-    if disturbed:
-        yield f"**the core was busy with other work** during runs of {'; '.join(disturbed)}"
-
-
-def _screening(result: Result, field: Field) -> str:
-    if result.screening is None:
-        return f"{result.name} (stopped at {result.stopped_after:.3g} s)"
-    fault = disagreement(result.screening.moments, field.reference)
-    return f"{result.name} ({figure(result.screening.rate)} ESS/s{f', and {fault}' if fault else ''})"

@@ -6,7 +6,8 @@ from typing import Any
 
 import workbench as wb
 from benchmarks.fits import Fit, Task
-from benchmarks.trials import Output, Problem, Request, Variant, timed
+from benchmarks.timing import timed
+from benchmarks.trials import Output, Problem, Request, Variant
 from cython_kernels.tape.tape import Tape
 
 

@@ -1,8 +1,11 @@
 """What the command line asks for, and what a comparison gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+
+from benchmarks import machine
 
 PARTS = ("python", "command", "growth")
 
@@ -20,7 +23,6 @@ class Plan:
     cap: float
     peers: Literal["measure", "saved"]
     ours: bool
-    cold: bool
     out: Path
     features: tuple[str, ...] = ()
     parts: tuple[str, ...] = PARTS
@@ -32,14 +34,24 @@ class Plan:
         """For what is slow, or varies little."""
         return min(self.seeds, 3)
 
+    def require_ours(self, cores: int = 1) -> None:
+        if not self.ours:
+            raise Skipped("only the peers were asked for.")
+        if len(machine.CORES) < cores:
+            raise Skipped(f"it needs {cores} cores.")
+
 
 @dataclass(frozen=True)
 class Section:
     """`figures` is saved as JSON. `wrong` says that the workbench failed a check of its answers."""
 
-    markdown: str
+    paragraphs: Sequence[str]
     figures: Any
     wrong: bool = False
+
+    @property
+    def markdown(self) -> str:
+        return "\n\n".join(filter(None, self.paragraphs))
 
 
 class Skipped(Exception):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from benchmarks.plan import Plan, Skipped
 from benchmarks.posteriordb import load_data, reference, suite
-from benchmarks.trials import Problem
+from benchmarks.trials import DRAWS, Problem
 
 PROGRAMS = Path(__file__).with_name("programs")
 
@@ -53,7 +53,8 @@ def load_problem(directory: Path, name: str) -> Problem:
     model, data, answer = suite()[name]["model"], load_data(directory, name), reference(directory, name)
     parameters = parameter_names(model, {*data, suite()[name].get("latent", "")})
     checked = [element.partition("[")[0] for element in answer]
-    return Problem(name, model, data, parameters, tuple(dict.fromkeys([*parameters, *checked])), 1000, answer)
+    stored = tuple(dict.fromkeys([*parameters, *checked]))
+    return Problem(name, model, data, parameters, stored, DRAWS, answer)
 
 
 def parameter_names(model: str, others: set[str]) -> tuple[str, ...]:

@@ -1,24 +1,18 @@
 """The time and peak memory of whole processes, and calls made in a process of their own."""
 
-import json
 import os
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import median
-from tempfile import TemporaryDirectory
-from typing import Any
 from unittest.mock import patch
 
-from benchmarks.plan import Plan, Skipped
-from benchmarks.problems import PROGRAMS
-from benchmarks.saved import peer_figures
-from benchmarks.trials import timed
+from benchmarks.plan import Skipped
+from benchmarks.timing import timed
 
 FINISHED = (0, 3)  # a run with suspect diagnostics has still done all of its work
 
@@ -53,21 +47,6 @@ def workbench_command(*arguments: str) -> list[str]:
     if not program.exists():
         raise Skipped(f"{program} does not exist. Run `make install`.")
     return [str(program), *arguments]
-
-
-def typical_usage(plan: Plan, command: Sequence[str], config: Mapping[str, Any] | None = None) -> Usage:
-    """With warm caches, in a new folder that holds any `config` as config.yaml."""
-    with TemporaryDirectory() as directory:
-        if config:
-            Path(directory, "config.yaml").write_text(json.dumps(config))
-        measure(command, directory)  # fills the caches
-        runs = [measure(command, directory) for _ in range(plan.few_seeds)]
-    return Usage(*map(median, zip(*map(astuple, runs), strict=True)))
-
-
-def coin_script_usage(plan: Plan) -> Usage:
-    script = [sys.executable, str(PROGRAMS / "coin_script.py")]
-    return Usage(**peer_figures(plan, "memory-coin", lambda: typical_usage(plan, script)))
 
 
 def in_new_process[T](call: Callable[[], T], **environment: str) -> T:

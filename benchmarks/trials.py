@@ -5,13 +5,14 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from time import perf_counter, process_time
-from typing import Any
+from time import process_time
+from typing import Any, Self
 
 from benchmarks.checks import Draws, least_ess, moments
 from benchmarks.posteriordb import Moments
+from benchmarks.timing import timed
 
-CHAINS = 4
+CHAINS, DRAWS = 4, 1000
 TICK = 0.004  # seconds: processor time advances in such steps while a limit is set on it
 DIRECT = "direct"
 # Forms that sample the model's own parameters, centred or not, from the data as it is given.
@@ -45,6 +46,11 @@ class Problem:
     warmup: int | None = None
     most_seeds: int | None = None
     chains: int = CHAINS
+
+    @classmethod
+    def of(cls, name: str, model: str, data: dict[str, Any], parameters: tuple[str, ...]) -> Self:
+        """With the usual draws, nothing else to store, and no known answer."""
+        return cls(name, model, data, parameters, parameters, DRAWS, {})
 
 
 @dataclass(frozen=True)
@@ -107,12 +113,6 @@ class Trial:
 
 def variant_name(sampler: str, form: str, setting: str) -> str:
     return ", ".join(part for part in (sampler, form, setting) if part)
-
-
-def timed[T](call: Callable[[], T]) -> tuple[T, float]:
-    start = perf_counter()
-    result = call()
-    return result, perf_counter() - start
 
 
 def rehearse(variant: Variant) -> None:

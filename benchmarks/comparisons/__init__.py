@@ -1,1 +1,32 @@
-"""A module for each section of the output, with `TITLE`, `ORDER` and `run(plan) -> Section`."""
+"""A module for each section of the output, with a `TITLE` and `run(plan) -> Section`."""
+
+COMPARISONS = (
+    "auto",
+    "held_out",
+    "own_models",
+    "nuts",
+    "metropolis",
+    "loading",
+    "summed_out",
+    "gibbs",
+    "em",
+    "length",
+    "spelling",
+    "whole_process",
+    "cores",
+    "many_rows",
+    "predictive",
+    "checkpoints",
+    "reading",
+    "workers",
+    "sweeps",
+    "variates",
+    "monte_carlo",
+    "resample",
+    "density",
+    "pointwise",
+    "report",
+    "calibration",
+    "everything",
+)
+"""In the order in which they run."""

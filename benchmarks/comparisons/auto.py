@@ -6,27 +6,19 @@ from statistics import median
 
 from benchmarks import ours
 from benchmarks.comparisons import nuts
-from benchmarks.contest import MOST_ESS, NEAR, NEAR_IF_SLOW, SLOW, Field
-from benchmarks.matches import (
-    Match,
-    challenge,
-    detail_table,
-    factor_table,
-    notes,
-    play,
-    ratio_table,
-    summary_table,
-)
+from benchmarks.contest import MOST_ESS, NEAR, NEAR_IF_SLOW, SLOW
+from benchmarks.match_tables import detail_table, factor_table, notes, ratio_table, summary_table
+from benchmarks.matches import Match, challenge, play
 from benchmarks.plan import Plan, Section
 from benchmarks.plots import PEERS, plot_rates
 from benchmarks.problems import planned_problems
 from benchmarks.processes import in_new_process
 from benchmarks.shortlist import HOPEFUL
+from benchmarks.standings import Field
 from benchmarks.tables import figure, table
 from benchmarks.trials import PLAIN, Problem
 
 TITLE = "`auto` on the suite"
-ORDER = -2
 MEAN_TARGET = 10
 LEAST_TARGET = 3
 
@@ -46,7 +38,7 @@ def run(plan: Plan) -> Section:
     problems = planned_problems(plan, None)
     matches = {problem.name: play(plan, problem, "auto") for problem in problems}
     waits = {problem.name: _wait(plan, problem) for problem in problems}
-    avx2_text, avx2 = _avx2(plan, problems, matches)
+    avx2_parts, avx2 = _avx2(plan, problems, matches)
     plot_rates(matches, plan.out / "auto.png")
     parts = [
         nuts.METHOD,
@@ -58,13 +50,13 @@ def run(plan: Plan) -> Section:
         factor_table(matches),
         TEXT_TO_DRAWS,
         _wait_table(matches, waits),
-        avx2_text,
+        *avx2_parts,
         detail_table(matches, "gradient"),
         notes(matches),
     ]
     figures = {"matches": matches, "text_to_draws": waits, "avx2": {name: m.ours for name, m in avx2.items()}}
     wrong = any(match.wrong for match in (*matches.values(), *avx2.values()))
-    return Section("\n\n".join(parts), figures, wrong)
+    return Section(parts, figures, wrong)
 
 
 def _wait(plan: Plan, problem: Problem) -> float | None:
@@ -93,13 +85,13 @@ def _wait_table(matches: Mapping[str, Match], waits: Mapping[str, float | None])
 
 def _avx2(
     plan: Plan, problems: Sequence[Problem], matches: Mapping[str, Match]
-) -> tuple[str, dict[str, Match]]:
+) -> tuple[list[str], dict[str, Match]]:
     from cython_kernels.dispatch import LEVEL, LEVELS
 
     if LEVEL == "avx2":
-        return "These figures are those of the AVX2 build.", {}
+        return ["These figures are those of the AVX2 build."], {}
     if "avx2" not in LEVELS or not plan.ours:
-        return "The AVX2 build was not measured.", {}
+        return ["The AVX2 build was not measured."], {}
     fields = [matches[problem.name].field for problem in problems]
     found = in_new_process(partial(_challenge_all, plan, problems, fields), WORKBENCH_CPU="avx2")
     parts = [
@@ -108,7 +100,7 @@ def _avx2(
         summary_table(found, MEAN_TARGET, LEAST_TARGET),
         notes({name: match for name, match in found.items() if match.wrong}),
     ]
-    return "\n\n".join(filter(None, parts)), found
+    return parts, found
 
 
 def _challenge_all(plan: Plan, problems: Sequence[Problem], fields: Sequence[Field]) -> dict[str, Match]:

@@ -8,14 +8,13 @@ import numpy as np
 
 import workbench as wb
 from benchmarks.made_up import SEED
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.plan import Plan, Section
 from benchmarks.saved import peer_figures
 from benchmarks.tables import figure, held, table
-from benchmarks.trials import timed
+from benchmarks.timing import timed
 from workbench.language.folding import Array
 
 TITLE = "Calibration"
-ORDER = 50
 FITS, ROWS, RANKED = 1000, 50, 99
 WARMUP, DRAWS = 300, 300
 X = np.random.default_rng(SEED).normal(size=ROWS)
@@ -116,8 +115,7 @@ PEERS = {"PyMC": (_pymc, 40, 20), "nutpie": (_nutpie, FITS, 3)}
 
 def run(plan: Plan) -> Section:
     peers = peer_figures(plan, "calibration", lambda: {n: _peer(*each[:2]) for n, each in PEERS.items()})
-    if not plan.ours:
-        raise Skipped("only the peer was asked for.")
+    plan.require_ours()
     ours = _measured(_calibrate, FITS)
 
     def cells(name: str, own: dict[str, float]) -> list[str]:
@@ -127,4 +125,4 @@ def run(plan: Plan) -> Section:
     rows += [[*cells(n, own), *held(ours["rate"] / own["rate"], PEERS[n][2])] for n, own in peers.items()]
     header = ["loop", "fits", "fits a second", "coverage", "ours over it", "target", "result"]
     faults = ["- **Our calibration did not pass**."] * bool(np.isnan(ours["coverage"]))
-    return Section("\n\n".join([METHOD, table(header, rows), *faults]), ours, bool(faults))
+    return Section([METHOD, table(header, rows), *faults], ours, bool(faults))

@@ -8,7 +8,7 @@ from typing import Any
 
 import workbench as wb
 from benchmarks import held_out, machine
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.plan import Plan, Section
 from benchmarks.processes import in_new_process
 from benchmarks.tables import figure, table, verdict
 from workbench.experiments.posterior.checkpoint import Checkpoint
@@ -19,7 +19,6 @@ from workbench.samplers.pace import Pace
 from workbench.sampling.job import prepare
 
 TITLE = "The cost of checkpoints"
-ORDER = 15
 MOST_SHARE = 0.03
 SECONDS = 0.25
 REPEATS = 3
@@ -36,8 +35,7 @@ The whole run also diagnoses and stores the draws."""
 
 
 def run(plan: Plan) -> Section:
-    if not plan.ours:
-        raise Skipped("it needs the workbench.")
+    plan.require_ours()
     figures = in_new_process(_measure_all)
     rows = []
     for name, (plain, kept, rest) in figures.items():
@@ -45,7 +43,7 @@ def run(plan: Plan) -> Section:
         shares = [f"{of_sampling:+.1%}", f"{of_run:+.1%}", f"under {MOST_SHARE:.0%}"]
         rows.append([name, figure(plain), figure(kept), *shares, verdict(of_run < MOST_SHARE)])
     header = ["model", "seconds without", "with", "of sampling", "of the whole run", "target", "result"]
-    return Section(f"{METHOD}\n\n{table(header, rows)}", figures)
+    return Section([METHOD, table(header, rows)], figures)
 
 
 def _measure_all() -> dict[str, tuple[float, float, float]]:

@@ -5,13 +5,13 @@ from functools import partial
 from statistics import median
 
 from benchmarks import held_out, machine, ours
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.plan import Plan, Section
 from benchmarks.processes import in_new_process
 from benchmarks.tables import figure, held, table
-from benchmarks.trials import Request, rehearse, timed
+from benchmarks.timing import timed
+from benchmarks.trials import Request, rehearse
 
 TITLE = "Two cores"
-ORDER = 12
 TARGET = 1.7
 MODELS = ("probit", "thousand_groups")
 LEAST_SECONDS = 1
@@ -22,8 +22,7 @@ Four chains of two held-out models, with the draws doubled from 1,000 until one 
 
 
 def run(plan: Plan) -> Section:
-    if not plan.ours or len(machine.CORES) < 2:
-        raise Skipped("it needs the workbench and two cores.")
+    plan.require_ours(cores=2)
     figures = in_new_process(partial(_measure_all, plan, machine.CORES[-2:]))
     rows = [
         [name, f"{draws:,}", figure(one), figure(two), *held(one / two if same else None, TARGET)]
@@ -31,7 +30,7 @@ def run(plan: Plan) -> Section:
     ]
     header = ["model", "draws", "one core, seconds", "two cores, seconds", "ratio", "target", "result"]
     faults = [f"- {name}: **the draws differ**." for name, (*_, same) in figures.items() if not same]
-    return Section("\n\n".join([METHOD, table(header, rows), *faults]), figures, bool(faults))
+    return Section([METHOD, table(header, rows), *faults], figures, bool(faults))
 
 
 def _measure_all(plan: Plan, cores: list[int]) -> dict[str, tuple[int, float, float, bool]]:

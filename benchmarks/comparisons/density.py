@@ -8,14 +8,13 @@ import numpy as np
 
 import workbench as wb
 from benchmarks.made_up import SEED
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.plan import Plan, Section
 from benchmarks.saved import peer_figures
 from benchmarks.tables import figure, held, table
-from benchmarks.trials import timed
+from benchmarks.timing import timed
 from workbench.language.folding import Array
 
 TITLE = "Kernel density"
-ORDER = 23
 TARGET = 20
 ROWS, PEER_ROWS = (1000, 10_000, 100_000), (1000, 10_000)
 BANDWIDTHS = np.geomspace(0.03, 1, 20)
@@ -37,8 +36,7 @@ def _sample(rows: int) -> Array:
 
 def run(plan: Plan) -> Section:
     peers = peer_figures(plan, "density", lambda: {str(rows): _peer(_sample(rows)) for rows in PEER_ROWS})
-    if not plan.ours:
-        raise Skipped("only the peer was asked for.")
+    plan.require_ours()
     ours = {rows: _ours(plan, _sample(rows)) for rows in ROWS}
     cells, faults = [], []
     for rows, own in ours.items():
@@ -50,7 +48,7 @@ def run(plan: Plan) -> Section:
         times = [figure(seconds) for seconds in (own["default"], own["seconds"], peer["seconds"])]
         cells.append([f"{rows:,}", *times, f"{peer_rows:,}", *held(peer["seconds"] / own["seconds"], TARGET)])
     header = ["rows", "default, s", "ours, s", "scikit-learn, s", "its rows", "ratio", "target", "result"]
-    return Section("\n\n".join([METHOD, table(header, cells), *faults]), ours, bool(faults))
+    return Section([METHOD, table(header, cells), *faults], ours, bool(faults))
 
 
 def _ours(plan: Plan, x: Array) -> dict[str, float]:

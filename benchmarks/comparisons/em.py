@@ -14,7 +14,6 @@ from benchmarks.saved import peer_figures
 from benchmarks.tables import figure, held, table, verdict
 
 TITLE = "EM"
-ORDER = 7
 ROWS = 100_000
 COUNTS = (4, 20)
 SEARCH_ROWS = 5000
@@ -75,7 +74,7 @@ def run(plan: Plan) -> Section:
         for fault in (side.faults if side else ())
     ]
     parts = [METHOD, _speed_table(duels), SEARCH, _search_table(duels), "\n".join(faults)]
-    return Section("\n\n".join(filter(None, parts)), duels, any(d.ours and d.ours.faults for d in duels))
+    return Section(parts, duels, any(d.ours and d.ours.faults for d in duels))
 
 
 def _duel(plan: Plan, long: Task, short: Task, target: int) -> Duel:

@@ -7,11 +7,10 @@ import warnings
 from benchmarks.everything.features import FEATURES
 from benchmarks.everything.measuring import LEAST_MEBIBYTES, Duel, Growth, duels, growths
 from benchmarks.everything.ranking import duel_table, growth_table, tally
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.plan import Plan, Section
 from workbench import InputError, SamplingError
 
 TITLE = "Everything"
-ORDER = 60
 
 DUELS = """\
 The models and made-up data are in `benchmarks/everything/cases.py`. With groups, the rows are those of \
@@ -43,8 +42,7 @@ def run(plan: Plan) -> Section:
             except (RuntimeError, InputError, SamplingError):  # the others' figures are still worth having
                 traceback.print_exc()
                 failures.append(f"**`{name}` failed**: standard error has the cause.")
-    if not plan.ours:
-        raise Skipped("only the peers were asked for.")
+    plan.require_ours()
     parts = [
         f"{tally(compared, grown)} Times are {'processor time' if plan.busy else 'by the clock'}.",
         *failures,
@@ -52,4 +50,4 @@ def run(plan: Plan) -> Section:
     parts += [DUELS, duel_table(compared)] if compared else []
     parts += [GROWTH, growth_table(grown)] if grown else []
     wrong = bool(failures) or any(duel.fault for duel in compared)
-    return Section("\n\n".join(parts), {"duels": compared, "growths": grown}, wrong)
+    return Section(parts, {"duels": compared, "growths": grown}, wrong)

@@ -6,16 +6,17 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from benchmarks.contest import REFERENCE_SEED, Field, Result, run_seeds
+from benchmarks.contest import long_run, run_seeds
 from benchmarks.made_up import chain_series, mixture_rows
-from benchmarks.matches import Match, challenge, detail_table, notes, target_table
+from benchmarks.match_tables import detail_table, notes, target_table
+from benchmarks.matches import Match, challenge
 from benchmarks.plan import Plan, Section
 from benchmarks.problems import parameter_names
 from benchmarks.saved import peer_figures
-from benchmarks.trials import Problem, Request, run_trial
+from benchmarks.standings import Field, Result
+from benchmarks.trials import Problem
 
 TITLE = "Gibbs on discrete latents"
-ORDER = 6
 TARGET = 100
 ROWS = 300
 CENTRES = np.array([-4.0, 0.0, 4.0])
@@ -44,13 +45,12 @@ def run(plan: Plan) -> Section:
     ]
     matches = {problem.name: _play(plan, problem) for problem in problems}
     parts = [METHOD, target_table(matches, TARGET), detail_table(matches, None), notes(matches)]
-    return Section("\n\n".join(parts), matches, any(match.wrong for match in matches.values()))
+    return Section(parts, matches, any(match.wrong for match in matches.values()))
 
 
 def _problem(name: str, model: str, y: NDArray[np.float64]) -> Problem:
     data = {"N": len(y), "K": len(CENTRES), "centres": CENTRES, "y": y}
-    parameters = parameter_names(model, {*data, "z"})
-    return Problem(name, model, data, parameters, parameters, 1000, {})
+    return Problem.of(name, model, data, parameter_names(model, {*data, "z"}))
 
 
 def _play(plan: Plan, problem: Problem) -> Match:
@@ -62,8 +62,7 @@ def _field(plan: Plan, problem: Problem) -> Field:
     from benchmarks.peers import discrete_pymc
     from benchmarks.peers.nuts import stanli
 
-    trial = run_trial(problem, next(stanli.variants(problem)), Request(REFERENCE_SEED, 2 * problem.draws))
-    reference = trial.moments if trial else {}
+    reference = long_run(problem, next(stanli.variants(problem)), 2)
     peer, shorter = discrete_pymc.variant(problem), replace(problem, draws=PEER_DRAWS)
     result = run_seeds(shorter, peer, reference, plan.few_seeds, Result.of(peer))
     return Field((result,), reference, "a long run of stanli with the states summed out")

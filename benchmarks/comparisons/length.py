@@ -12,14 +12,13 @@ import numpy as np
 
 from benchmarks import ours
 from benchmarks.fits import Task, chain_task, misreport, pace
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.plan import Plan, Section
 from benchmarks.problems import PROGRAMS
 from benchmarks.processes import Usage, measure
 from benchmarks.tables import figure, table, verdict
-from benchmarks.trials import timed
+from benchmarks.timing import timed
 
 TITLE = "A long hidden Markov model"
-ORDER = 8
 STATES = 4
 LENGTHS = (10**4, 10**5, 10**6)
 COUNTS = (2, 32)
@@ -43,8 +42,7 @@ class Timing:
 
 
 def run(plan: Plan) -> Section:
-    if not plan.ours:
-        raise Skipped("it has no peer.")
+    plan.require_ours()
     tasks = {length: chain_task(length, STATES) for length in LENGTHS}
     ours.iterate(tasks[LENGTHS[0]], 1)  # gets imports out of the way
     timings = {length: _time(plan, task) for length, task in tasks.items()}
@@ -55,7 +53,7 @@ def run(plan: Plan) -> Section:
         for fault in timing.faults
     ]
     parts = [METHOD, _time_table(timings), MEMORY, _memory_table(usages), "\n".join(faults)]
-    return Section("\n\n".join(filter(None, parts)), {"times": timings, "memory": usages}, bool(faults))
+    return Section(parts, {"times": timings, "memory": usages}, bool(faults))
 
 
 def _time(plan: Plan, task: Task) -> Timing:

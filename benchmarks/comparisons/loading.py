@@ -1,26 +1,23 @@
 """The time to load a model, against the time that nutpie takes to compile it."""
 
-import os
 from functools import partial
 from statistics import median
-from tempfile import TemporaryDirectory
 
 from benchmarks import ours
 from benchmarks.plan import Plan, Section
 from benchmarks.problems import planned_problems
-from benchmarks.processes import in_new_process
 from benchmarks.saved import peer_figures
 from benchmarks.tables import figure, table, verdict
-from benchmarks.trials import DIRECT, Problem, timed
+from benchmarks.timing import timed
+from benchmarks.trials import DIRECT, Problem
 
 TITLE = "Loading a model"
-ORDER = 3
 TARGET = 0.1
 
 METHOD = """\
 Ours is `wb.Model` and all that is prepared before the first draw. nutpie's is building and compiling the \
 direct form. Imports are left out of both. The target is held against nutpie at its fastest: warm, when the \
-same process has compiled the same model before. Cold (`--cold`) is a new process with an empty cache."""
+same process has compiled the same model before."""
 
 
 def run(plan: Plan) -> Section:
@@ -30,21 +27,13 @@ def run(plan: Plan) -> Section:
         seconds = _measure_ours(plan, problem) if plan.ours else None
         share = None if seconds is None else seconds / peer["warm"]
         figures[problem.name] = {"ours": seconds, "nutpie": peer}
-        times = [figure(value and 1000 * value) for value in (seconds, peer["warm"], peer["cold"])]
+        times = [figure(value and 1000 * value) for value in (seconds, peer["warm"])]
         met = None if share is None else share < TARGET
         rows.append(
             [problem.name, *times, figure(share and 100 * share, "%"), f"under {TARGET:.0%}", verdict(met)]
         )
-    header = [
-        "posterior",
-        "ours, ms",
-        "nutpie warm, ms",
-        "nutpie cold, ms",
-        "ours / warm",
-        "target",
-        "result",
-    ]
-    return Section(f"{METHOD}\n\n{table(header, rows)}", figures)
+    header = ["posterior", "ours, ms", "nutpie warm, ms", "ours / warm", "target", "result"]
+    return Section([METHOD, table(header, rows)], figures)
 
 
 def _measure_ours(plan: Plan, problem: Problem) -> float:
@@ -52,16 +41,9 @@ def _measure_ours(plan: Plan, problem: Problem) -> float:
     return median(ours.load_seconds(problem, "nuts") for _ in range(plan.seeds))
 
 
-def _measure_nutpie(plan: Plan, problem: Problem) -> dict[str, float | None]:
-    cold = None
-    if plan.cold:
-        with TemporaryDirectory() as cache:
-            flags = f"{os.environ.get('PYTENSOR_FLAGS', '')},base_compiledir={cache}"
-            cold = in_new_process(
-                partial(_compile_seconds, problem), PYTENSOR_FLAGS=flags, NUMBA_CACHE_DIR=cache
-            )
+def _measure_nutpie(plan: Plan, problem: Problem) -> dict[str, float]:
     _compile_seconds(problem)
-    return {"warm": median(_compile_seconds(problem) for _ in range(plan.few_seeds)), "cold": cold}
+    return {"warm": median(_compile_seconds(problem) for _ in range(plan.few_seeds))}
 
 
 def _compile_seconds(problem: Problem) -> float:

@@ -1,6 +1,7 @@
 """The time of a linear regression and the peak memory of a logistic one, at a million rows."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,14 +9,14 @@ import numpy as np
 
 from benchmarks import held_out
 from benchmarks.made_up import SEED, linear_rows, logistic_rows
-from benchmarks.matches import fault_notes, run_ours
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.match_tables import fault_notes
+from benchmarks.matches import run_ours
+from benchmarks.plan import Plan, Section
 from benchmarks.processes import measure, workbench_command
 from benchmarks.tables import figure, held_under, table, verdict
 from benchmarks.trials import CHAINS, Problem
 
 TITLE = "A million rows"
-ORDER = 13
 ROWS = (10**3, 10**6)
 COLUMNS = 10
 MOST_GROWTH = 1.5
@@ -40,8 +41,7 @@ chains, which all run at once. The target is {DATA_COPIES} times the data and {S
 
 
 def run(plan: Plan) -> Section:
-    if not plan.ours:
-        raise Skipped("it has no peer.")
+    plan.require_ours()
     results = {f"{rows:,} rows": run_ours(plan, _linear(rows), "auto") for rows in ROWS}
     few, many = results.values()
     faults = fault_notes(results)
@@ -55,7 +55,7 @@ def run(plan: Plan) -> Section:
     row = [figure(size / 1e6), figure(peak / 1e6), f"under {most / 1e6:.0f}", verdict(peak < most)]
     parts = [TIME, time_table, faults, MEMORY, table(["data, MB", "peak, MB", "target", "result"], [row])]
     figures = {"linear": results, "logistic": {"data_bytes": size, "peak_bytes": peak}}
-    return Section("\n\n".join(filter(None, parts)), figures, bool(faults))
+    return Section(parts, figures, bool(faults))
 
 
 def _linear(rows: int) -> Problem:
@@ -64,9 +64,8 @@ def _linear(rows: int) -> Problem:
     design = np.column_stack([np.ones(rows), data["X"]])
     estimate, (squares,), *_ = np.linalg.lstsq(design, data["y"])
     covariance = squares / (rows - len(estimate) - 3) * np.linalg.inv(design.T @ design)
-    parameters = ("alpha", "beta", "sigma")
-    reference = held_out.coefficient_moments(estimate, covariance)
-    return Problem(f"{rows:,} rows", LINEAR, data, parameters, parameters, 1000, reference)
+    problem = Problem.of(f"{rows:,} rows", LINEAR, data, ("alpha", "beta", "sigma"))
+    return replace(problem, reference=held_out.coefficient_moments(estimate, covariance))
 
 
 def _logistic_bytes() -> tuple[int, float]:

@@ -1,15 +1,16 @@
 """`metropolis` on a coin, against PyMC's Metropolis and emcee."""
 
-from benchmarks.contest import Field, run_field
-from benchmarks.matches import challenge, detail_table, notes, ratio_table
+from benchmarks.contest import run_field
+from benchmarks.match_tables import detail_table, notes, ratio_table
+from benchmarks.matches import challenge
+from benchmarks.peers import peers_of
 from benchmarks.plan import Plan, Section
-from benchmarks.plugins import modules
 from benchmarks.problems import COIN
 from benchmarks.saved import peer_figures
+from benchmarks.standings import Field
 from benchmarks.tables import held, table
 
 TITLE = "Metropolis on a coin"
-ORDER = 2
 TARGET = 100
 
 METHOD = """\
@@ -19,7 +20,7 @@ Its direct form is its default stretch move; `random_walk` is its Gaussian move,
 
 
 def run(plan: Plan) -> Section:
-    variants = (each for peer in modules("benchmarks.peers.metropolis") for each in peer.variants(COIN))
+    variants = (each for peer in peers_of("metropolis") for each in peer.variants(COIN))
     saved = peer_figures(plan, "metropolis-coin", lambda: run_field(COIN, variants, plan.seeds, plan.cap))
     match = challenge(plan, COIN, "metropolis", Field.from_json(saved))
     rows = []
@@ -28,4 +29,4 @@ def run(plan: Plan) -> Section:
     matches = {COIN.name: match}
     targets = table(["against", "measured", "target", "result"], rows)
     parts = [METHOD, ratio_table(matches), targets, detail_table(matches, "evaluation"), notes(matches)]
-    return Section("\n\n".join(parts), matches, match.wrong)
+    return Section(parts, matches, match.wrong)

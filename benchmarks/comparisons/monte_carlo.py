@@ -8,12 +8,12 @@ from statistics import median
 import numpy as np
 
 import workbench as wb
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.checks import STANDARD_ERRORS
+from benchmarks.plan import Plan, Section
 from benchmarks.tables import figure, held, table
-from benchmarks.trials import timed
+from benchmarks.timing import timed
 
 TITLE = "A Monte Carlo mean"
-ORDER = 21
 TARGET = 4
 SIZES = (1000, 10**6)
 STREAMED = 10**8
@@ -48,12 +48,12 @@ def _measure(
 ) -> tuple[float, bool]:
     """The median seconds, and whether every estimate was within five standard errors of the truth."""
     calls = [timed(partial(estimate, draws, seed)) for seed in range(repeats)]
-    return median(s for _, s in calls), all(abs(mean - TRUTH) < 5 * error for (mean, error), _ in calls)
+    is_right = all(abs(mean - TRUTH) < STANDARD_ERRORS * error for (mean, error), _ in calls)
+    return median(s for _, s in calls), is_right
 
 
 def run(plan: Plan) -> Section:
-    if not plan.ours:
-        raise Skipped("only the peer was asked for.")
+    plan.require_ours()
     figures, rows, is_right = {}, [], True
     for draws in (*SIZES, STREAMED):
         peer = _measure(_numpy, draws, REPEATS)[0] if draws in SIZES else None
@@ -65,5 +65,5 @@ def run(plan: Plan) -> Section:
             judged = held(ratio, TARGET) if draws == SIZES[-1] else [figure(ratio, "x"), "", ""]
             rows.append([f"{draws:,}", text, figure(1e3 * ours), figure(peer and 1e3 * peer), *judged])
     header = ["draws", "text", "ours, ms", "NumPy, ms", "ratio", "target", "result"]
-    fault = "" if is_right else "\n\n**An estimate is more than five standard errors from the truth.**"
-    return Section(f"{METHOD}\n\n{table(header, rows)}{fault}", figures, not is_right)
+    fault = "" if is_right else "**An estimate is more than five standard errors from the truth.**"
+    return Section([METHOD, table(header, rows), fault], figures, not is_right)

@@ -1,11 +1,11 @@
 """`nuts` on the suite, against each peer at its best form and metric."""
 
-from benchmarks.matches import detail_table, notes, play, ratio_table, summary_table
+from benchmarks.match_tables import detail_table, notes, ratio_table, summary_table
+from benchmarks.matches import play
 from benchmarks.plan import Plan, Section
 from benchmarks.problems import planned_problems
 
 TITLE = "NUTS on the suite"
-ORDER = 1
 MEAN_TARGET = 2
 LEAST_TARGET = 1
 
@@ -25,4 +25,4 @@ def run(plan: Plan) -> Section:
     matches = {problem.name: play(plan, problem, "nuts") for problem in planned_problems(plan)}
     summary = summary_table(matches, MEAN_TARGET, LEAST_TARGET)
     parts = [METHOD, ratio_table(matches), summary, COUNTS, detail_table(matches, "gradient")]
-    return Section("\n\n".join([*parts, notes(matches)]), matches, any(m.wrong for m in matches.values()))
+    return Section([*parts, notes(matches)], matches, any(m.wrong for m in matches.values()))

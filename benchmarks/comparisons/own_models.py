@@ -4,18 +4,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from benchmarks import ours
-from benchmarks.contest import Field, Result, run_field, run_seeds
-from benchmarks.matches import Match, detail_table, mean_and_least, notes
+from benchmarks.contest import run_field, run_seeds
+from benchmarks.match_tables import detail_table, notes, summary_rows
+from benchmarks.matches import Match
 from benchmarks.peers import pymc_models
 from benchmarks.plan import Plan, Section
 from benchmarks.problems import planned_problems
 from benchmarks.saved import peer_figures
 from benchmarks.shortlist import HOPEFUL, Shortlist, read_survey
-from benchmarks.tables import figure, held, table
+from benchmarks.standings import Field, Result
+from benchmarks.tables import figure, table
 from benchmarks.trials import PLAIN, Problem, Variant, variant_name
 
 TITLE = "`auto` on PyMC models"
-ORDER = 0
 MEAN_TARGET = 1
 
 METHOD = f"""\
@@ -34,20 +35,15 @@ def run(plan: Plan) -> Section:
         peer = [best.name, figure(best.rate), figure(best.load_seconds)] if best else ["-"] * 3
         own = [figure(match.ours.rate), figure(match.ours.load_seconds)] if match.ours else ["-"] * 2
         rows.append([name, *own, *peer, figure(match.ratio(), "x")])
-    ratios = [match.ratio() for match in matches.values()]
-    mean = [
-        f"geometric mean of {len(ratios) - ratios.count(None)}",
-        *held(mean_and_least(ratios)[0], MEAN_TARGET),
-    ]
     compiling = "seconds to compile"
     parts = [
         METHOD,
         table(["posterior", "our ESS/s", compiling, "peer", "ESS/s", compiling, "ratio"], rows),
-        table(["ratio", "measured", "target", "result"], [mean]),
+        table(["ratio", "measured", "target", "result"], summary_rows(matches, MEAN_TARGET, None)),
         detail_table(matches, "gradient"),
         notes(matches),
     ]
-    return Section("\n\n".join(parts), matches, any(match.wrong for match in matches.values()))
+    return Section(parts, matches, any(match.wrong for match in matches.values()))
 
 
 def _play(plan: Plan, problem: Problem) -> Match:

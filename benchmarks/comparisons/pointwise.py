@@ -8,10 +8,10 @@ import numpy as np
 
 import workbench as wb
 from benchmarks.made_up import SEED
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.plan import Plan, Section
 from benchmarks.saved import peer_figures
 from benchmarks.tables import figure, held, table
-from benchmarks.trials import timed
+from benchmarks.timing import timed
 from workbench.compiler.pointwise.likelihood import pointwise_likelihood
 from workbench.language.folding import Array
 from workbench.results.groups import Groups
@@ -19,7 +19,6 @@ from workbench.workflow.densities import store_densities
 from workbench.workflow.fitted import Fitted, parameter_values
 
 TITLE = "Pointwise log likelihood"
-ORDER = 31
 TARGET = 5
 CHAINS, GROUPS, PREDICTORS = 4, 85, 5
 
@@ -134,8 +133,7 @@ def _peer(kind: str, rows: int, draws: int) -> dict[str, float]:
 
 def run(plan: Plan) -> Section:
     peers = peer_figures(plan, "pointwise", lambda: [_peer(*case) for case in CASES])
-    if not plan.ours:
-        raise Skipped("only the peer was asked for.")
+    plan.require_ours()
     ours, cells, faults = [_ours(*case) for case in CASES], [], []
     for (kind, rows, draws), own, peer in zip(CASES, ours, peers, strict=True):
         if not np.isclose(own["total"], peer["total"], rtol=1e-8):
@@ -145,4 +143,4 @@ def run(plan: Plan) -> Section:
             [kind, f"{rows:,}", f"{draws:,}", *times, *held(peer["seconds"] / own["seconds"], TARGET)]
         )
     header = ["model", "rows", "draws", "ours, ms", "PyMC, ms", "ratio", "target", "result"]
-    return Section("\n\n".join([METHOD, table(header, cells), *faults]), ours, bool(faults))
+    return Section([METHOD, table(header, cells), *faults], ours, bool(faults))

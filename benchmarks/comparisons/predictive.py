@@ -12,9 +12,9 @@ import numpy as np
 from benchmarks.plan import Plan, Section
 from benchmarks.saved import peer_figures
 from benchmarks.tables import figure, held, table
+from benchmarks.timing import timed
 
 TITLE = "Posterior predictive draws"
-ORDER = 14
 TARGET = 5
 CHAINS, REPEATS = 4, 2
 
@@ -133,18 +133,15 @@ def run(plan: Plan) -> Section:
         if own and max(abs(own[key] - peer[key]) for key in ("mean", "sd")) > 8 * peer["error"]:
             faults.append(f"- {case.name}: **wrong draws**.")
     header = ["model", "draws", "ours, ms", "whole check, ms", "PyMC, ms", "ratio", "target", "result"]
-    return Section(
-        "\n\n".join([METHOD, table(header, rows), *faults]), {"ours": ours, "peers": peers}, bool(faults)
-    )
+    return Section([METHOD, table(header, rows), *faults], {"ours": ours, "peers": peers}, bool(faults))
 
 
 def _timed(call: Callable[[], Any]) -> dict[str, float]:
     """`call` gives the DataTree."""
     times = []
     for _ in range(REPEATS):
-        start = process_time()
-        tree = call()
-        times.append(process_time() - start)
+        tree, seconds = timed(call, process_time)
+        times.append(seconds)
         y = tree["posterior_predictive"]["y"].values
         del tree
     return {

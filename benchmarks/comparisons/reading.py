@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.plan import Plan, Section
 from benchmarks.tables import figure, held_under, table
 from workbench.data.columns import Wanted
 from workbench.data.hashing import hash_arrays
 from workbench.data.load import load_data
 
 TITLE = "Reading a million rows"
-ORDER = 15
 ROWS = 10**6
 TARGET = 1.5
 REPEATS = 5
@@ -28,8 +27,7 @@ Ours ends with the arrays that a model gets. Their hash, which a stored run need
 
 
 def run(plan: Plan) -> Section:
-    if not plan.ours:
-        raise Skipped("it has no saved peer.")
+    plan.require_ours()
     figures, rows = {}, []
     with TemporaryDirectory() as folder:
         path = Path(folder) / "rows.csv"
@@ -44,7 +42,7 @@ def run(plan: Plan) -> Section:
             ratios = [figure(ours[1] / peer[1], "x"), *held_under(ours[0] / peer[0], TARGET)]
             rows.append([name, *times, *ratios])
     header = ["columns", "pandas, ms", "ours, ms", "hash, ms", "in CPU time", "ratio", "target", "result"]
-    return Section(f"{METHOD}\n\n{table(header, rows)}", figures)
+    return Section([METHOD, table(header, rows)], figures)
 
 
 def _tables() -> dict[str, tuple[dict[str, Any], str]]:

@@ -14,10 +14,10 @@ from benchmarks.plan import Plan, Section
 from benchmarks.problems import COIN
 from benchmarks.saved import peer_figures
 from benchmarks.tables import figure, held_under, table, verdict
-from benchmarks.trials import CHAINS, timed
+from benchmarks.timing import timed
+from benchmarks.trials import CHAINS
 
 TITLE = "The report"
-ORDER = 45
 GROUPS = 997
 MOST_MEGABYTES = 10
 SEVERAL = ("auto", "nuts", "hmc", "gibbs")
@@ -52,7 +52,7 @@ def run(plan: Plan) -> Section:
     ]
     sizes = table(["samplers", "MB", "target", "result"], rows)
     coin = f"The report of the coin takes {figure(ours.get('coin_seconds'))} s."
-    return Section(f"{METHOD}\n\n{times}\n\n{sizes}\n\n{coin}", {"ours": ours, "ArviZ": peer})
+    return Section([METHOD, times, sizes, coin], {"ours": ours, "ArviZ": peer})
 
 
 def _draws(sampler: str, seed: int = 1, groups: int = GROUPS) -> Any:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from time import process_time
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,9 @@ import workbench as wb
 from benchmarks.plan import Plan, Section
 from benchmarks.saved import peer_figures
 from benchmarks.tables import figure, held, table
+from benchmarks.timing import processor_seconds
 
 TITLE = "Bootstrap and permutation tests"
-ORDER = 22
 TARGET = 5
 
 # Rows and resamples.
@@ -83,15 +82,13 @@ def run(plan: Plan) -> Section:
         rows.append([f"{analysis}, {statistic}", *sizes, *map(figure, measured), *held(ratio, TARGET)])
     header = ["analysis", "rows", "resamples", "ours, ms", "SciPy, ms", "ours, MiB", "SciPy, MiB"]
     markdown = table([*header, "SciPy / ours", "target", "result"], rows)
-    return Section(f"{METHOD}\n\n{markdown}", figures, bool(is_wrong))
+    return Section([METHOD, markdown], figures, bool(is_wrong))
 
 
 def _milliseconds(call: Callable[[], Any]) -> float:
     times: list[float] = []
     while len(times) < 2 or sum(times) < SECONDS:
-        start = process_time()
-        call()
-        times.append(process_time() - start)
+        times.append(processor_seconds(call))
     return 1000 * min(times)
 
 

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from benchmarks import ours
-from benchmarks.contest import REFERENCE_SEED, Result
+from benchmarks.contest import long_run
 from benchmarks.made_up import SEED, linear_rows, logistic_rows
-from benchmarks.matches import fault_notes, run_ours
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.match_tables import fault_notes
+from benchmarks.matches import run_ours
+from benchmarks.plan import Plan, Section
+from benchmarks.standings import Result
 from benchmarks.tables import figure, held_under, table
-from benchmarks.trials import Problem, Request, run_trial
+from benchmarks.trials import Problem
 
 TITLE = "Ways of spelling a model"
-ORDER = 10
 MOST_RATIO = 2
 
 METHOD = """\
@@ -42,8 +43,7 @@ class Pair:
 
 
 def run(plan: Plan) -> Section:
-    if not plan.ours:
-        raise Skipped("it has no peer.")
+    plan.require_ours()
     figures: dict[str, Result] = {}
     rows = []
     for pair in _pairs():
@@ -54,17 +54,16 @@ def run(plan: Plan) -> Section:
         rows.append([pair.name, *cells, *held_under(faster / slower if slower else None, MOST_RATIO)])
     header = ["model", "one spelling", "ESS/s", "another", "ESS/s", "ratio", "target", "result"]
     faults = fault_notes(figures)
-    return Section("\n\n".join(filter(None, [METHOD, table(header, rows), faults])), figures, bool(faults))
+    return Section([METHOD, table(header, rows), faults], figures, bool(faults))
 
 
 def _measure(plan: Plan, pair: Pair) -> dict[str, Result]:
     problems = {
-        spelling: Problem(pair.name, text, pair.data, pair.shared, pair.shared, 1000, {})
+        spelling: Problem.of(pair.name, text, pair.data, pair.shared)
         for spelling, text in pair.spellings.items()
     }
     *_, second = problems.values()
-    long = run_trial(second, ours.variant(second, "auto"), Request(REFERENCE_SEED, 4 * second.draws))
-    reference = long.moments if long else {}
+    reference = long_run(second, ours.variant(second, "auto"), 4)
     return {
         spelling: run_ours(plan, replace(problem, reference=reference), "auto")
         for spelling, problem in problems.items()

@@ -1,11 +1,11 @@
 """`nuts` on the suite's posteriors with discrete latents, against each peer at its best form and metric."""
 
-from benchmarks.matches import detail_table, notes, play, target_table
+from benchmarks.match_tables import detail_table, notes, target_table
+from benchmarks.matches import play
 from benchmarks.plan import Plan, Section
 from benchmarks.problems import planned_problems
 
 TITLE = "NUTS with discrete latents summed out"
-ORDER = 5
 TARGET = 8
 
 METHOD = """\
@@ -18,4 +18,4 @@ def run(plan: Plan) -> Section:
     problems = planned_problems(plan, "summed_out")
     matches = {problem.name: play(plan, problem, "nuts") for problem in problems}
     parts = [METHOD, target_table(matches, TARGET), detail_table(matches, "gradient"), notes(matches)]
-    return Section("\n\n".join(parts), matches, any(match.wrong for match in matches.values()))
+    return Section(parts, matches, any(match.wrong for match in matches.values()))

@@ -13,14 +13,13 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks import machine
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.plan import Plan, Section
 from benchmarks.problems import COIN
 from benchmarks.processes import FINISHED, workbench_command
 from benchmarks.tables import figure, table, verdict
 from workbench.stored import JOURNAL
 
 TITLE = "A sweep of 10,000 combinations"
-ORDER = 18
 SIDE = 100
 PARTS = 10
 MOST_GROWTH = 0.05
@@ -41,8 +40,7 @@ class Reading(NamedTuple):
 
 
 def run(plan: Plan) -> Section:
-    if not plan.ours:
-        raise Skipped("it needs the workbench.")
+    plan.require_ours()
     with TemporaryDirectory() as directory:
         readings = watch(Path(directory), SIDE)
     marks = [
@@ -72,9 +70,7 @@ def run(plan: Plan) -> Section:
         table(["combinations", "ms for each", "ms of CPU, in all processes", "coordinator, MiB"], tenths),
         table(["measure", "change", "target", "result"], rows),
     ]
-    return Section(
-        "\n\n".join(markdown), {"milliseconds": times, "cpu": cpu, "mebibytes": sizes, "peak": peak}
-    )
+    return Section(markdown, {"milliseconds": times, "cpu": cpu, "mebibytes": sizes, "peak": peak})
 
 
 def watch(directory: Path, side: int) -> list[Reading]:

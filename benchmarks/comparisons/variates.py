@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import count, product
-from time import process_time
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,9 @@ from scipy import stats
 from benchmarks.plan import Plan, Section
 from benchmarks.saved import peer_figures
 from benchmarks.tables import figure, held, table
+from benchmarks.timing import processor_seconds
 
 TITLE = "Random variates"
-ORDER = 20
 LARGE, SMALL = 1_000_000, 1000
 REPEATS, SMALL_CALLS = 9, 100
 
@@ -78,7 +77,7 @@ def run(plan: Plan) -> Section:
         table([f"{LARGE:,} draws", "peer", "ours, ms", "peer, ms", *verdict], large),
         table([f"{SMALL:,} draws", "ours, µs", "`scipy.stats`, µs", *verdict], small),
     ]
-    return Section("\n\n".join(parts + faults), {"ours": ours, "peers": peers}, bool(faults))
+    return Section(parts + faults, {"ours": ours, "peers": peers}, bool(faults))
 
 
 def _cells(ours: float | None, peer: float, unit: float, target: int) -> list[str]:
@@ -86,13 +85,7 @@ def _cells(ours: float | None, peer: float, unit: float, target: int) -> list[st
 
 
 def _seconds(call: Callable[[], object], calls: int = 1) -> float:
-    times = []
-    for _ in range(REPEATS):
-        start = process_time()
-        for _ in range(calls):
-            call()
-        times.append((process_time() - start) / calls)
-    return min(times)
+    return min(processor_seconds(call, calls) for _ in range(REPEATS))
 
 
 def _measure_ours(case: Case) -> dict[str, float]:

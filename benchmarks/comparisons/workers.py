@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks import machine
-from benchmarks.plan import Plan, Section, Skipped
+from benchmarks.plan import Plan, Section
 from benchmarks.processes import in_new_process
 from benchmarks.tables import figure, held, table
-from benchmarks.trials import timed
+from benchmarks.timing import timed
 
 TITLE = "Two workers"
-ORDER = 16
 TARGET, REPEATS = 1.7, 3
 REPLICATIONS, COMBINATIONS, DRAWS, THIN = 1500, 100, 1000, 20
 
@@ -30,8 +29,7 @@ type Seconds = dict[str, float]
 
 
 def run(plan: Plan) -> Section:
-    if not plan.ours or len(machine.CORES) < 2:
-        raise Skipped("it needs the workbench and two cores.")
+    plan.require_ours(cores=2)
     figures = in_new_process(partial(_measure_all, machine.CORES[-2:]))
     rows = [
         [name, place, figure(one[name]), figure(two[name]), *held(one[name] / two[name], TARGET)]
@@ -39,7 +37,7 @@ def run(plan: Plan) -> Section:
         for name in one
     ]
     header = ["tasks", "where", "one worker, seconds", "two workers, seconds", "ratio", "target", "result"]
-    return Section(f"{METHOD}\n\n{table(header, rows)}", figures)
+    return Section([METHOD, table(header, rows)], figures)
 
 
 def _configs(share: float) -> dict[str, dict[str, Any]]:

@@ -16,9 +16,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.everything import script
+from benchmarks.everything.answers import Answer, disagreement
 from benchmarks.everything.cases import DATA_FILE, Case, Size, Source, make_case
+from benchmarks.everything.costs import Cost, least_cost
 from benchmarks.everything.features import FEATURES, Feature, Peer
-from benchmarks.everything.jobs import Answer, Command, Cost, Job, Side, disagreement, least_cost
+from benchmarks.everything.jobs import Command, Job, Side
 from benchmarks.everything.script import FIGURES, REQUEST
 from benchmarks.plan import Plan
 from benchmarks.processes import measure, workbench_command

@@ -14,8 +14,9 @@ import xarray as xr
 
 import workbench as wb
 from benchmarks.everything import cases
+from benchmarks.everything.answers import Answer, figures, mean_of, moments_of, posterior_of
 from benchmarks.everything.cases import DATA_FILE, SEED, Case
-from benchmarks.everything.jobs import Answer, Command, Job, Side, figures, mean_of, moments_of, posterior_of
+from benchmarks.everything.jobs import Command, Job, Side
 from workbench.data.columns import Wanted
 from workbench.data.load import load_data
 from workbench.results.storage import save_run

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.everything.cases import DATA_FILE, Case
-from benchmarks.everything.jobs import Side, clocks, least_cost, once, since
+from benchmarks.everything.costs import clocks, least_cost, once, since
+from benchmarks.everything.jobs import Side
 
 REQUEST, FIGURES = "request.pickle", "figures.json"
 LONG_SECONDS = 6  # beside which a first call's imports do not matter

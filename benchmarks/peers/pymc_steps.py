@@ -5,7 +5,8 @@ from typing import Any
 
 import pymc as pm
 
-from benchmarks.trials import CHAINS, DIRECT, Output, Problem, Request, Variant, timed
+from benchmarks.timing import timed
+from benchmarks.trials import CHAINS, DIRECT, Output, Problem, Request, Variant
 
 
 def variant(problem: Problem, model: Any, step: Any, setting: str) -> Variant:

@@ -6,10 +6,11 @@ from dataclasses import asdict, replace
 import numpy as np
 import pytest
 
-from benchmarks.contest import Field, Result, run_field, run_seeds, survey
+from benchmarks.contest import run_field, run_seeds, survey
 from benchmarks.posteriordb import suite
 from benchmarks.problems import parameter_names
 from benchmarks.processes import measure
+from benchmarks.standings import Field, Result
 from benchmarks.trials import Output, Problem, Variant
 
 PROBLEM = Problem("normal", "", {}, ("x",), ("x",), 1000, {"x": (0.0, 0.0, 1.0, 0.0)})

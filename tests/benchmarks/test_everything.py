@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from benchmarks.everything import cases, measuring
+from benchmarks.everything.answers import disagreement, figures
 from benchmarks.everything.cases import Size, make_case
+from benchmarks.everything.costs import once
 from benchmarks.everything.features import FEATURES
-from benchmarks.everything.jobs import disagreement, figures, once
 from benchmarks.everything.measuring import Duel, Growth
 from benchmarks.everything.ranking import duel_table, growth_table
 from benchmarks.plan import Plan, Skipped
@@ -62,7 +63,7 @@ def test_a_peers_script_is_saved_and_catches_a_wrong_answer(
     tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     right = replace(FEATURES["monte_carlo"], sizes=(Size(0, 3, 5000),) * 3)
-    plan = Plan(None, (), 1, 1, "saved", ours=True, cold=False, out=tmp_path, parts=("python",))
+    plan = Plan(None, (), 1, 1, "saved", ours=True, out=tmp_path, parts=("python",))
     monkeypatch.setitem(FEATURES, "monte_carlo", right)
     with pytest.raises(Skipped):
         next(measuring.duels(plan, "monte_carlo"))

@@ -9,7 +9,7 @@ WITH_LATENTS = ["low_dim_gauss_mix", "hmm_example"]
 
 
 def plan(*posteriors):
-    return Plan(None, posteriors, seeds=1, cap=1, peers="measure", ours=True, cold=False, out=Path())
+    return Plan(None, posteriors, seeds=1, cap=1, peers="measure", ours=True, out=Path())
 
 
 @pytest.mark.parametrize("asked", [(), ("hmm_example",)])

@@ -6,7 +6,7 @@ import numpy as np
 from hmmlearn.hmm import GaussianHMM
 
 from benchmarks.fits import Fit, Task, Values
-from benchmarks.trials import timed
+from benchmarks.timing import timed
 
 NAME = "hmmlearn"
 

@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 
 from benchmarks.fits import Fit, Task, Values
-from benchmarks.trials import timed
+from benchmarks.timing import timed
 
 NAME = "scikit-learn"
 

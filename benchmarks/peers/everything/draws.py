@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.everything.answers import figures, posterior_of
 from benchmarks.everything.cases import CHAINS, SEED, Case
-from benchmarks.everything.jobs import Job, figures, posterior_of
+from benchmarks.everything.jobs import Job
 
 WALKERS, BURN_IN = 64, 100
 

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.everything.answers import figures
 from benchmarks.everything.cases import SEED, Case
-from benchmarks.everything.jobs import Job, figures
+from benchmarks.everything.jobs import Job
 
 RESTARTS = 4  # on both sides
 TOLERANCE = 1e-7  # in the log likelihood of a row

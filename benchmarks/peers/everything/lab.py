@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.everything.answers import figures, mean_of
 from benchmarks.everything.cases import DATA_FILE, SEED, Case, density_points
-from benchmarks.everything.jobs import Job, figures, mean_of
+from benchmarks.everything.jobs import Job
 
 BANDWIDTH = 0.4
 BATCH_CELLS = 200_000  # so that a batch stays in the cache

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.everything.answers import figures, mean_of, posterior_of
 from benchmarks.everything.cases import CHAINS, SEED, Case, prior_widths
-from benchmarks.everything.jobs import Job, figures, mean_of, posterior_of
+from benchmarks.everything.jobs import Job
 from benchmarks.peers.everything.draws import save, summarise_and_save
 
 WARMUP = 200  # of PyMC's own samplers, on both sides
+PYMC_KEYS = {"chains": CHAINS, "cores": 1, "random_seed": SEED, "compute_convergence_checks": False}
 
 
 def build(name: str, case: Case) -> Any:
@@ -42,8 +44,7 @@ def nuts(name: str, case: Case, **options: Any) -> Job:
 def _sample(model: Any, step: Any, case: Case) -> Any:
     import pymc as pm
 
-    keys = {"chains": CHAINS, "cores": 1, "random_seed": SEED, "compute_convergence_checks": False}
-    return pm.sample(case.size.draws, tune=WARMUP, model=model, step=step, quiet=True, **keys)
+    return pm.sample(case.size.draws, tune=WARMUP, model=model, step=step, quiet=True, **PYMC_KEYS)
 
 
 def slices(case: Case) -> Job:
@@ -75,8 +76,9 @@ def evidence(case: Case) -> Job:
         logs = stages[np.isfinite(stages)]
         return figures(logs.mean(), logs.std(ddof=1))
 
-    keys = {"chains": CHAINS, "cores": 1, "random_seed": SEED, "compute_convergence_checks": False}
-    call = partial(pm.sample_smc, case.size.draws, model=build("lifetimes", case), progressbar=False, **keys)
+    call = partial(
+        pm.sample_smc, case.size.draws, model=build("lifetimes", case), progressbar=False, **PYMC_KEYS
+    )
     return Job(
         call,
         answer,

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.everything.answers import Answer, figures, moments_of, posterior_of
 from benchmarks.everything.cases import CHAINS, SEED, Case, new_prices
-from benchmarks.everything.jobs import Answer, Job, figures, moments_of, posterior_of
+from benchmarks.everything.jobs import Job
 from benchmarks.peers.everything.draws import save, summarise_and_save
 from benchmarks.peers.everything.sampling import build, compiled_sampler
 

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from benchmarks.trials import CHAINS, DIRECT, Output, Problem, Request, Variant
 
-ORDER = 1
 WALKERS = (1000, 400, 100, 32)
 BURN_IN = 50  # steps, from draws of the prior
 

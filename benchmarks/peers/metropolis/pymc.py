@@ -7,8 +7,6 @@ import pymc as pm
 from benchmarks.peers import pymc_steps
 from benchmarks.trials import Problem, Variant
 
-ORDER = 2
-
 
 def variants(problem: Problem) -> Iterator[Variant]:
     with pm.Model(check_bounds=False) as model:

@@ -17,9 +17,9 @@ from pymc.sampling.jax import get_jaxified_graph
 
 from benchmarks.peers import pymc_models
 from benchmarks.shortlist import EVERY_VARIANT, Shortlist
-from benchmarks.trials import Output, Problem, Request, Variant, timed
+from benchmarks.timing import timed
+from benchmarks.trials import Output, Problem, Request, Variant
 
-ORDER = 3
 METRICS = ("diag", "dense")
 BLOCK = 50  # transitions in a call, after which the run can be stopped
 

@@ -9,9 +9,9 @@ import nutpie
 
 from benchmarks.peers import pymc_models
 from benchmarks.shortlist import EVERY_VARIANT, Shortlist
-from benchmarks.trials import Output, Problem, Request, Variant, timed
+from benchmarks.timing import timed
+from benchmarks.trials import Output, Problem, Request, Variant
 
-ORDER = 2
 METRICS = ("diag", "low_rank")
 
 # Said of a run that is stopped before it has any draws.

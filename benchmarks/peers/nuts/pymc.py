@@ -14,9 +14,9 @@ import pymc as pm
 
 from benchmarks.peers import pymc_models
 from benchmarks.shortlist import EVERY_VARIANT, Shortlist
-from benchmarks.trials import Output, Problem, Request, Variant, timed
+from benchmarks.timing import timed
+from benchmarks.trials import Output, Problem, Request, Variant
 
-ORDER = 4
 METRICS = ("adapt_diag", "adapt_full")
 
 warnings.filterwarnings("ignore", "QuadPotentialFullAdapt is an experimental feature")

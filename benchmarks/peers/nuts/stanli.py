@@ -9,9 +9,9 @@ import stanli
 from benchmarks.checks import Draws
 from benchmarks.problems import PROGRAMS
 from benchmarks.shortlist import EVERY_VARIANT, Shortlist
-from benchmarks.trials import Output, Problem, Request, Variant, timed
+from benchmarks.timing import timed
+from benchmarks.trials import Output, Problem, Request, Variant
 
-ORDER = 1
 METRICS = ("diag_e", "dense_e")
 
 
