@@ -1,15 +1,14 @@
 """The kernels, and their exact sums over the data."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from math import pi, sqrt
+from math import sqrt
 
 import numpy as np
 
+from cython_kernels.lab.smoothing import Form, heights, sum_heights
 from workbench.language.folding import Array
 
 BLOCK = 2**15  # pairs of a point and a row that are weighed at a time
-POINTS = 8
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class Kernel:
     rounding, at which a flat density that was rounded comes back flat to within 4%.
     """
 
-    shape: Callable[[Array], Array]
+    form: Form
     sd: float
     reach: float
     finest: float
@@ -29,21 +28,14 @@ class Kernel:
     def is_compact(self) -> bool:
         return self.reach == 1
 
-
-def _gaussian(u: Array) -> Array:
-    """Held above 1e-130, since arithmetic that underflows is slow."""
-    return np.asarray(np.exp(np.maximum(-0.5 * u * u, -300)) / sqrt(2 * pi))
-
-
-def _tricube(u: Array) -> Array:
-    inner = np.maximum(1 - np.abs(u) * u * u, 0)
-    return np.asarray(70 / 81 * inner * inner * inner)
+    def shape(self, u: Array) -> Array:
+        return heights(self.form, np.ravel(u)).reshape(np.shape(u))
 
 
 KERNELS = {
-    "gaussian": Kernel(_gaussian, 1.0, 8.5, 0.5),
-    "tricube": Kernel(_tricube, sqrt(35 / 243), 1, 1.6),
-    "epanechnikov": Kernel(lambda u: 0.75 * np.maximum(1 - u * u, 0), sqrt(1 / 5), 1, 2.25),
+    "gaussian": Kernel(Form.GAUSSIAN, 1.0, 8.5, 0.5),
+    "tricube": Kernel(Form.TRICUBE, sqrt(35 / 243), 1, 1.6),
+    "epanechnikov": Kernel(Form.EPANECHNIKOV, sqrt(1 / 5), 1, 2.25),
 }
 
 
@@ -52,14 +44,9 @@ def sums_at(kernel: Kernel, bandwidth: Array, rows: Array, weights: Array, point
 
     `weights` is (k, n), and the result (k, m).
     """
-    sums = np.zeros((len(weights), points.shape[1]))
-    order = np.argsort(points[0])
-    for start in range(0, len(order), POINTS):
-        chosen = order[start : start + POINTS]
-        for block in _within_reach(kernel.reach * bandwidth[0], rows[0], points[0, chosen]):
-            scaled = (points[:, None, chosen] - rows[:, block, None]) / bandwidth[:, None, None]
-            sums[:, chosen] += weights[:, block] @ kernel.shape(scaled).prod(axis=0)
-    return sums
+    reach = kernel.reach * bandwidth[0]
+    starts, ends = rows[0].searchsorted(points[0] - reach), rows[0].searchsorted(points[0] + reach, "right")
+    return sum_heights(kernel.form, np.ascontiguousarray(bandwidth), rows, weights, points, starts, ends)
 
 
 def sums_on(kernel: Kernel, bandwidth: Array, rows: Array, weights: Array, grid: tuple[Array, ...]) -> Array:
@@ -76,8 +63,3 @@ def sums_on(kernel: Kernel, bandwidth: Array, rows: Array, weights: Array, grid:
         across = kernel.shape((grid[1] - rows[1, block, None]) / bandwidth[1])
         sums[:, near] += (weights[:, None, block] * down) @ across
     return sums
-
-
-def _within_reach(reach: float, rows: Array, points: Array) -> list[slice]:
-    first, last = np.searchsorted(rows, points[0] - reach), np.searchsorted(rows, points[-1] + reach, "right")
-    return [slice(start, min(start + BLOCK // POINTS, last)) for start in range(first, last, BLOCK // POINTS)]

@@ -32,7 +32,7 @@ class Sample:
     def __init__(self, names: Sequence[str], rows: Array, response: Array | None) -> None:
         keys = [*rows] if response is None else [*rows, response]
         order = np.lexsort(keys[::-1]) if len(keys) > 1 else np.argsort(keys[0])
-        self.names, self.rows = names, rows[:, order]
+        self.names, self.rows = names, rows.take(order, axis=1)
         self.response = None if response is None else response[order]
 
     @cached_property
