@@ -57,16 +57,18 @@ class _Candidate(NamedTuple):
 
 def _named_row(rows: Sequence[Sequence[str]], filled: list[list[str]], wanted: Wanted) -> _Candidate | None:
     required = set(map(folded, wanted.required))
-    best, widest = None, 0
+    best, best_rank, widest = None, (0, False, 0), 0
     for position, row in enumerate(filled):
-        names = required.intersection(map(folded, row))
-        if names or not wanted.optional.isdisjoint(row):
-            # The column of an index has no name.
-            width = len(row) + (not rows[position][0])
+        # The column of an index has no name.
+        width = len(row) + (bool(row) and not rows[position][0])
+        may_win = best is None or best_rank < (len(required), True, width)
+        if may_win and (
+            (names := required.intersection(map(folded, row))) or not wanted.optional.isdisjoint(row)
+        ):
             own = _Candidate(position, names, width, not any(map(is_number, row)))
             is_apart = position > 0 and not filled[position - 1]
             if (own.is_text or len(row) > widest) and (best is None or best.gives_way_to(own, is_apart)):
-                best = own
+                best, best_rank = own, own.rank
         widest = max(widest, len(row))
     return best
 

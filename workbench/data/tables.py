@@ -15,7 +15,6 @@ from workbench.data.headers import is_wanted
 from workbench.data.meanings import Interpreter, Unread
 from workbench.data.sources import Contents, DataFile
 from workbench.data.spellings import MISSING_NUMBER, Mark, is_number, shared_marks, tidy
-from workbench.data.texts import equals, keep, to_texts
 from workbench.errors import InputError, Place
 
 _TOTAL = re.compile(r"((grand |sub-?)?total(s|e|es)?|totaal|summe|(ins)?gesamt)( ?\(.*\))?:?", re.IGNORECASE)
@@ -63,7 +62,7 @@ class _Table:
 
     def cells(self, position: int) -> Cells:
         texts = self.grid.column(position)
-        texts = texts[: self._last + 1] if self._is_whole else keep(texts, self._is_data)
+        texts = texts[: self._last + 1] if self._is_whole else texts[self._is_data]
         return Cells(texts, self.source.missing)
 
     def place(self, row: int) -> Place:
@@ -87,8 +86,23 @@ class _Table:
         texts = (each for each in enumerate(self.row(row)) if each[1] not in MISSING_NUMBER)
         return next(((i, cell) for i, cell in texts if not is_number(cell)), (0, ""))
 
+    @cached_property
+    def _summaries(self) -> list[tuple[int, bool]]:
+        """Rows at either end that are called `Mean` or the like, or an unnamed last one, and which it is."""
+        first = next(position for position, header in enumerate(self.grid.header) if header)
+        found = []
+        for row in (-1, 0):
+            position, label = self._label(row)
+            if not (is_named := bool(label and _SUMMARY.fullmatch(label))):
+                position, label = first, self.row(row)[first]
+                if row == 0 or (label and self._is_data[self._last - 1]):
+                    continue
+            if self._is_unique(position, label):
+                found.append((row, is_named))
+        return found
+
     def _is_unique(self, position: int, label: str) -> bool:
-        return bool(equals(self.cells(position).cells, to_texts([label])).sum() == 1)
+        return bool(self.cells(position).cells.equals(label).sum() == 1)
 
     def refuse_totals(self) -> None:
         for row in range(len(self.lines) - 1, max(len(self.lines) - 1 - _LAST_ROWS, 0), -1):
@@ -106,16 +120,10 @@ class _Table:
                 )
 
     def refuse_summary(self, name: str, values: NDArray[Any]) -> None:
-        """A row at either end that is called `Mean` or the like, or an unnamed last one, and holds that."""
-        first = next(position for position, header in enumerate(self.grid.header) if header)
-        for row, which, others in ((-1, "last", values[:-1]), (0, "first", values[1:])):
-            position, label = self._label(row)
-            if not (is_named := bool(label and _SUMMARY.fullmatch(label))):
-                position, label = first, self.row(row)[first]
-                if row == 0 or (label and self._is_data[self._last - 1]):
-                    continue
+        for row, is_named in self._summaries:
+            which, others = ("last", values[:-1]) if row else ("first", values[1:])
             others = others[np.isfinite(others)]
-            if np.count_nonzero(others) < 3 - is_named or not self._is_unique(position, label):
+            if np.count_nonzero(others) < 3 - is_named:
                 continue
             rounding = 0.005 if is_named else 0
             for kind, value in [("sum", others.sum()), ("mean", others.mean())][: 1 + is_named]:
@@ -169,7 +177,7 @@ class _Column(Unread):
                 raise InputError("This row repeats the header. Delete it.", self._table.place(row))
 
     def _refuse_units(self, name: str, cells: Cells) -> None:
-        first = str(cells.cells[0])
+        first = cells.cells[0]
         if first not in MISSING_NUMBER and not re.search(r"\d", first[:2]) and Cells(cells.cells[1:]).marks:
             raise InputError(
                 f"`{name}` must be numbers, but its first row holds `{first[:60]}`. If this row gives units, "
@@ -190,16 +198,16 @@ class _Column(Unread):
         head = values[:_CELLS_SEARCHED]
         if len(head) < len(values) and 2 * len(np.unique(head)) > len(head):
             return []
-        spellings, positions = cells.encoded
-        numbers = np.empty(len(spellings))
-        numbers[positions] = values
-        if len(np.unique(numbers, equal_nan=False)) < len(numbers):
-            firsts: dict[float, str] = {}
-            for i, (number, cell) in enumerate(zip(numbers.tolist(), spellings, strict=True)):
-                if (first := firsts.setdefault(number, cell)) != cell:
-                    place = self._table.place(int((positions == i).argmax()))
-                    advice = "If they are labels, add a letter to each."
-                    return [f"{place}: in `{name}`, {first} and {cell} are the same number. {advice}"]
+        rows = cells.cells.encode()[0]
+        numbers = values[rows].tolist()
+        if len(set(numbers)) < len(numbers):
+            firsts: dict[float, int] = {}
+            for number, row in zip(numbers, rows.tolist(), strict=True):
+                if (first := firsts.setdefault(number, row)) != row:
+                    return [
+                        f"{self._table.place(row)}: in `{name}`, {cells.cells[first]} and {cells.cells[row]} "
+                        "are the same number. If they are labels, add a letter to each."
+                    ]
         return []
 
     def _codes(self, name: str, values: NDArray[Any]) -> list[str]:
