@@ -57,8 +57,11 @@ class Job:
         self._completion = completion = Completion(request, self._wanted, self._holds_latents)
         width = sum(value.node.size for value in (self._wanted | completion.recorded).values())
         draw_bytes = bytes_of_a_draw(request.settings.chains, width)
-        _check_memory(request, draw_bytes * (self.draws or FIRST_DRAWS))
+        check_memory = partial(_check_memory, request, draw_bytes * (self.draws or FIRST_DRAWS))
+        check_memory(arena=0)
         runner = runner_for(replace(request, kept=completion.recorded))
+        if runner.has_chains and not request.model.foreign:  # or the density need never be lowered
+            check_memory(arena=request.model.posterior.program.arena_size)
         chained = [
             name for name in completion.following if self._holds_latents and name not in self._unstored
         ]
@@ -186,11 +189,9 @@ class Job:
         return build_tree(values, draws.statistics, sampled, constants, attributes)
 
 
-def _check_memory(request: Request, stored: int) -> None:
-    """`stored` are the bytes of the draws themselves."""
-    posterior = request.model.posterior
-    arena = 0 if request.model.foreign else posterior.program.arena_size
-    chains = 8 * request.settings.chains * (_VECTORS * posterior.size + arena)
+def _check_memory(request: Request, stored: int, arena: int) -> None:
+    """`stored` are the bytes of the draws themselves, and `arena` the doubles of a chain's tape."""
+    chains = 8 * request.settings.chains * (_VECTORS * request.model.posterior.size + arena)
     limits.require_memory(chains, "The chains", "Ask for fewer `chains`.", ("chains",))
     own = ("draws",) if request.sampler.options.draws is None else (*request.sampler.key, "draws")
     remedy = "Ask for fewer `draws` with a larger `thin`, or list fewer names in `keep`."

@@ -88,7 +88,7 @@ class Fitted:
 def parameter_values(model: Model, tree: "DataTree", others: Mapping[str, Array]) -> dict[str, Array]:
     """`Fitted.values`, from a tree and from `others` (chain, draw, ...) that it does not hold."""
     groups = [tree.children[group] for group in ("posterior", UNKEPT) if group in tree.children]
-    stored = {str(name): draws for group in groups for name, draws in group.data_vars.items()}
+    stored = {str(name): group.variables[name] for group in groups for name in group.data_vars}
     draws = {**stored, **others}
     if absent := [v.name for v in needed_parameters(model) if v.name not in draws]:
         raise InputError(f"The draws lack {listing(absent)}. Sample again, and list that in `keep`.")
