@@ -121,3 +121,10 @@ def test_times_are_spelled_as_python_spells_them(unit):
     texts = ["2024-01-05", "1960-01-05T10:00:00", "2024-01-05T10:00:00.250000", None]
     times = np.array(texts, f"datetime64[{unit}]")
     assert to_array("t", times).tolist() == to_array("t", pd.Series(times)).tolist() == texts
+
+
+@pytest.mark.parametrize("labels", [["b", "", " a", "a", "b"], ["31/01/2024", "01/02/2024"], ["", ""]])
+def test_a_numpy_vector_of_text_reads_as_a_list_does(load, labels):
+    vector, listed = (load({"g": given}, "g") for given in (np.array(labels), labels))
+    np.testing.assert_array_equal(vector.columns["g"].values, listed.columns["g"].values, strict=True)
+    assert vector.notices == listed.notices

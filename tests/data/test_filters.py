@@ -80,3 +80,43 @@ def test_the_kept_rows_of_a_joined_file_keep_their_lines(tmp_path):
     column = load_data([{"g": ["b", "a"]}, joined], Wanted(frozenset("u"))).columns["u"]
     assert column.values.tolist() == [3, 2]
     assert [column.place_of(row).line for row in (0, 1)] == [4, 3]
+
+
+@pytest.fixture
+def nested(tmp_path):
+    """Pupils in schools in towns. School `b` has no funding, school `c` no town, and town `w` no size."""
+    (tmp_path / "pupils.csv").write_text("school,y\na,1\nb,2\nunknown,\nc,4\nd,5\na,6\n")
+    (tmp_path / "schools.csv").write_text("school,Funding,town\nd,7,w\nb,,v\nc,8,\na,9,v\n")
+    (tmp_path / "towns.csv").write_text("town,size\nv,100\nw,\n")
+    lookups = [{"file": "schools.csv", "on": "school"}, {"file": "towns.csv", "on": "town"}]
+
+    def load(complete, names, joins=1, is_sequence=False):
+        sources = [{"file": "pupils.csv", "complete": complete}, {"other": list(range(5))}, *lookups[:joins]]
+        return load_data(sources, Wanted(frozenset(names.split()), is_sequence=is_sequence), tmp_path)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("complete", "names", "joins", "kept"),
+    [
+        (True, "y funding", 1, [1, 4, 5, 6]),
+        (True, "y", 1, [1, 2, 4, 5, 6]),
+        (["y", "funding"], "y", 1, [1, 4, 5, 6]),
+        (["y"], "y funding", 1, [1, 2, 4, 5, 6]),
+        (True, "y size", 2, [1, 2, 6]),
+    ],
+)
+def test_complete_sees_the_gaps_in_joined_columns(nested, complete, names, joins, kept):
+    columns = nested(complete, names, joins).columns
+    assert columns["y"].values.tolist() == kept
+    assert len(columns.pop("other").values) == 5
+    assert {len(column.values) for column in columns.values()} == {len(kept)}
+    assert columns["town"].origin.on == ("school",)
+
+
+def test_rows_that_a_joined_gap_takes_are_counted_and_may_not_be_inside_a_series(nested, tmp_path):
+    assert "schools.csv:3: `complete` leaves out 1 of 5 rows" in nested(True, "y funding").notices[-1]
+    (tmp_path / "pupils.csv").write_text("school,y\na,1\nb,2\na,3\n")
+    with pytest.raises(InputError, match="close a gap"):
+        nested(True, "y funding", is_sequence=True)

@@ -78,3 +78,19 @@ def test_two_decimal_marks_in_a_column_are_named(tmp_path):
 )
 def test_labels_that_are_times_are_in_the_order_of_time(labels):
     assert in_order(labels[::-1]) == labels
+
+
+@pytest.mark.parametrize("row", ["-,-,-", "---,:--:,=====", ",\N{EN DASH},", "[-],(-),kg", ",-,kg"])
+@pytest.mark.parametrize("name", ["g", "y"])
+def test_a_row_of_dashes_under_the_header_is_refused(read, row, name):
+    with pytest.raises(InputError, match=r"d.csv:2: This row looks like units or a rule"):
+        read(f"g,y,mass\n{row}\na,1,5\nb,-,6\nb,2,7\n", name)
+
+
+@pytest.mark.parametrize("text", ["g,y\na,-\nb,2\n", "t,y\n0,-\n1,2\n", "y\n-\n2\n-\n", "y,z\n-,NA\n2,1\n"])
+def test_a_dash_in_a_first_row_of_data_is_a_missing_value(read, text):
+    np.testing.assert_array_equal(read(text, "y").columns["y"].values[:2], [np.nan, 2])
+
+
+def test_signs_in_a_first_row_are_labels(read):
+    assert read("test,ill\n-,-\n+,-\n-,+\n", "ill").columns["ill"].values.tolist() == ["-", "-", "+"]

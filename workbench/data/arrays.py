@@ -62,7 +62,10 @@ def to_array(name: str, value: Any, *, copy: bool = True, parse_text: bool = Fal
 
 
 def distinct_values(name: str, series: Any) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """Of a Series, with each row's position among them."""
+    """Of a Series or a NumPy vector of text, with each row's position among them."""
+    if isinstance(series, np.ndarray):
+        labels, positions = factorise(series.tolist())
+        return to_array(name, labels), positions
     positions, distinct = series.factorize(use_na_sentinel=False)
     return to_array(name, _from_pandas(distinct)), positions
 
@@ -111,6 +114,15 @@ def cell_text(item: Any) -> str | None:
     if isinstance(item, bytes):
         return item.decode(errors="replace")
     return None
+
+
+def as_text(values: NDArray[Any]) -> NDArray[Any]:
+    """Numbers as a file would spell them, so that 3, 3.0 and "3" match, and None where one is missing."""
+    if values.dtype == object:
+        return values
+    distinct, positions = np.unique(values, return_inverse=True)
+    whole = (int(x) if isinstance(x, float) and x.is_integer() else x for x in distinct.tolist())
+    return np.array([cell_text(x) or None for x in whole], object)[positions].reshape(values.shape)
 
 
 def factorise(items: Sequence[Any]) -> tuple[list[Any], NDArray[np.intp]]:

@@ -69,6 +69,11 @@ class Cells:
         marks = shared_marks(self._examples)
         return [mark for mark in NUMBER if mark in marks]
 
+    @property
+    def are_numbers(self) -> bool:
+        """Whether some are, and the others are missing."""
+        return bool(self.marks and self._examples)
+
     @cached_property
     def doubtful(self) -> int | None:
         """The row of a cell such as `1,234`, if the whole column reads with either decimal mark."""

@@ -45,10 +45,11 @@ class _Excerpt(Column):
         return self.whole.describe_row(int(self.kept[row]))
 
 
-def excerpt(column: Column, kept: NDArray[np.intp]) -> Column:
-    """Some of its rows, which errors still name by their places in the whole."""
+def excerpt(column: Column, kept: NDArray[np.intp], origin: "Table | None" = None) -> Column:
+    """Any of its rows, which errors still name by their places in the whole."""
     lines = None if column.lines is None else np.asarray(column.lines)[kept]
-    return _Excerpt(column.values[kept], column.place, lines, order=column.order, whole=column, kept=kept)
+    origin = origin or column.origin
+    return _Excerpt(column.values[kept], column.place, lines, origin, column.order, whole=column, kept=kept)
 
 
 @dataclass(frozen=True, eq=False)

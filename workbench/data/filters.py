@@ -1,16 +1,15 @@
 """The rows of a file that its options `where` and `complete` keep."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.data.arrays import to_array
+from workbench.data.arrays import as_text, to_array
 from workbench.data.columns import Column, Wanted, excerpt
 from workbench.data.headers import header_for, no_such_column
-from workbench.data.joins import as_keys
 from workbench.data.meanings import interpret
 from workbench.data.sources import Contents, DataFile
 from workbench.data.spellings import tidy
@@ -19,15 +18,13 @@ from workbench.errors import InputError, did_you_mean
 MOST_SEARCHED = 10_000  # labels, for one like a misspelt value
 
 
-def filtered(table: Contents, wanted: Wanted, source: DataFile) -> Contents:
-    """As `interpret` gives it, but with only the rows that are kept."""
+def filtered(table: Contents, wanted: Wanted, source: DataFile, joined: Collection[Contents]) -> Contents:
+    """As `interpret` gives it, but with only the rows that are kept. `joined` are the tables with a key."""
     conditions = {_header(name, table, "where"): values for name, values in source.where.items()}
-    if source.complete is True:
-        needed = [
-            name for name in table.columns if wanted.takes_rest or name in wanted.required | wanted.optional
-        ]
-    else:
-        needed = [_header(name, table, "complete") for name in source.complete or ()]
+    for name in () if isinstance(source.complete, bool) else source.complete:
+        if source.on or not any(header_for(name, other) for other in joined):
+            _header(name, table, "complete")
+    needed = _needed(table, wanted, source)
     table = interpret(table, replace(wanted, optional=wanted.optional.union(conditions, needed)), source)
     if source.complete is True:
         needed = [name for name in needed if table.columns[name].values.ndim]
@@ -46,13 +43,37 @@ def filtered(table: Contents, wanted: Wanted, source: DataFile) -> Contents:
     if needed:
         is_series = wanted.is_sequence and not source.on
         kept = _complete({name: table.columns[name] for name in needed}, kept, is_series, notices)
+    return _with_rows(replace(table, notices=tuple(notices)), kept, shape, source)
+
+
+def completed(table: Contents, wanted: Wanted, source: DataFile) -> Contents:
+    """`table` has the columns of `source` and those joined to them, for which its `complete` holds too."""
+    columns = {name: table.columns[name] for name in _needed(table, wanted, source)}
+    if not (joined := {name: column for name, column in columns.items() if column.origin}):
+        return table
+    count, notices = len(next(iter(joined.values())).values), list(table.notices)
+    kept = _complete(joined, np.arange(count), wanted.is_sequence, notices)
+    if len(kept) == count:
+        return table
+    return _with_rows(replace(table, notices=tuple(notices)), kept, (count,), source)
+
+
+def _needed(table: Contents, wanted: Wanted, source: DataFile) -> list[str]:
+    """The columns of `table` that may have no missing cell."""
+    if source.complete is True:
+        used = wanted.required | wanted.optional
+        return [name for name in table.columns if wanted.takes_rest or name in used]
+    return list(filter(None, (header_for(name, table) for name in source.complete or ())))
+
+
+def _with_rows(table: Contents, kept: NDArray[np.intp], shape: tuple[int, ...], source: DataFile) -> Contents:
     if not len(kept):
         raise InputError(f"`where` and `complete` leave no row of {source.file}.")
     columns = {
         name: excerpt(column, kept) if column.values.shape[:1] == shape else column
         for name, column in table.columns.items()
     }
-    return replace(table, columns=columns, notices=tuple(notices))
+    return replace(table, columns=columns)
 
 
 def _header(name: str, table: Contents, option: str) -> str:
@@ -66,8 +87,8 @@ def _is_among(name: str, column: Column, values: Sequence[Any]) -> NDArray[np.bo
     given = [to_array("where", [value]) for value in values]
     if column.values.ndim != 1 or any(value.ndim != 1 for value in given):
         raise InputError(f"`where` needs one value of `{name}` in each row, and one or a list to keep.")
-    cells = [cell or "" for cell in as_keys(column.values)]
-    sought, known = [tidy(as_keys(value)[0] or "") for value in given], set(cells)
+    cells = [cell or "" for cell in as_text(column.values).tolist()]
+    sought, known = [tidy(as_text(value)[0] or "") for value in given], set(cells)
     for absent in (value for value in sought if value not in known):
         listed = f" It has values such as {', '.join(sorted(known - {''})[:5])}."
         hint = did_you_mean(absent, known) if len(known) <= MOST_SEARCHED else ""

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from workbench.data.arrays import cell_text
-from workbench.data.columns import Column, Table
+from workbench.data.arrays import as_text
+from workbench.data.columns import Column, Table, excerpt
 from workbench.data.sources import Contents, DataFile
 from workbench.errors import InputError, did_you_mean
 
@@ -29,13 +29,18 @@ def join(data: Mapping[str, Column], table: Contents, source: DataFile) -> Conte
         rows = np.fromiter(map(row_of.__getitem__, sought), np.intp, len(sought))
     except KeyError as error:
         label, row = _shown(error.args[0]), sought.index(error.args[0])
+        advice = did_you_mean(label, map(_shown, keys))
+        if source.where or source.complete:
+            advice = (
+                " `where` and `complete` beside it drop only its own rows. Try them beside the other file."
+            )
         raise InputError(
             f"`{name}` is `{label}` in {data[source.on[0]].describe_row(row)}, but {source.file} "
-            f"has no row for it.{did_you_mean(label, map(_shown, keys))}"
+            f"has no row for it.{advice}"
         ) from None
     origin = Table(source.on, table.columns)
     columns = {
-        name: _take(column, rows, origin) if column.values.shape[:1] == (len(keys),) else column
+        name: excerpt(column, rows, origin) if column.values.shape[:1] == (len(keys),) else column
         for name, column in table.columns.items()
         if name not in source.on
     }
@@ -53,13 +58,8 @@ def _shown(key: str) -> str:
     return key.replace(_BETWEEN_PARTS, ", ")
 
 
-def _take(column: Column, rows: np.ndarray, origin: Table) -> Column:
-    lines = None if column.lines is None else np.asarray(column.lines)[rows]
-    return Column(column.values[rows], column.place, lines, origin, column.order)
-
-
 def key_texts(columns: Mapping[str, Column], names: Sequence[str], owner: str) -> list[str]:
-    """Each row's key as text, so that 3, 3.0 and "3" match."""
+    """Each row's key as text."""
     parts = []
     for name in names:
         if name not in columns:
@@ -69,21 +69,9 @@ def key_texts(columns: Mapping[str, Column], names: Sequence[str], owner: str) -
         column = columns[name]
         if column.values.ndim != 1 or len(column.values) != len(columns[names[0]].values):
             raise InputError(f"`{name}` in {owner} needs one value for each row to be a key.")
-        texts = as_keys(column.values)
+        texts = as_text(column.values).tolist()
         if not all(texts):
             row = next(row for row, text in enumerate(texts) if not text)
             raise InputError(f"The key `{name}` is missing in {column.describe_row(row)}.")
         parts.append(texts)
     return parts[0] if len(parts) == 1 else list(map(_BETWEEN_PARTS.join, zip(*parts, strict=True)))
-
-
-def as_keys(values: np.ndarray) -> list[str]:
-    """A missing value gives None or empty text."""
-    if values.dtype == object:
-        return list(values)
-    distinct, positions = np.unique(values, return_inverse=True)
-    texts = [
-        cell_text(int(value) if isinstance(value, float) and value.is_integer() else value)
-        for value in distinct.tolist()
-    ]
-    return list(np.array(texts, dtype=object)[positions])

@@ -9,7 +9,7 @@ from typing import Any
 
 from workbench import limits
 from workbench.data.columns import Column, Dataset, Wanted
-from workbench.data.filters import filtered
+from workbench.data.filters import completed, filtered
 from workbench.data.formats import applies, read_file
 from workbench.data.headers import rename, respell
 from workbench.data.joins import join
@@ -62,20 +62,13 @@ def load_data(
     replacements = [contents.pop(key) for key, source in sources.items() if is_replacement(source)]
     exact = {name for part in (*contents.values(), *replacements) for name in part.columns}
     join_keys = {name for file in joined.values() for name in file.on}
-    columns: dict[str, Column] = {}
-    notices: list[str] = []
-    layouts: list[str] = []
-    for key in sorted(contents, key=lambda key: key in joined):
-        with _blaming(key):
-            part = contents[key]
-            if part.is_table:
-                part = respell(part, (wanted.required - exact) | join_keys, wanted.required | wanted.optional)
-            part = filtered(part, wanted, files[key]) if key in files else interpret(part, wanted, None)
-            if key in joined:
-                part = join(columns, part, joined[key])
-            _merge(columns, part.columns)
-            notices += part.notices
-            layouts += part.layouts
+    for key, part in contents.items():
+        if part.is_table:
+            with _blaming(key):
+                names = (wanted.required - exact) | join_keys
+                contents[key] = respell(part, names, wanted.required | wanted.optional)
+    merged = _merged(contents, files, wanted)
+    columns, notices = merged.columns, list(merged.notices)
     for part in (interpret(part, wanted, None) for part in replacements):
         columns |= part.columns
         notices += part.notices
@@ -86,7 +79,36 @@ def load_data(
         columns[name], own = with_checked_order(name, columns[name])
         notices += own
     options = _lasting_options(file for file in files.values() if not file.on)
-    return Dataset(columns, tuple(notices), tuple(layouts), options)
+    return Dataset(columns, tuple(notices), merged.layouts, options)
+
+
+def _merged(contents: Mapping[Key, Contents], files: Mapping[Key, DataFile], wanted: Wanted) -> Contents:
+    """The chosen rows of each source, with the files that have a key joined to them."""
+    joined = {key: part for key, part in contents.items() if key in files and files[key].on}
+    columns: dict[str, Column] = {}
+    homes: dict[str, Key] = {}  # the source whose rows each column has
+    notices: list[str] = []
+    layouts: list[str] = []
+    for key, part in sorted(contents.items(), key=lambda item: item[0] in joined):
+        with _blaming(key):
+            if key in files:
+                part = filtered(part, wanted, files[key], joined.values())
+            else:
+                part = interpret(part, wanted, None)
+            if key in joined:
+                part = join(columns, part, files[key])
+            _merge(columns, part.columns)
+        notices += part.notices
+        layouts += part.layouts
+        home = homes[files[key].on[0]] if key in joined else key
+        homes |= dict.fromkeys(part.columns, home)
+        if key in joined and home in files:
+            with _blaming(home):
+                rows = Contents({name: columns[name] for name in homes if homes[name] == home})
+                rows = completed(rows, wanted, files[home])
+            columns |= rows.columns
+            notices += rows.notices
+    return Contents(columns, tuple(notices), layouts=tuple(layouts))
 
 
 def _read(file: DataFile, wanted: Wanted, usual: Mapping[str, Any]) -> tuple[DataFile, Contents]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from workbench.data.arrays import as_pandas, distinct_values, to_array
@@ -18,7 +19,7 @@ from workbench.errors import InputError, Place
 
 
 class _Labels(Unread):
-    """Text or times in a Series, which knows its distinct values sooner than Python could find them."""
+    """Text or times in a Series or a NumPy vector, whose distinct values are found once and read alone."""
 
     _name: str
     _series: Any
@@ -40,6 +41,8 @@ class _Labels(Unread):
 
 
 def _column(name: str, value: Any, place: Place, copy: bool, parse_text: bool = False) -> Column:
+    if type(value) is np.ndarray and value.dtype.kind == "U" and value.ndim == 1 and value.size:
+        return _Labels(name, value, place)
     if hasattr(value, "factorize"):
         dtype = getattr(value.dtype, "categories", value).dtype
         if dtype.kind == "M" or dtype.name in ("str", "string"):

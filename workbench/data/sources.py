@@ -57,7 +57,8 @@ class DataFile(Schema):
     where: Annotated[dict[str, Any], BeforeValidator(_conditions)] = Field(default_factory=dict)
     """Keeps only the rows in which each of these columns has the value, or one of the values, given."""
     complete: Annotated[bool | tuple[str, ...], BeforeValidator(_all_or_some)] = False
-    """Leaves out the rows with a missing cell in these columns or, if `true`, in any that the model uses."""
+    """Leaves out the rows with a missing cell in these columns or, if `true`, in any that the model uses.
+    Columns that are joined to this file count too."""
     dates: DateOrder | None = None
     """The order in a column such as `01/02/2024`. `text` keeps dates as they are typed."""
     percent: Literal["fraction", "number"] | None = None

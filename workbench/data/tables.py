@@ -19,6 +19,7 @@ from workbench.errors import InputError, Place
 
 _TOTAL = re.compile(r"((grand |sub-?)?total(s|e|es)?|totaal|summe|(ins)?gesamt)( ?\(.*\))?:?", re.IGNORECASE)
 _SUMMARY = re.compile(r"(sum|all|overall|mean|average|avg|mittelwert|total)\b.*|", re.IGNORECASE)
+_DASHES = re.compile(r"[(\[:]?[-=_\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}]+[)\]:]?")
 _LAST_ROWS = 4
 _CELLS_SEARCHED = 2000
 # Whether a code is so sure a sign of a missing value that it is refused. The others get a notice.
@@ -32,6 +33,7 @@ def read_grid(grid: Grid, source: DataFile, wanted: Wanted) -> Contents:
     positions = _positions(grid.header, wanted, Place(file, grid.header_line))
     is_data, notices = data_rows(grid, file, wanted.is_sequence and not source.on)
     table = _Table(grid, is_data, source)
+    table.refuse_dashes()
     table.refuse_totals()
     layout = (
         f"{file}: {grid.form}; the header on line {grid.header_line}; {len(table.lines):,} "
@@ -103,6 +105,29 @@ class _Table:
 
     def _is_unique(self, position: int, label: str) -> bool:
         return bool(self.cells(position).cells.equals(label).sum() == 1)
+
+    def refuse_dashes(self) -> None:
+        """A first row of dashes, alone or among units, would pass for missing values or for labels."""
+        cells = {position: cell for position, cell in enumerate(self.row(0)) if cell}
+        words = {position: cell for position, cell in cells.items() if not _DASHES.fullmatch(cell)}
+        if len(words) == len(cells) or any(map(is_number, words.values())):
+            return
+        if words:
+            gaps = MISSING_NUMBER.union(self.source.missing or ())
+            units = (position for position, word in words.items() if word not in gaps)
+            is_refused = any(self._has_numbers_below(position) for position in units)
+        else:
+            # Short ones that recur are how the file spells a gap, or a label beside `+`.
+            is_refused = any(len(cell) > 2 or self._is_unique(i, cell) for i, cell in cells.items())
+        if is_refused:
+            raise InputError(
+                "This row looks like units or a rule under the header, and would count as data. Delete it "
+                "or, if it is data, write `NA` for its dashes.",
+                self.place(0),
+            )
+
+    def _has_numbers_below(self, position: int) -> bool:
+        return Cells(self.cells(position).cells[1:], self.source.missing).are_numbers
 
     def refuse_totals(self) -> None:
         for row in range(len(self.lines) - 1, max(len(self.lines) - 1 - _LAST_ROWS, 0), -1):

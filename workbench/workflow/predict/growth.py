@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
+from workbench.data.arrays import as_text
 from workbench.errors import InputError
 from workbench.language.arrays import positions
 from workbench.language.distributions.joint import MARKOV_CHAIN, RANDOM_WALK, ZERO_SUM_NORMAL
@@ -12,7 +13,6 @@ from workbench.language.graph import Variable
 from workbench.language.labels import Value, find_labels
 from workbench.language.nodes import Node, constant
 from workbench.language.traversal import Substitution, variables_in
-from workbench.workflow.predict.spellings import as_text
 from workbench.workflow.rebuilding.reading import Reading, without_holds
 
 

@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from workbench import limits
+from workbench.data.arrays import as_text
 from workbench.data.columns import Column, Wanted
 from workbench.data.joins import key_texts
 from workbench.data.load import load_data
@@ -18,7 +19,7 @@ from workbench.language.labels import hint
 from workbench.language.traversal import walk
 from workbench.workflow.predict.clocks import as_dates, clock_of
 from workbench.workflow.predict.series import is_series, sequence_columns
-from workbench.workflow.predict.spellings import as_text, joined, respelled
+from workbench.workflow.predict.spellings import joined, respelled
 from workbench.workflow.rebuilding.evaluator import Size
 from workbench.workflow.rebuilding.reading import Reading
 from workbench.workflow.step import Asked

@@ -6,6 +6,7 @@ from unicodedata import normalize
 
 import numpy as np
 
+from workbench.data.arrays import as_text
 from workbench.language.cells import is_missing
 from workbench.language.folding import Array
 
@@ -20,18 +21,6 @@ def respelled(new: Array, old: Array) -> Array:
     spellings = {normalize("NFC", label): label for label in sorted(known)}
     same = {each: spellings.get(normalize("NFC", each), each) for each in set(new.flat) - known - {None}}
     return np.array([same.get(each, each) for each in new.flat], object).reshape(new.shape)
-
-
-def as_text(values: Array) -> Array:
-    """Numbers as a file would spell them, and None where one is missing."""
-    if values.dtype == object:
-        return values
-    found, places = np.unique(values, return_inverse=True)
-    texts = [
-        None if x != x else str(int(x) if isinstance(x, float) and x.is_integer() else x)
-        for x in found.tolist()
-    ]
-    return np.array(texts, object)[places].reshape(values.shape)
 
 
 def _as_spelled(numbers: Array, known: Collection[str]) -> Array:
