@@ -100,7 +100,9 @@ def _room_in_cgroups(root: Path) -> Iterator[int]:
         own = Path(group.lstrip("/"))
         for folder in (root / "sys/fs/cgroup" / controller / each for each in (own, *own.parents)):
             with suppress(OSError, ValueError):
-                left = int((folder / limit).read_text()) - int((folder / use).read_text())
+                if (most := int((folder / limit).read_text())) > 2**62:  # version 1's way to say "none"
+                    continue
+                left = most - int((folder / use).read_text())
                 statistics = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
                 yield left + int(statistics.get(cache, 0))
 

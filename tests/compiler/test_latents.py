@@ -8,6 +8,7 @@ from scipy import special, stats
 
 import workbench as wb
 from cython_kernels.tape.tape import Tape
+from workbench.compiler.latents.elimination import FEWEST_SPLIT_ROWS
 
 Y = np.array([0.3, -1.2, 2.0, 0.9])
 X = np.array([1.0, -0.5, 0.2, 2.0])
@@ -353,3 +354,23 @@ def test_a_lone_latent_may_pass_through_a_function_of_one_argument():
     model = wb.Model("c ~ DiscreteUniform(0, 1); y ~ Normal(0, exp(c))", {"y": [1, 2]})
     joint = [stats.norm.logpdf([1, 2], 0, np.exp(c)).sum() for c in (0, 1)]
     assert model.logp({}) == pytest.approx(np.logaddexp(*joint) - np.log(2))
+
+
+@pytest.mark.parametrize(
+    ("statement", "density"),
+    [
+        ("Normal(m[z], s[z])", lambda y, x, m, s: stats.norm.logpdf(y, m, s)),
+        ("Normal(m[z] * x, s[0, 0])", lambda y, x, m, s: stats.norm.logpdf(y, m * x, 0.5)),
+        ("Poisson(s[z] * exp(x))", lambda y, x, m, s: stats.poisson.logpmf(y, s * np.exp(x))),
+        ("Normal(0, 2 + z[:, None])", lambda y, x, m, s: stats.norm.logpdf(y, 0, 2 + (s[0] > 1))),
+    ],
+)
+def test_a_long_table_of_outcomes_has_the_density_of_its_rows(statement, density):
+    random, rows = np.random.default_rng(0), FEWEST_SPLIT_ROWS
+    data = {"y": random.poisson(2, (rows, 3)), "x": random.normal(size=(rows, 1))}
+    m, s = random.normal(size=(2, 3)), np.array([[0.5, 1, 2], [1.5, 3, 0.7]])
+    priors = f"m[2, 3] ~ Flat(); s[2, 3] ~ Flat(lower=0); z[{rows}] ~ Bernoulli(0.3)"
+    model = wb.Model(f"{priors}; y ~ {statement}", data)
+    states = [density(*data.values(), m[k], s[k]).sum(axis=1) + np.log(p) for k, p in enumerate((0.7, 0.3))]
+    assert model.logp({"m": m, "s": s}) == pytest.approx(np.logaddexp(*states).sum(), rel=1e-12)
+    assert "scatter" not in str(model.posterior.program.gradient_steps)

@@ -10,7 +10,7 @@ from cython_kernels.tape.multivariate import weighted_moments
 from workbench.compiler.latents.states import Expectations
 from workbench.compiler.layout import by_columns
 from workbench.compiler.rewrites.expansion import expand
-from workbench.estimators.pieces import Piece, Weights, padded
+from workbench.estimators.pieces import Piece, Weights, scaled, sliced
 from workbench.language import arrays
 from workbench.language.folding import Array, Shape
 from workbench.language.nodes import Node, constant
@@ -124,7 +124,7 @@ class Reader:
         elif batch[-1] <= MOST_COLUMNS and all(x.shape[-1:] in ((), (x.size,)) for x in (mu, sigma)):
             for column in range(batch[-1]):
                 mean, scale = (arrays.take(x, np.array(column % x.size)) for x in (mu, sigma))
-                weights = _strided(piece.weights, column, batch[-1])
+                weights = sliced(piece.weights, slice(column, None, batch[-1]))
                 yield self._normal(weights, value, column, outcomes[..., column].ravel(), mean, scale)
         else:
             yield None
@@ -135,7 +135,7 @@ class Reader:
         if sigma.size > 1:
             if not sigma.is_constant:
                 return None
-            weights, sigma = _scaled(weights, sigma.numbers**-2), constant(1.0)
+            weights, sigma = scaled(weights, sigma.numbers**-2), constant(1.0)
         sigma = arrays.reshape(sigma, ())
         if mu.size == 1:
             columns = self._outcomes(value, column, outcomes[:, None])
@@ -153,15 +153,3 @@ class Reader:
         blocks = [np.broadcast_to(term.weights, (len(outcomes), term.width)) for term in terms]
         coefficients = arrays.join([term.coefficients for term in terms])
         return Gaussian(weights, by_columns(np.column_stack([*blocks, outcomes])), coefficients, sigma, True)
-
-
-def _strided(weights: Weights, start: int, step: int) -> Weights:
-    return _scaled(lambda found: weights(found)[start::step], np.ones(()))
-
-
-def _scaled(weights: Weights, scales: Array) -> Weights:
-    def scaled(found: Expectations) -> Array:
-        own = weights(found)
-        return np.asarray(np.multiply(own, scales, out=padded(len(own))))
-
-    return scaled

@@ -64,7 +64,6 @@ def _certain(term: Term) -> Piece:
 
 def _of_leaf(step: Step, leaf: Leaf) -> Iterator[Piece]:
     elements = leaf.scope[step.variable]
-    is_whole = len(elements) == step.variable.node.size and arrays.is_run(elements)
     agreeing: dict[States, list[States]] = {}
     for others in combinations(step.scope):
         given = dict(zip(step.scope, others, strict=True))
@@ -76,17 +75,38 @@ def _of_leaf(step: Step, leaf: Leaf) -> Iterator[Piece]:
         value, law = at_states(leaf.term, states)
         term = Term(leaf.term.name, leaf.term.role, value, law, leaf.term.place)
         number = step.variable.states.index(states[step.variable])
-        yield Piece(term, leaf.batch, _marginal(step, group, number, None if is_whole else elements))
+        yield Piece(term, leaf.batch, _Marginal(step, group, number, elements))
 
 
-def _marginal(step: Step, group: list[States], number: int, elements: Array | None) -> Weights:
-    def weights(found: Expectations) -> Array:
+class _Marginal:
+    """For these elements of the step's latent, the probability of one state and of any of `group`."""
+
+    def __init__(self, step: Step, group: list[States], number: int, elements: Array) -> None:
+        self.event, self.elements = (step, group, number), elements
+        self._is_whole = len(elements) == step.variable.node.size and arrays.is_run(elements)
+
+    def __call__(self, found: Expectations) -> Array:
+        step, group, number = self.event
         total, *rest = (found.probabilities[step][others][number] for others in group)
         if rest:
             total = np.add(total, sum(rest), out=padded(len(total)))
-        return total if elements is None else total.take(elements, out=padded(len(elements)), mode="clip")
+        if self._is_whole:
+            return total
+        return total.take(self.elements, out=padded(len(self.elements)), mode="clip")
 
-    return weights
+
+def scaled(weights: Weights, scales: Array) -> Weights:
+    def product(found: Expectations) -> Array:
+        own = weights(found)
+        return np.asarray(np.multiply(own, scales, out=padded(len(own))))
+
+    return product
+
+
+def sliced(weights: Weights, part: slice) -> Weights:
+    if isinstance(weights, _Marginal):
+        return _Marginal(*weights.event, weights.elements[part])
+    return scaled(lambda found: weights(found)[part], np.ones(()))
 
 
 def chain_tables(step: Step, others: States) -> tuple[Node, Node]:

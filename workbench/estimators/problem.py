@@ -9,6 +9,7 @@ import numpy as np
 
 from workbench.compiler.functions import Function
 from workbench.compiler.latents.planning import NotSummableError, Plan, plan
+from workbench.compiler.latents.states import Latents
 from workbench.compiler.rewrites.share import share
 from workbench.errors import InputError, Place
 from workbench.language.arrays import source_of
@@ -32,6 +33,8 @@ class Problem:
     plan: Plan
     has_priors: bool = False
     left_out: tuple[Variable, ...] = ()
+    latents: Latents | None = None
+    """The model's own, if they have these steps and variables."""
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -88,8 +91,9 @@ def pose(model: Model, method: str) -> Problem:
         raise InputError(f"`{method}` has nothing to estimate in this model, since {reason}.", place)
     if not has_priors:
         _refuse_random_effects(kept, terms, method)
+    latents = None
     if model.obstacle is None and not left_out:
-        own = model.posterior.plan
+        own, latents = model.posterior.plan, model.latents
         summing = Plan(
             own.steps, [t for t in own.others if not (t.role is Role.PRIOR and t.value in dropped)]
         )
@@ -103,7 +107,8 @@ def pose(model: Model, method: str) -> Problem:
                 obstacle.place,
             ) from None
     parameters = tuple(_within_data(variable, summing.others) for variable in kept)
-    return Problem(replace(graph, parameters=parameters, terms=tuple(terms)), summing, has_priors, left_out)
+    graph = replace(graph, parameters=parameters, terms=tuple(terms))
+    return Problem(graph, summing, has_priors, left_out, latents)
 
 
 def _barren(graph: Graph, keeps_continuous: bool) -> tuple[Variable, ...]:

@@ -110,9 +110,8 @@ class Search:
 
 
 def _expectation(problem: Problem) -> Expectation:
-    latents = Latents(problem.plan, problem.variables)
-    parts = [part for term in problem.plan.others for part in latents.located(term).parts]
-    return Expectation(problem.plan, latents.position, latents.located, parts)
+    latents = problem.latents or Latents(problem.plan, problem.variables)
+    return latents.expectation_with(problem.plan.others)
 
 
 class Climb:

@@ -6,6 +6,7 @@ from scipy import special, stats
 
 import workbench as wb
 from workbench.compiler.forward import Batched
+from workbench.compiler.latents.elimination import FEWEST_SPLIT_ROWS
 from workbench.compiler.pointwise.likelihood import pointwise_likelihood, total_likelihood
 
 nan = np.nan
@@ -85,6 +86,15 @@ def test_a_row_of_a_mixture_has_its_marginal_density():
         "m ~ Normal(0, 1); z[6] ~ Categorical([0.2, 0.3, 0.5]); y ~ Normal(m * z, 1)", {"y": GAPPY}
     )
     expected = np.log(stats.norm.pdf(GAPPY[:, None], [0, 1.5, 3]) @ [0.2, 0.3, 0.5])
+    np.testing.assert_allclose(rows_at(model, {"m": 1.5})["y"], expected, rtol=1e-10)
+
+
+def test_each_cell_of_a_long_table_is_given_the_others_of_its_row():
+    y = np.random.default_rng(0).normal(size=(FEWEST_SPLIT_ROWS, 3))
+    model = wb.Model("m ~ Normal(0, 1); z[len(y)] ~ Bernoulli(0.5); y ~ Normal(m * z[:, None], 1)", {"y": y})
+    cells = stats.norm.logpdf(y, np.array([0, 1.5])[:, None, None])
+    rows = cells.sum(axis=2, keepdims=True)
+    expected = special.logsumexp(rows, axis=0) - special.logsumexp(rows - cells, axis=0)
     np.testing.assert_allclose(rows_at(model, {"m": 1.5})["y"], expected, rtol=1e-10)
 
 

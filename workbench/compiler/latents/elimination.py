@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 from itertools import product
 from math import prod
+from operator import add
 
 import numpy as np
 
@@ -14,13 +15,13 @@ from workbench.compiler.latents.switches import Switch
 from workbench.errors import InputError
 from workbench.language import arrays
 from workbench.language.domains import SIMPLEX
-from workbench.language.folding import Array
+from workbench.language.folding import Array, Shape
 from workbench.language.graph import Role, Term, Variable
 from workbench.language.identities import times
 from workbench.language.laws import Law, total
 from workbench.language.missing import with_gaps
 from workbench.language.nodes import Node, apply, constant, opaque
-from workbench.language.traversal import varies
+from workbench.language.traversal import select, varies
 
 type States = tuple[int, ...]
 type Row = tuple[Node, Node]
@@ -28,6 +29,8 @@ type Row = tuple[Node, Node]
 type Leaves = dict[Leaf, dict[States, Row]]
 
 ZERO = constant(0.0)
+# A table is split into columns only if the work that this spares a gradient soon repays their lowering.
+FEWEST_SPLIT_ROWS, MOST_SPLIT_COLUMNS, MOST_COLUMN_STATES = 500, 32, 1024
 
 
 @dataclass(frozen=True)
@@ -87,6 +90,29 @@ def _signed_sum(terms: list[tuple[Node, bool]]) -> Node:
     return reduce(lambda left, term: left + term[0] if term[1] else left - term[0], terms, ZERO)
 
 
+def _short_row(leaf: Leaf, elements: Array) -> int:
+    """The width of a long table each of whose rows has one element of a latent, and otherwise 1."""
+    rows, width = leaf.batch if len(leaf.batch) == 2 else (0, 1)
+    widest = min(MOST_SPLIT_COLUMNS, MOST_COLUMN_STATES // prod(len(latent.states) for latent in leaf.scope))
+    is_short = rows >= FEWEST_SPLIT_ROWS and 1 < width <= widest
+    return width if is_short and not np.diff(elements.reshape(leaf.batch)).any() else 1
+
+
+def _by_units(density: Node, batch: Shape, width: int) -> Row:
+    """Summed over each `width` cells. Down a column its parameters are scalars, so nothing is gathered."""
+
+    def gather(node: Node, places: Array) -> Node:
+        return arrays.take(node, places[0] if (places == places[0]).all() else places)
+
+    if width > 1:
+        starts = np.arange(0, prod(batch), width)
+        return as_row(reduce(add, (select(density, batch, starts + j, gather) for j in range(width))))
+    vector, scalar = as_row(density)
+    if vector.size > 1:
+        vector = arrays.reshape(arrays.broadcast_to(vector, batch), (prod(batch),))
+    return vector, scalar
+
+
 def gathered(row: Row, places: Array, size: int) -> Row:
     """The units' sum for each of `size` elements."""
     vector, scalar = row
@@ -138,6 +164,7 @@ class Elimination:
 
     `is_maximum` gives the tables of the most probable states. `watch` may replace each finished table.
     `leaves` keeps the terms' densities for other eliminations of this plan that prepare them alike.
+    Unless it `splits_tables`, a leaf has an entry for each cell, and a graph is smaller but slower on a tape.
     """
 
     def __init__(
@@ -148,12 +175,13 @@ class Elimination:
         is_maximum: bool = False,
         watch: Callable[[Step, States, Table], Table] = lambda step, states, table: table,
         leaves: Leaves | None = None,
+        splits_tables: bool = True,
     ) -> None:
         self.tables: dict[Step, dict[States, Table]] = {}
         self.parts: list[Node] = []
         """Nodes whose elements sum to the log of the sum over all the latents' states."""
         self._prepare = prepare
-        self._is_in_support = is_in_support
+        self._is_in_support, self._splits_tables = is_in_support, splits_tables
         leaves = {} if leaves is None else leaves
         members = (member for step in plan.steps for member in step.members if isinstance(member, Leaf))
         self._entries: dict[Leaf | Step, dict[States, Row]] = {m: leaves.setdefault(m, {}) for m in members}
@@ -206,12 +234,14 @@ class Elimination:
                     for n, state in enumerate(variable.states)
                 }
             return entries[key]
-        if isinstance(factor, Leaf) and key not in entries:
-            vector, scalar = as_row(self._density(factor, *at_states(self._prepare(factor.term), own)))
-            if vector.size > 1:
-                vector = arrays.reshape(arrays.broadcast_to(vector, factor.batch), (prod(factor.batch),))
-            entries[key] = vector, scalar
-        return gathered(entries[key], factor.scope[variable], variable.node.size)
+        elements = factor.scope[variable]
+        if isinstance(factor, Leaf):
+            width = _short_row(factor, elements) if self._splits_tables else 1
+            elements = elements[::width]
+            if key not in entries:
+                density = self._density(factor, *at_states(self._prepare(factor.term), own))
+                entries[key] = _by_units(density, factor.batch, width)
+        return gathered(entries[key], elements, variable.node.size)
 
     def _density(self, leaf: Leaf, value: Node, law: Law | None) -> Node:
         is_parameter = leaf.term.role is Role.PRIOR and leaf.term.value.span is None

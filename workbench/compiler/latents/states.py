@@ -148,3 +148,10 @@ class Latents:
     @cached_property
     def expectation(self) -> Expectation:
         return Expectation(self.plan, self.position, self.located, leaves=self._leaves)
+
+    def expectation_with(self, terms: Sequence[Term]) -> Expectation:
+        """One for the caller alone, whose log density has these terms too."""
+        if not terms:
+            return self.expectation.copy()
+        parts = [part for term in terms for part in self.located(term).parts]
+        return Expectation(self.plan, self.position, self.located, parts, self._leaves)

@@ -77,7 +77,7 @@ class Cavities(Elimination):
     """
 
     def __init__(self, plan: Plan) -> None:
-        super().__init__(plan)
+        super().__init__(plan, splits_tables=False)
         self.densities: dict[Leaf, Node] = {}
         self.sharing: set[Leaf] = set()
         self._outside: dict[Step, Weights] = {}

@@ -52,7 +52,9 @@ def to_pymc(
         if term.role is not Role.PRIOR:
             builder.add_term(term)
     if summed:
-        builder.add_potential("summed_out", builder.translate(total(Elimination(plan).parts)))
+        builder.add_potential(
+            "summed_out", builder.translate(total(Elimination(plan, splits_tables=False).parts))
+        )
     for name, value in graph.named.items():
         if not is_summed([value.node]):
             pm.Deterministic(name, builder.translate(value.node), builder.model, builder.dims(name, value))
