@@ -13,4 +13,5 @@ def fill(
     b: ArrayLike,
     shift: ArrayLike,
     scale: ArrayLike,
+    is_log: bool = False,
 ) -> None: ...

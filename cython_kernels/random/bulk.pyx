@@ -8,6 +8,7 @@ from numpy cimport (
     PyArray_TYPE, import_array, ndarray,
 )
 
+from cython_kernels.maths.elementary cimport exponential as exponentiated
 from cython_kernels.maths.lanes cimport LANES, load, store
 from cython_kernels.random.continuous cimport (
     betas, cauchys, exponentials, gammas, laplaces, logistics, normals, students,
@@ -122,8 +123,11 @@ cdef void stretch(double* draws, Py_ssize_t start, Cycle shift, Cycle scale) noe
             store(draws + i, term + factor * load(draws + i))
 
 
-def fill(Lanes generator, str name, ndarray out, a, b, shift, scale):
-    """Writes shift + scale * draw. `out` is contiguous, and of doubles or, for counts, 64-bit integers."""
+def fill(Lanes generator, str name, ndarray out, a, b, shift, scale, bint is_log=False):
+    """Writes shift + scale * draw, or with `is_log` the number of which that is the log.
+
+    `out` is contiguous, and of doubles or, for counts, 64-bit integers.
+    """
     cdef Rule rule = <Rule><size_t>RULES[name]
     cdef Cycle first, second, shifts, scales
     a, b = as_cycle(a, out, &first), as_cycle(b, out, &second)
@@ -131,7 +135,7 @@ def fill(Lanes generator, str name, ndarray out, a, b, shift, scale):
     cdef double* draws = <double*>PyArray_DATA(out)
     cdef double* target
     cdef double[TILE] last
-    cdef Py_ssize_t start, size = PyArray_SIZE(out)
+    cdef Py_ssize_t start, i, size = PyArray_SIZE(out)
     cdef Tile tile
     tile.state, tile.stream = &generator.words, &generator._bitgen
     tile.normal, tile.exponential = &normal, &exponential
@@ -146,6 +150,9 @@ def fill(Lanes generator, str name, ndarray out, a, b, shift, scale):
             target = draws + start if start + TILE <= size else last
             rule(&tile, target)
             stretch(target, start, shifts, scales)
+            if is_log:
+                for i from 0 <= i < TILE by LANES:
+                    store(target + i, exponentiated(load(target + i)))
             if start + TILE > size:
                 memcpy(draws + start, last, (size - start) * sizeof(double))
             if (start + TILE) % BETWEEN_SIGNALS == 0:

@@ -105,3 +105,10 @@ def test_the_methods_keep_numpys_sizes_types_and_outputs():
 def test_parameters_out_of_range_are_errors(method, arguments):
     with pytest.raises((ValueError, OverflowError)):
         getattr(fast_generator(1), method)(*arguments, size=3)
+
+
+@pytest.mark.parametrize("sigma", [0.5, 400, [0, 2]])
+def test_log_normal_draws_are_the_exponentials_of_normal_ones(sigma):
+    with np.errstate(over="ignore"):
+        expected = np.exp(fast_generator(1).normal(3, sigma, (1001, 2)))
+    np.testing.assert_allclose(fast_generator(1).lognormal(3, sigma, (1001, 2)), expected, 2e-15, 1e-323)

@@ -103,6 +103,8 @@ def student(rng: Generator, shape: Shape, nu: Array, sigma: Array) -> Array:
 
 
 def log_normal(rng: Generator, shape: Shape, mu: Array, sigma: Array) -> Array:
+    if isinstance(rng, FastGenerator) and extremes(sigma)[0] >= 0:
+        return np.asarray(rng.lognormal(mu, sigma, shape))
     logs = np.asarray(normal(rng, shape, mu, sigma))
     return np.exp(logs, out=logs)
 

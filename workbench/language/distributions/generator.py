@@ -32,9 +32,10 @@ class FastGenerator(np.random.Generator):
         shift: ArrayLike = 0.0,
         scale: ArrayLike = 1.0,
         dtype: type = np.float64,
+        is_log: bool = False,
     ) -> Any:
         out = np.empty(np.broadcast(a, b, shift, scale).shape if size is None else size, dtype)
-        fill(self.bit_generator, rule, out, a, b, shift, scale)
+        fill(self.bit_generator, rule, out, a, b, shift, scale, is_log)
         return out.item() if size is None and not out.ndim else out
 
     def _counts(self, rule: str, size: Any, a: ArrayLike, b: ArrayLike = 1.0) -> Any:
@@ -90,6 +91,11 @@ class FastGenerator(np.random.Generator):
         if not is_within(scale, 0, _MOST):
             return super().normal(loc, scale, size)
         return self._draw("normal", size, shift=loc, scale=scale)
+
+    def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> Any:
+        if not is_within(sigma, 0, _MOST):
+            return super().lognormal(mean, sigma, size)
+        return self._draw("normal", size, shift=mean, scale=sigma, is_log=True)
 
     def laplace(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
         if not is_within(scale, 0, _MOST):
