@@ -95,6 +95,7 @@ def test_init_copies_data_and_never_overwrites():
     ("arguments", "shown", "absent"),
     [
         (["list"], "eight_schools", {"numpy", "pandas", "ruamel.yaml"}),
+        (["check", "coin"], "Observed", {"pyarrow", "workbench.report.terminal"}),
         (["--help"], "Exit status", {"numpy", "pandas", "ruamel.yaml"}),
         (["run", "coin", "--set", "samplers=[]", "--set", "estimates=[map]"], "Report:", {"arviz_stats"}),
         (["run", "two_coins", "--no-report", "--cores", "1"], "Results:", {"pymc", "pytensor", "matplotlib"}),

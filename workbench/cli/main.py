@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that the others start at once."""
 
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -199,6 +200,8 @@ def main() -> None:
     # A short run is mostly imports, whose objects the collector would walk again and again, and once
     # more on the way out, to free nothing.
     gc.set_threshold(YOUNG_OBJECTS)
+    # Or pydantic would read the metadata of every installed package, in search of plugins.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         app(prog_name="workbench")
     finally:

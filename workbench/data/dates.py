@@ -55,6 +55,7 @@ _PERIODS = (
 _LAYOUTS = (*(_WEEKDAY + day + _TIME for day in _DAYS), *_PERIODS)
 # Times of day, and months or weeks such as 2024m2 and 2024-W9.
 _COUNTED = re.compile(r"\d\d?(:\d\d){1,2}( ?[ap]m)?|[12]\d{3}[- ]?[mw]\d\d?", re.IGNORECASE | re.ASCII)
+_WORD = re.compile(r"\d+|[^\W\d]+")
 _GLANCE = 20
 
 type _Parts = dict[str, str]
@@ -68,7 +69,7 @@ class DoubtfulDateError(Exception):
 
 def _parts(label: str) -> _Parts | None:
     # Compiling the layouts takes longer than reading a small file.
-    words = re.findall(r"\d+|[^\W\d]+", label.lower())
+    words = _WORD.findall(label.lower())
     if sum(word.isdigit() or word in _MONTHS for word in words) < 2:
         return None
     found = next(filter(None, (re.fullmatch(layout, label.lower()) for layout in _LAYOUTS)), None)
@@ -165,6 +166,8 @@ def _iso(parts: _Parts, order: DateOrder, first_year: int) -> str:
 
 
 def _in_year(label: str) -> tuple[int, int] | None:
+    if _MONTHS.keys().isdisjoint(_WORD.findall(label.lower())):
+        return None
     for layout in (_MONTH, f"{_MONTH} {_DAY}", f"{_DAY}[- ]{_MONTH}"):
         if found := re.fullmatch(layout, label.lower()):
             return _MONTHS[found["m"]], int(found.groupdict().get("d", 0))

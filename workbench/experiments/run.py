@@ -71,7 +71,12 @@ def execute(config: AnyConfig, overrides: Sequence[str], request: RunRequest) ->
 def check(config: AnyConfig, overrides: Sequence[str] = ()) -> list[str]:
     """Validate a config, and say what would be done."""
     opened = open_config(config, overrides)
-    return list(module_for(_manner(opened)).check(opened))
+    if (manner := _manner(opened)) == "posterior":
+        # Without all that runs, stores and prints one.
+        from workbench.experiments.posterior import plan
+
+        return plan.check(opened)
+    return list(module_for(manner).check(opened))
 
 
 @limits.within_means()

@@ -14,6 +14,7 @@ from workbench.experiments.folders.identity import resumed_identity
 from workbench.experiments.posterior.chains import workers_for
 from workbench.experiments.posterior.conduct import Conduct
 from workbench.experiments.posterior.config import Experiment, read_experiment
+from workbench.experiments.posterior.plan import check as check
 from workbench.experiments.posterior.plan import make_plan, model_of
 from workbench.experiments.posterior.resuming import Stock, identity_of, marks_of
 from workbench.experiments.posterior.training import save_training
@@ -75,11 +76,6 @@ class Results:
 
         remarks = [f"Seed: {self.seed}. The results are in `{self.directory.name}`."]
         return of_posterior(self.runs, list(self.estimates.values()), "summary.json", remarks)
-
-
-def check(opened: Opened) -> list[str]:
-    plan = make_plan(read_experiment(opened))
-    return [*plan.model.describe_data(), *plan.describe(), *plan.explain()]
 
 
 def model_marks(opened: Opened) -> list[str]:

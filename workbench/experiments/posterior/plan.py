@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from workbench import limits
 from workbench.errors import InputError, cause_of
 from workbench.estimators.options import Estimator
-from workbench.experiments.configs.opening import placing
+from workbench.experiments.configs.opening import Opened, placing
 from workbench.experiments.configs.resolved import plain
-from workbench.experiments.posterior.config import Experiment
+from workbench.experiments.posterior.config import Experiment, read_experiment
 from workbench.model import Model
 from workbench.results.fits import Fit, failed_fit
 from workbench.results.summary import Run, failed
@@ -98,3 +98,8 @@ def _fitting(model: Model, estimator: Estimator, experiment: Experiment) -> "Fit
 
 def failure(sampler: Sampler, error: Exception) -> Run:
     return failed(sampler.label, sampler.name, cause_of(error))
+
+
+def check(opened: Opened) -> list[str]:
+    plan = make_plan(read_experiment(opened))
+    return [*plan.model.describe_data(), *plan.describe(), *plan.explain()]
