@@ -81,7 +81,7 @@ def _shares(node: Node, weight: Weight) -> Iterator[tuple[Node, Weight]]:
         counts = np.bincount(node.detail.ravel(), np.broadcast_to(weight, node.shape).ravel(), source.size)
         yield source, _plain(counts.reshape(source.shape))
     elif node.op == "matmul" and node.args[0].is_constant and node.args[0].ndim == 2:
-        totals = node.args[0].numbers.T @ np.broadcast_to(weight, node.shape)
+        totals = node.args[0].numbers.T @ np.full(node.shape, weight)
         if np.isfinite(totals).all():
             yield node.args[1], _plain(totals)
     elif node.op == "concat":

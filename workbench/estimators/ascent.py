@@ -31,7 +31,7 @@ class Surface:
     """A program as a function of some of its inputs. It remembers the highest point that it has met."""
 
     def __init__(self, program: Program, position: Array, is_free: Array | None = None) -> None:
-        self.tape = Tape(program)
+        self._tape = Tape(program)
         self._free = np.arange(len(position)) if is_free is None else np.flatnonzero(is_free)
         self.move_to(position)
 
@@ -61,7 +61,7 @@ class Surface:
     def __call__(self, points: Array, with_gradient: bool = False) -> tuple[Array, Array]:
         positions = self.position[None].repeat(len(points), axis=0)
         positions[:, self._free] = points
-        heights, gradients = self.tape.evaluate(positions, with_gradient)
+        heights, gradients = self._tape.evaluate(positions, with_gradient)
         if heights[best := heights.argmax()] > self.height:
             self.position, self.height = positions[best], float(heights[best])
         return heights, gradients[:, self._free] if with_gradient else gradients

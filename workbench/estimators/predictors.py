@@ -24,7 +24,7 @@ LEAST_WORK = 1e6
 _STEP = 1e-6
 _SHARE = 1e-4  # of the distance over which a row's density changes by about 1
 _MOST_SHORTENINGS = 4
-_BLOCK = 2048  # rows, whose weighted copy stays in the cache
+_BLOCK = 4096  # rows, whose weighted copy stays in the cache
 
 
 @dataclass(frozen=True)

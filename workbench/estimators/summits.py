@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cython_kernels.samplers.ascent import ascend
+from cython_kernels.tape.tape import Tape
 from workbench.estimators.ascent import DROP, Surface, climb, probe
 from workbench.estimators.predictors import Predictors, find_predictors
 from workbench.estimators.space import Space
@@ -43,21 +44,25 @@ def shared_summit(
     space: Space, starts: Sequence[Array], is_stopped: Callable[[], bool]
 ) -> tuple[Summit, list[Surface]] | None:
     """If the climbs from all these values end on one summit: that, and where each of them ended."""
-    surfaces = [Surface(space.objective, space.position_of(start)) for start in starts]
+    surfaces = [_opened(space, starts[0])]
     if (axes := _to_summit(surfaces[0], space, is_stopped)) is None:
         return None
     summit = Summit(space, surfaces[0].position, axes)
-    return (summit, surfaces) if all(_reaches(each, summit, is_stopped) for each in surfaces[1:]) else None
+    for start in starts[1:]:
+        surfaces.append(_opened(space, start))
+        if not _reaches(surfaces[-1], summit, is_stopped):
+            return None
+    return summit, surfaces
 
 
-def _open(surface: Surface) -> None:
+def _opened(space: Space, start: Array) -> Surface:
     """Most of the way up by the samplers' climb, whose steps cost no Python."""
-    surface(ascend(surface.tape, surface.position[None], OPENING_STEPS))
+    position = space.position_of(start)
+    return Surface(space.objective, ascend(Tape(space.objective), position[None], OPENING_STEPS)[0])
 
 
 def _to_summit(surface: Surface, space: Space, is_stopped: Callable[[], bool]) -> Array | None:
     """Gives the summit's axes, if it finds one."""
-    _open(surface)
     axes, before, predictors = np.eye(space.size), -np.inf, find_predictors(space)
     for _ in range(ROUNDS):
         if not surface.height > before or is_stopped():
@@ -109,7 +114,6 @@ def _is_parabola(surface: Surface, axes: Array) -> bool:
 
 
 def _reaches(surface: Surface, summit: Summit, is_stopped: Callable[[], bool]) -> bool:
-    _open(surface)
     before = -np.inf
     for _ in range(ROUNDS):
         if not surface.height > before or is_stopped():

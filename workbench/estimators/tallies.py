@@ -38,9 +38,10 @@ class Tally:
         increments = [each for own in self._increments.values() for each in own]
         if not all(each.places.is_constant for each in increments):
             raise NotConjugateError(f"the elements of `{variable.name}` are chosen by a parameter")
-        self._places = {id(each): each.places.numbers.astype(np.intp) for each in increments}
-        self._shapes = {
-            id(each): broadcast_shapes(_shape_of(piece), each.shape)
+        self._places = {
+            id(each): np.broadcast_to(
+                each.places.numbers.astype(np.intp), broadcast_shapes(_shape_of(piece), each.shape)
+            )
             for piece, own in self._increments.items()
             for each in own
         }
@@ -59,13 +60,15 @@ class Tally:
         return totals
 
     def _add(self, total: Array, increment: Increment, weights: Array, amounts: Array) -> None:
-        places, shape = self._places[id(increment)], self._shapes[id(increment)]
-        if places.size == 1 and weights.shape == shape and (amounts.size == 1 or amounts.shape == shape):
-            is_level = amounts.size == 1
-            total[places.item()] += weights.sum() * amounts.item() if is_level else np.vdot(weights, amounts)
+        places = self._places[id(increment)]
+        shape, is_level = places.shape, amounts.size == 1
+        if increment.places.size == 1 and weights.shape == shape and (is_level or amounts.shape == shape):
+            amount = weights.sum() * amounts.item() if is_level else np.vdot(weights, amounts)
+            total[int(increment.places.numbers.item())] += amount
             return
         weighted = weights if increment.values.equals(1) else weights * amounts
-        total += np.bincount(*(np.broadcast_to(x, shape).ravel() for x in (places, weighted)), len(total))  # type: ignore[call-overload]
+        weighted = weighted if weighted.shape == shape else np.broadcast_to(weighted, shape)
+        total += np.bincount(places.ravel(), weighted.ravel(), len(total))
 
     def __call__(self, values: Array, found: Expectations, keeps_order: bool) -> None:
         support = self._support
