@@ -120,3 +120,14 @@ def test_rows_that_a_joined_gap_takes_are_counted_and_may_not_be_inside_a_series
     (tmp_path / "pupils.csv").write_text("school,y\na,1\nb,2\na,3\n")
     with pytest.raises(InputError, match="close a gap"):
         nested(True, "y funding", is_sequence=True)
+
+
+def test_complete_cannot_name_a_column_that_is_joined_to_other_rows(nested, tmp_path):
+    (tmp_path / "d.csv").write_text("z\n1\n")
+    data = [
+        {"file": "d.csv", "complete": "Funding"},
+        {"school": ["a"]},
+        {"file": "schools.csv", "on": "school"},
+    ]
+    with pytest.raises(InputError, match="`complete` names `Funding`"):
+        load_data(data, Wanted(), tmp_path)

@@ -1,6 +1,6 @@
 """The rows of a file that its options `where` and `complete` keep."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -18,12 +18,9 @@ from workbench.errors import InputError, did_you_mean
 MOST_SEARCHED = 10_000  # labels, for one like a misspelt value
 
 
-def filtered(table: Contents, wanted: Wanted, source: DataFile, joined: Collection[Contents]) -> Contents:
-    """As `interpret` gives it, but with only the rows that are kept. `joined` are the tables with a key."""
+def filtered(table: Contents, wanted: Wanted, source: DataFile) -> Contents:
+    """As `interpret` gives it, but with only the rows that are kept."""
     conditions = {_header(name, table, "where"): values for name, values in source.where.items()}
-    for name in () if isinstance(source.complete, bool) else source.complete:
-        if source.on or not any(header_for(name, other) for other in joined):
-            _header(name, table, "complete")
     needed = _needed(table, wanted, source)
     table = interpret(table, replace(wanted, optional=wanted.optional.union(conditions, needed)), source)
     if source.complete is True:
@@ -56,6 +53,12 @@ def completed(table: Contents, wanted: Wanted, source: DataFile) -> Contents:
     if len(kept) == count:
         return table
     return _with_rows(replace(table, notices=tuple(notices)), kept, (count,), source)
+
+
+def require_named(table: Contents, source: DataFile) -> None:
+    """`complete` may name a column that is joined later, so this waits until `table` has them all."""
+    for name in () if isinstance(source.complete, bool) else source.complete:
+        _header(name, table, "complete")
 
 
 def _needed(table: Contents, wanted: Wanted, source: DataFile) -> list[str]:

@@ -31,9 +31,7 @@ def join(data: Mapping[str, Column], table: Contents, source: DataFile) -> Conte
         label, row = _shown(error.args[0]), sought.index(error.args[0])
         advice = did_you_mean(label, map(_shown, keys))
         if source.where or source.complete:
-            advice = (
-                " `where` and `complete` beside it drop only its own rows. Try them beside the other file."
-            )
+            advice += " To drop rows of the other file, give `where` or `complete` beside that one."
         raise InputError(
             f"`{name}` is `{label}` in {data[source.on[0]].describe_row(row)}, but {source.file} "
             f"has no row for it.{advice}"

@@ -9,7 +9,7 @@ from typing import Any
 
 from workbench import limits
 from workbench.data.columns import Column, Dataset, Wanted
-from workbench.data.filters import completed, filtered
+from workbench.data.filters import completed, filtered, require_named
 from workbench.data.formats import applies, read_file
 from workbench.data.headers import rename, respell
 from workbench.data.joins import join
@@ -84,17 +84,18 @@ def load_data(
 
 def _merged(contents: Mapping[Key, Contents], files: Mapping[Key, DataFile], wanted: Wanted) -> Contents:
     """The chosen rows of each source, with the files that have a key joined to them."""
-    joined = {key: part for key, part in contents.items() if key in files and files[key].on}
+    joined = {key for key, file in files.items() if file.on}
     columns: dict[str, Column] = {}
     homes: dict[str, Key] = {}  # the source whose rows each column has
     notices: list[str] = []
     layouts: list[str] = []
+
+    def rows_of(home: Key) -> dict[str, Column]:
+        return {name: columns[name] for name in homes if homes[name] == home}
+
     for key, part in sorted(contents.items(), key=lambda item: item[0] in joined):
         with _blaming(key):
-            if key in files:
-                part = filtered(part, wanted, files[key], joined.values())
-            else:
-                part = interpret(part, wanted, None)
+            part = filtered(part, wanted, files[key]) if key in files else interpret(part, wanted, None)
             if key in joined:
                 part = join(columns, part, files[key])
             _merge(columns, part.columns)
@@ -104,10 +105,12 @@ def _merged(contents: Mapping[Key, Contents], files: Mapping[Key, DataFile], wan
         homes |= dict.fromkeys(part.columns, home)
         if key in joined and home in files:
             with _blaming(home):
-                rows = Contents({name: columns[name] for name in homes if homes[name] == home})
-                rows = completed(rows, wanted, files[home])
+                rows = completed(Contents(rows_of(home)), wanted, files[home])
             columns |= rows.columns
             notices += rows.notices
+    for key, file in files.items():
+        with _blaming(key):
+            require_named(Contents(contents[key].columns | rows_of(key)), file)
     return Contents(columns, tuple(notices), layouts=tuple(layouts))
 
 
