@@ -100,7 +100,7 @@ def test_missing_cells_cost_a_pair_its_row_but_a_separate_sample_only_its_cell(t
     assert (apart.rows, apart.observed) == ({"a": 4, "b": 4}, 0)
     assert (together.rows, together.observed) == ({"a, b": 3}, 1.5)
     assert together.notes[0].startswith("2 of 5 rows are left out for a missing cell in `a`, `b`")
-    assert together.notes[0].endswith(" (wide.csv:4).")
+    assert together.notes[0].endswith(f" ({path}:4).")
 
 
 def test_groups_of_a_data_frame_are_picked_by_number_or_truth():
