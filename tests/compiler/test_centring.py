@@ -76,6 +76,7 @@ def test_following_a_multiplier_is_a_change_of_variables(effect, mean, multiplie
     nodes = [written.hierarchies["e"].multiplier, written.graph.named["expected"].node]
     assert_allclose(*written.function(nodes)(np.random.default_rng(7).normal(size=(2, written.size))))
     assert_is_a_change_of_variables(effect, mean, [0, 0.4, 9, 2], [1.5, -0.3])
+    assert_is_a_change_of_variables(effect, mean, [0, 0.4, 9, 2], [1.5, -0.3], [0.5, np.inf, 2])
 
 
 @pytest.mark.parametrize(
@@ -106,13 +107,24 @@ def test_the_pilot_makes_a_multiplied_effect_with_normal_data_a_standard_normal(
     assert_allclose(Tape(moved.program).evaluate(points)[1][:, block], -points[:, block], atol=1e-5)
 
 
-def assert_is_a_change_of_variables(effect, mean, precisions, origins=None):
+def test_an_effect_that_is_added_to_a_parameter_stays_near_however_large_its_multiplier():
+    text = "k ~ LogNormal(0, 0.3); t[12] ~ Normal(0, 1); e[3] ~ Normal(0, 2); "
+    text += "y ~ Normal(k * tanh(x) * (tanh(t) - e[g]), 0.5)"
+    written = wb.Model(text, DATA).posterior
+    moved = recentre(Stage(written, np.zeros((1, 16))), np.random.default_rng(8)).posterior
+    values = np.column_stack([[1e3, 1e6], np.zeros((2, 12)), np.ones((2, 3))])
+    large, huge = moved.unconstrain.flat(values)[:, moved.blocks["e"]]
+    assert moved.centrings["e"].origins is not None
+    assert_allclose(large, huge, rtol=1e-4)
+
+
+def assert_is_a_change_of_variables(effect, mean, precisions, *following):
     written = posterior_of(effect, mean)
     shapes = {v.name: v.node.shape for v in written.variables if v.name in written.hierarchies}
     assert "e" in shapes
     moved = written.recentred(
         {
-            name: Centring(*(np.resize(each, shape) for each in (precisions, [-1.0, 0.5], origins) if each))
+            name: Centring(*(np.resize(each, shape) for each in (precisions, [-1.0, 0.5], *following)))
             for name, shape in shapes.items()
         }
     )

@@ -8,15 +8,18 @@ from cython_kernels.samplers.watch import Watched
 from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
 from workbench.compiler.rewrites.hierarchies import LONGEST_VECTOR, Hierarchy
-from workbench.compiler.rewrites.noncentre import Centring
+from workbench.compiler.rewrites.noncentre import Centring, levelled
 from workbench.language.distributions.joint import RANDOM_WALK
 from workbench.language.folding import Array
 from workbench.language.graph import Variable
+from workbench.language.nodes import Node
 
 WEAK_DATA, STRONG_DATA = 0.3, 10
 """The data's precision over the prior's. Below and above these, the plain forms do as well and cost less."""
 NECK_EVIDENCE = 30
 """The expected log likelihood ratio against a scale of 0 above which no chain will visit the neck."""
+CEILING = 1.5
+"""Of a multiplier, over its usual size."""
 NUDGE = 1e-4
 """The finite difference, in units of the effect's scale."""
 
@@ -49,13 +52,19 @@ class Probe:
         x, slope, curvature = self._derivatives(block, hierarchy, location, factor)
         measured = np.array([x, sigma, slope, curvature])
         if follows_multiplier and hierarchy.multiplier:
-            return _multiplied(posterior.function([hierarchy.multiplier]).flat(points), *measured[..., 0])
+            ceilings = self._ceilings(hierarchy.multiplier) if hierarchy.is_offset else None
+            k = posterior.function([levelled(hierarchy.multiplier, ceilings)]).flat(points)
+            return Centring(*_multiplied(k, *measured[..., 0]), ceilings)
         slots = [_fitted(*measured[..., slot]) for slot in range(hierarchy.length)]
         precisions, pulls = hierarchy.flat(np.moveaxis(np.array(slots), 0, -1))
         if hierarchy.length > LONGEST_VECTOR:
             precisions = np.full_like(precisions, np.inf if np.isinf(precisions).all() else 0)
         is_as_written = not precisions.any() if hierarchy.is_standard else np.isinf(precisions).all()
         return None if is_as_written else Centring(precisions, pulls)
+
+    def _ceilings(self, multiplier: Node) -> Array:
+        usual = np.median(abs(self._posterior.function([multiplier]).flat(self._points)), axis=0)
+        return np.where(usual > 0, CEILING * usual, np.inf)
 
     def _derivatives(
         self, block: slice, hierarchy: Hierarchy, location: Array, factor: Array
@@ -135,8 +144,10 @@ def _fitted(x: Array, sigma: Array, slope: Array, curvature: Array) -> tuple[Arr
     return precisions, pulls
 
 
-def _multiplied(k: Array, x: Array, sigma: Array, slope: Array, curvature: Array) -> Centring:
-    """As `_fitted`, for the product k (x - c). The slope is k sigma (b + P c k - P k x), a line in k."""
+def _multiplied(
+    k: Array, x: Array, sigma: Array, slope: Array, curvature: Array
+) -> tuple[Array, Array, Array]:
+    """P, b and c, for the product k (x - c). The slope is k sigma (b + P c k - P k x), a line in k."""
     variance = (k * sigma) ** 2
     precisions = _precisions(curvature, variance)
     line = slope / (k * sigma) + precisions * k * x
@@ -146,4 +157,5 @@ def _multiplied(k: Array, x: Array, sigma: Array, slope: Array, curvature: Array
     spread = k - (weights * k).sum(axis=0)
     rise = (weights * spread * line).sum(axis=0) / (weights * spread**2).sum(axis=0)
     parts = np.array([precisions, (weights * (line - rise * k)).sum(axis=0), rise / precisions])
-    return Centring(*np.where(np.isfinite(parts).all(axis=0), parts, 0))
+    precisions, pulls, origins = np.where(np.isfinite(parts).all(axis=0), parts, 0)
+    return precisions, pulls, origins

@@ -32,7 +32,8 @@ class Hierarchy:
     `cells` (vectors, length) are places in the variable, which holds z if it `is_standard`, and otherwise the
     effects. `location` is (vectors, length), and `factor` (vectors, length, length) is a lower triangle.
     It `has_local_scales` if each effect is Normal with a scale parameter of its own, as in a horseshoe.
-    With a `multiplier`, which is a scalar or (vectors,), the data sees each effect only times that.
+    With a `multiplier`, which is a scalar or (vectors,), the data sees each effect only times that. It
+    `is_offset` if another parameter is added to it first.
     """
 
     cells: Array
@@ -41,6 +42,7 @@ class Hierarchy:
     is_standard: bool = False
     has_local_scales: bool = False
     multiplier: Node | None = None
+    is_offset: bool = False
 
     @property
     def length(self) -> int:

@@ -48,8 +48,8 @@ def _for_each(factor: Node, owners: Array, count: int) -> Node | None:
     return select(factor, owners.shape, cells)
 
 
-def _multipliers(effect: Node, users: Mapping[Node, Sequence[Node]]) -> list[tuple[str, Node]]:
-    """The factors that `effect` meets while it has one use, which is linear."""
+def _linear_path(effect: Node, users: Mapping[Node, Sequence[Node]]) -> list[Node]:
+    """`effect`, and what it becomes while it has one use, which is linear. It ends with its last product."""
     path = [effect]
     while len(own := users.get(path[-1], ())) == 1:
         user = own[0]
@@ -57,12 +57,18 @@ def _multipliers(effect: Node, users: Mapping[Node, Sequence[Node]]) -> list[tup
         if not (is_linear or (user.op == "divide" and user.args[0] is path[-1])):
             break
         path.append(user)
+    while len(path) > 1 and not (path[-1].op in _INVERSE and all(map(varies, path[-1].args))):
+        path.pop()
+    return path
+
+
+def _multipliers(path: Sequence[Node]) -> list[tuple[str, Node]]:
+    """The factors that the path's first node meets."""
+    effect = path[0]
     steps = [
         (user, list(_factors(user.args[user.args[0] is node], user.op)) if user.op in _INVERSE else [])
         for node, user in pairwise(path)
     ]
-    if not any(factors for _, factors in steps):
-        return []
     found, owners = [], arrays.positions(effect.shape)
     for user, factors in steps:
         owners = owners.ravel()[user.detail] if user.op == "take" else np.broadcast_to(owners, user.shape)
@@ -103,7 +109,8 @@ def with_multipliers(
         return reached
 
     for effect in sorted(effects, key=lambda variable: -variable.node.size):
-        if effect.node in hidden or not (factors := _multipliers(effect.node, users)):
+        path = _linear_path(effect.node, users)
+        if effect.node in hidden or not (factors := _multipliers(path)):
             continue
         hierarchy = found.get(effect.name) or hierarchy_of(effect.law, effect.node.shape)
         if hierarchy.length > 1 or hierarchy.has_local_scales:
@@ -114,5 +121,6 @@ def with_multipliers(
             if not variables_in([factor]) <= scales and effect.node not in inputs(factor):
                 multiplier = apply(op, multiplier, factor)
         if varies(multiplier) and variables_in([multiplier, *effect.law.nodes]) <= continuous.keys():
-            found[effect.name] = replace(hierarchy, multiplier=multiplier)
+            is_offset = any(x.op in ("add", "subtract") and all(map(varies, x.args)) for x in path)
+            found[effect.name] = replace(hierarchy, multiplier=multiplier, is_offset=is_offset)
     return found

@@ -10,7 +10,10 @@ b at 0 that is the non-centred form. An infinite P stands for the centred form, 
 vector, mu and sigma are an element's given those before it.
 
 If the data sees x only as k (x - c), for a multiplier k that depends on other parameters, then all of this
-holds of that product, whose location is k (mu - c) and whose scale is k sigma.
+holds of that product, whose location is k (mu - c) and whose scale is k sigma. Where another parameter
+is added to x first, no k can pin x down more closely than that parameter is known. A u that went on
+following k would run far out whenever k is large, and chains would linger there. So k is then levelled off
+below a ceiling K, to k / sqrt(1 + k^2 / K^2).
 """
 
 from dataclasses import dataclass
@@ -35,12 +38,17 @@ from workbench.language.nodes import Node, apply, constant, exp
 class Centring:
     """P and b for each element. If one of a vector's slots has an infinite P, it does in all vectors.
 
-    With `origins`, which are c, it follows the effect's multiplier.
+    With `origins`, which are c, it follows the effect's multiplier, up to any `ceilings`.
     """
 
     precisions: Array
     pulls: Array
     origins: Array | None = None
+    ceilings: Array | None = None
+
+
+def levelled(k: Node, ceilings: Array | None) -> Node:
+    return k if ceilings is None else k / apply("sqrt", k * k * ceilings.ravel() ** -2 + 1)
 
 
 def from_standard(law: Law, z: Node) -> Node:
@@ -96,7 +104,8 @@ def partly_centred(law: Law, shape: Shape, hierarchy: Hierarchy, centring: Centr
         for before, z in enumerate(earlier):
             mu = mu + _column(hierarchy.factor, slot, before) * z
         seen = mu, sigma
-        if centring.origins is not None and (k := hierarchy.multiplier):
+        if centring.origins is not None and hierarchy.multiplier:
+            k = levelled(hierarchy.multiplier, centring.ceilings)
             seen = k * (mu - centring.origins.ravel()), k * sigma
         return mu, sigma, *_standardisation(*seen, precisions[:, slot], pulls[:, slot])
 
