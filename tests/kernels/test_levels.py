@@ -14,7 +14,6 @@ ROOT = Path(__file__).parents[2]
 NUMERICAL = [
     "tests/kernels/test_operations.py",
     "tests/kernels/test_hamiltonian.py",
-    "tests/kernels/test_text.py",
     "tests/kernels/test_lanes.py::test_a_seed_gives_the_words_of_the_plain_algorithm",
     "tests/language/test_draws.py::test_each_element_follows_its_own_arguments",
     "tests/compiler/test_fusion.py",

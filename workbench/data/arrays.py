@@ -148,10 +148,10 @@ def _from_items(name: str, items: Sequence[Any], parse_text: bool) -> NDArray[An
     distinct, positions = factorise(texts)
     if not parse_text and present and all(issubclass(kind, str) for kind in present):
         return np.array([str(text) or None for text in distinct], dtype=object)[positions]
-    from cython_kernels.text.texts import Texts
     from workbench.data.cells import Cells
+    from workbench.data.texts import to_texts
 
-    cells = Cells(Texts.of([text.strip() for text in distinct]))
+    cells = Cells(to_texts([text.strip() for text in distinct]))
     return cells.values(None if any("," in text for text in distinct) else ".")[positions]
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cython_kernels.text.texts import Texts
 from workbench.data.spellings import is_number
+from workbench.data.texts import Texts
 from workbench.errors import InputError, Place
 
 _NOTE = re.compile(r"(data )?(sources?|notes?|footnotes?|quelle|fuente|hinweis|anmerkung) ?:", re.IGNORECASE)

@@ -4,20 +4,21 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cython_kernels.text.texts import Texts
 from workbench.data.arrays import factorise
-from workbench.data.cells import Cells
 from workbench.data.columns import Column, Wanted
 from workbench.data.dates import DoubtfulDateError, to_iso
 from workbench.data.sources import Contents, DataFile
 from workbench.data.spellings import ANSWERS, MINUS, MISSING, MISSING_NUMBER, Mark, shared_marks, tidy
 from workbench.errors import InputError, Place
+
+if TYPE_CHECKING:
+    from workbench.data.cells import Cells
 
 _UNIT = re.compile(r" ?(%|(?:US|R|[AC])?\$|[€£¥₹]|CHF|EUR|USD|GBP) ?")
 _IN_BRACKETS = re.compile(r"\(([\d.].*)\)")
@@ -80,25 +81,32 @@ class Interpreter:
     separator: str = ""
     notices: list[str] = field(default_factory=list)
 
-    def mark(self, cells: Cells) -> Mark | None:
+    def mark(self, cells: "Cells") -> Mark | None:
         """The decimal mark, or None if it is in doubt."""
+        if self._is_plain(cells):
+            return "."
         if cells.doubtful is None:
             return cells.marks[0] if cells.marks else "."
         if self.source and self.source.decimal:
             return self.source.decimal
         shown = self.marks()
-        if "," in cells.cells[cells.doubtful]:
+        if "," in str(cells.cells[cells.doubtful]):
             return next(iter(shown)) if len(shown) == 1 else None
         if shown == {","}:
             return "," if self.separator == ";" else None
         return None if self.separator != "," and not shown and _looks_grouped(cells.encoded[0]) else "."
 
-    def settled_mark(self, cells: Cells, row_of: Callable[[int], int]) -> Mark:
+    def _is_plain(self, cells: "Cells") -> bool:
+        """Points between commas are decimal, and then no cell needs a second reading."""
+        is_open = self.separator == "," and not (self.source and self.source.decimal)
+        return is_open and cells.starts_like_thousands and self.marks() != {","}
+
+    def settled_mark(self, cells: "Cells", row_of: Callable[[int], int]) -> Mark:
         """Refuses a number such as 1,234 that the file does not settle, and reports one that it does."""
         mark = self.mark(cells)
-        if cells.doubtful is None or (self.source and self.source.decimal):
+        if self._is_plain(cells) or cells.doubtful is None or (self.source and self.source.decimal):
             return mark or "."
-        cell, row = cells.cells[cells.doubtful], row_of(cells.doubtful)
+        cell, row = str(cells.cells[cells.doubtful]), row_of(cells.doubtful)
         if mark is None:
             cause = f"the mark in {cell} could be a decimal mark or set off thousands."
             raise self._error(row, f'{cause} Give `decimal: ","` or `decimal: "."`', "Give it as a number.")
@@ -107,7 +115,7 @@ class Interpreter:
             self._notify(row, f"{cell} is read as {number}. `decimal:` beside `file` sets the decimal mark.")
         return mark
 
-    def from_cells(self, cells: Cells) -> NDArray[Any]:
+    def from_cells(self, cells: "Cells") -> NDArray[Any]:
         (distinct, positions), labels = cells.encoded, cells.labels
         values = self.from_labels(labels, positions)
         if values.dtype == object and cells.keeps_usual:
@@ -134,7 +142,7 @@ class Interpreter:
         if len(labels) <= _MOST_COMPARED:
             self._refuse_two_encodings(labels, row_of)
             self._lookalikes(labels, row_of)
-        return np.asarray(np.fromiter(labels, object, len(labels))[positions])
+        return np.fromiter(labels, object, len(labels)).take(positions)
 
     def _numbers(self, labels: Sequence[str | None], row_of: Callable[[int], int]) -> NDArray[Any] | None:
         texts = ["" if label is None or label in MISSING_NUMBER else label for label in labels]
@@ -151,7 +159,10 @@ class Interpreter:
             return None
         if "%" in units and not all("%" in text for text in texts if text):
             return None
-        cells = Cells(Texts.of(bare), self.source.missing if self.source else None)
+        from workbench.data.cells import Cells
+        from workbench.data.texts import to_texts
+
+        cells = Cells(to_texts(bare), self.source.missing if self.source else None)
         numbers = cells.numbers(self.settled_mark(cells, row_of))
         if numbers is None:
             self._refuse_both_marks(texts, bare, row_of)

@@ -35,7 +35,7 @@ ANSWERS = {
 MINUS = "\N{MINUS SIGN}\N{EN DASH}"
 _GAPS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 GROUPING: dict[Mark, str] = {".": "," + _GAPS, ",": "." + _GAPS}
-# `Cells` relies on these telling no digits apart, but for a leading 0. Groups of two are India's: 12,34,567.
+# Both Python and Arrow read these patterns. Groups of two digits are India's: 12,34,567.
 NUMBER = {
     mark: rf"[-+{MINUS}]?(?:(?:(?:\d+|[1-9]\d{{0,2}}(?:[{grouping}]\d{{3}})+"
     + r"|[1-9]\d?(?:,\d\d)+,\d{3}" * (mark == ".")
@@ -43,9 +43,6 @@ NUMBER = {
     for mark, grouping in GROUPING.items()
 }
 _PATTERNS = {mark: re.compile(pattern, re.ASCII) for mark, pattern in NUMBER.items()}
-_PLAIN = {
-    mark: str.maketrans(mark + MINUS, "." + "-" * len(MINUS), grouping) for mark, grouping in GROUPING.items()
-}
 INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\N{SOFT HYPHEN}"))
 
 
@@ -56,11 +53,6 @@ def shared_marks(cells: Collection[str]) -> set[Mark]:
 
 def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in _PATTERNS.values())
-
-
-def plain_number(cell: str, mark: Mark) -> str:
-    """A number as Python spells it."""
-    return cell.translate(_PLAIN[mark])
 
 
 def tidy(label: str) -> str:

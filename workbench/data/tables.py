@@ -15,6 +15,7 @@ from workbench.data.headers import is_wanted
 from workbench.data.meanings import Interpreter, Unread
 from workbench.data.sources import Contents, DataFile
 from workbench.data.spellings import MISSING_NUMBER, Mark, is_number, shared_marks, tidy
+from workbench.data.texts import equals, keep, to_texts
 from workbench.errors import InputError, Place
 
 _TOTAL = re.compile(r"((grand |sub-?)?total(s|e|es)?|totaal|summe|(ins)?gesamt)( ?\(.*\))?:?", re.IGNORECASE)
@@ -64,7 +65,7 @@ class _Table:
 
     def cells(self, position: int) -> Cells:
         texts = self.grid.column(position)
-        texts = texts[: self._last + 1] if self._is_whole else texts[self._is_data]
+        texts = texts[: self._last + 1] if self._is_whole else keep(texts, self._is_data)
         return Cells(texts, self.source.missing)
 
     def place(self, row: int) -> Place:
@@ -104,7 +105,7 @@ class _Table:
         return found
 
     def _is_unique(self, position: int, label: str) -> bool:
-        return bool(self.cells(position).cells.equals(label).sum() == 1)
+        return bool(equals(self.cells(position).cells, to_texts([label])).sum() == 1)
 
     def refuse_dashes(self) -> None:
         """A first row of dashes, alone or among units, would pass for missing values or for labels."""
@@ -202,7 +203,7 @@ class _Column(Unread):
                 raise InputError("This row repeats the header. Delete it.", self._table.place(row))
 
     def _refuse_units(self, name: str, cells: Cells) -> None:
-        first = cells.cells[0]
+        first = str(cells.cells[0])
         if first not in MISSING_NUMBER and not re.search(r"\d", first[:2]) and Cells(cells.cells[1:]).marks:
             raise InputError(
                 f"`{name}` must be numbers, but its first row holds `{first[:60]}`. If this row gives units, "
@@ -223,16 +224,16 @@ class _Column(Unread):
         head = values[:_CELLS_SEARCHED]
         if len(head) < len(values) and 2 * len(np.unique(head)) > len(head):
             return []
-        rows = cells.cells.encode()[0]
-        numbers = values[rows].tolist()
-        if len(set(numbers)) < len(numbers):
-            firsts: dict[float, int] = {}
-            for number, row in zip(numbers, rows.tolist(), strict=True):
-                if (first := firsts.setdefault(number, row)) != row:
-                    return [
-                        f"{self._table.place(row)}: in `{name}`, {cells.cells[first]} and {cells.cells[row]} "
-                        "are the same number. If they are labels, add a letter to each."
-                    ]
+        spellings, positions = cells.encoded
+        numbers = np.empty(len(spellings))
+        numbers[positions] = values
+        if len(np.unique(numbers, equal_nan=False)) < len(numbers):
+            firsts: dict[float, str] = {}
+            for i, (number, cell) in enumerate(zip(numbers.tolist(), spellings, strict=True)):
+                if (first := firsts.setdefault(number, cell)) != cell:
+                    place = self._table.place(int((positions == i).argmax()))
+                    advice = "If they are labels, add a letter to each."
+                    return [f"{place}: in `{name}`, {first} and {cell} are the same number. {advice}"]
         return []
 
     def _codes(self, name: str, values: NDArray[Any]) -> list[str]:

@@ -11,13 +11,13 @@ import numpy as np
 from openpyxl import load_workbook
 from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
 
-from cython_kernels.text.texts import Texts
 from workbench import limits
 from workbench.data.arrays import cell_text
 from workbench.data.columns import Wanted
 from workbench.data.grids import Grid
 from workbench.data.headers import SEARCHED_ROWS, find_header
 from workbench.data.sources import DataFile
+from workbench.data.texts import to_texts
 from workbench.errors import InputError, Place
 from workbench.quiet import ignoring_warnings
 
@@ -100,7 +100,7 @@ def read_workbook(content: bytes, source: DataFile, wanted: Wanted) -> Grid:
         header,
         header_line,
         lambda position: _dense(body[position], width),
-        lambda position: Texts.of([row.get(position, "") for row in body]),
+        lambda position: to_texts([row.get(position, "") for row in body]),
         np.array(lines, np.int32),
         np.full(len(body), width, np.int32),
         # A remark to the right of the table makes no row of it.
