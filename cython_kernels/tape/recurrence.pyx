@@ -1,10 +1,10 @@
-"""The linear recurrence, along each of shape[0] rows of `size`. Its adjoint is the same, run backwards."""
+"""Recurrences along each of shape[0] rows of `size`. The adjoint of a linear one runs it the other way."""
 
 from libc.math cimport isfinite
 from libc.string cimport memset
 
 from cython_kernels.maths.linear cimport add_scaled, dot
-from cython_kernels.tape.instruction cimport FORWARD, Instruction
+from cython_kernels.tape.instruction cimport FORWARD, Instruction, Operand
 
 
 cdef inline void recur(
@@ -37,38 +37,97 @@ cdef inline void recur(
         out[t * step] = carried
 
 
-cdef double scan_kernel(Instruction* instruction) noexcept nogil:
-    """out[t] = a[t] * out[t - 1] + b[t]. It starts afresh where a[t] is 0. The scratch holds a row."""
-    cdef Py_ssize_t row, t, start, last, size = instruction.size
-    cdef bint varies = instruction.a.is_vector
-    cdef double constant_gain = instruction.a.value[0]
-    cdef const double* gain = instruction.a.value
-    cdef double* out = instruction.out.value
-    cdef double* adjoint = instruction.out.adjoint
+cdef inline void run_row(
+    double* out, Operand* gain, Py_ssize_t start, const double* shock, Py_ssize_t size, bint is_backwards
+) noexcept nogil:
+    cdef double constant_gain = gain.value[0]
+    if is_backwards and gain.is_vector:
+        recur(out + size - 1, gain.value + start + size, -1, shock + size - 1, -1, size)
+    elif is_backwards:
+        recur(out + size - 1, &constant_gain, 0, shock + size - 1, -1, size)
+    elif gain.is_vector:
+        recur(out, gain.value + start, 1, shock, 1, size)
+    else:
+        recur(out, &constant_gain, 0, shock, 1, size)
+
+
+cdef inline double scan(Instruction* instruction, bint is_backwards) noexcept nogil:
+    """The scratch holds a row."""
+    cdef Py_ssize_t row, t, start, size = instruction.size
     cdef double* pulled = instruction.scratch
+    cdef double* out
+    cdef double* later
+    cdef double* earlier
     for row in range(instruction.shape[0]):
-        start, last = row * size, (row + 1) * size - 1
+        start = row * size
+        out = instruction.out.value + start
         if instruction.mode == FORWARD:
-            if varies:
-                recur(out + start, gain + start, 1, instruction.b.value + start, 1, size)
-            else:
-                recur(out + start, &constant_gain, 0, instruction.b.value + start, 1, size)
+            run_row(out, &instruction.a, start, instruction.b.value + start, size, is_backwards)
             continue
-        if varies:
-            recur(pulled + size - 1, gain + last + 1, -1, adjoint + last, -1, size)
-        else:
-            recur(pulled + size - 1, &constant_gain, 0, adjoint + last, -1, size)
-        memset(adjoint + start, 0, size * sizeof(double))
+        run_row(pulled, &instruction.a, start, instruction.out.adjoint + start, size, not is_backwards)
+        memset(instruction.out.adjoint + start, 0, size * sizeof(double))
         if instruction.b.adjoint != NULL:
             add_scaled(instruction.b.adjoint + start, 1, pulled, size)
         if instruction.a.adjoint == NULL:
             continue
-        if varies:
+        later, earlier = out if is_backwards else pulled, pulled if is_backwards else out
+        if instruction.a.is_vector:
             for t in range(1, size):
-                instruction.a.adjoint[start + t] += pulled[t] * out[start + t - 1]
+                instruction.a.adjoint[start + t] += later[t] * earlier[t - 1]
         else:
-            instruction.a.adjoint[0] += dot(pulled + 1, out + start, size - 1)
+            instruction.a.adjoint[0] += dot(later + 1, earlier, size - 1)
     return 0
 
 
-KERNELS = {"scan": <size_t>scan_kernel}
+cdef double scan_kernel(Instruction* instruction) noexcept nogil:
+    """out[t] = a[t] * out[t - 1] + b[t]. It starts afresh where a[t] is 0."""
+    return scan(instruction, False)
+
+
+cdef double scan_back_kernel(Instruction* instruction) noexcept nogil:
+    """out[t] = a[t + 1] * out[t + 1] + b[t]."""
+    return scan(instruction, True)
+
+
+cdef double shrinkage_kernel(Instruction* instruction) noexcept nogil:
+    """out[t] = 1 / (1 + b[t] J[t]), where J[t] = c[t] + a J[t + 1] out[t + 1] for a scalar a.
+
+    The scratch keeps every J for the reverse pass.
+    """
+    cdef Py_ssize_t row, t, size = instruction.size
+    cdef Py_ssize_t b_step = instruction.b.is_vector, c_step = instruction.c.is_vector
+    cdef double a = instruction.a.value[0], passed, pull, square, to_a = 0
+    cdef const double* b = instruction.b.value
+    cdef double* out = instruction.out.value
+    cdef double* information = instruction.scratch
+    for row in range(instruction.shape[0]):
+        passed = 0
+        if instruction.mode == FORWARD:
+            for t in range((row + 1) * size - 1, row * size - 1, -1):
+                information[t] = instruction.c.value[t * c_step] + passed
+                out[t] = 1 + b[t * b_step] * information[t]
+                passed = a * information[t] / out[t]
+                out[t] = 1 / out[t]
+            continue
+        # Now `passed` is the adjoint of the J before.
+        for t in range(row * size, (row + 1) * size):
+            pull, square = instruction.out.adjoint[t], out[t] * out[t]
+            instruction.out.adjoint[t] = 0
+            to_a += passed * (information[t] * out[t])
+            if instruction.b.adjoint != NULL:
+                instruction.b.adjoint[t * b_step] -= (
+                    information[t] * square * (pull + information[t] * a * passed)
+                )
+            passed = (square * a) * passed - square * b[t * b_step] * pull
+            if instruction.c.adjoint != NULL:
+                instruction.c.adjoint[t * c_step] += passed
+    if instruction.mode != FORWARD and instruction.a.adjoint != NULL:
+        instruction.a.adjoint[0] += to_a
+    return 0
+
+
+KERNELS = {
+    "scan": <size_t>scan_kernel,
+    "scan_back": <size_t>scan_back_kernel,
+    "shrinkage": <size_t>shrinkage_kernel,
+}

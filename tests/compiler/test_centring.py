@@ -58,6 +58,54 @@ def test_a_walk_under_its_own_normal_data_is_standard_at_any_scale():
     assert_allclose(Tape(moved.program).evaluate(points)[1][:, 1:], -points[:, 1:], atol=1e-7)
 
 
+GAIN = "@ k ~ Uniform(-1, 1); "
+# Each with the series that the data sees.
+RECURSIONS = [
+    (GAIN + "e[12] ~ Normal(0, 1)", "m + recur(k, s * e[1:], s * e[0] / sqrt(1 - k ** 2))"),
+    (GAIN + "e[12] ~ Normal(0, 1)", "x - s * recur(k, e[1:], e[0])"),
+    (GAIN + "e[11] ~ Normal(0, s)", "recur(k, m + e * exp(x[1:]), v[0])"),
+    (GAIN + "e[12] ~ Normal(0, 1)", "(m + cumsum(s * e)) * 2"),
+]
+
+
+@pytest.mark.parametrize(("effect", "series"), RECURSIONS)
+def test_centring_the_shocks_of_a_series_is_a_change_of_variables(effect, series):
+    assert posterior_of(effect, series).hierarchies["e"].gain
+    assert_is_a_change_of_variables(effect, series, [0, 0.4, 9, 2], [0.5])
+
+
+@pytest.mark.parametrize(("effect", "series"), RECURSIONS)
+def test_the_pilot_makes_the_shocks_of_a_series_with_normal_data_standard(effect, series):
+    written = wb.Model(f"{effect.replace('@', SCALES)}; y ~ Normal({series}, 0.1 * exp(x))", DATA).posterior
+    generator = np.random.default_rng(8)
+    moved = recentre(Stage(written, np.full((1, written.size), 0.1)), generator).posterior
+    points, block = generator.normal(size=(20, moved.size)), moved.blocks["e"]
+    assert_allclose(Tape(moved.program).evaluate(points)[1][:, block], -points[:, block], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        "recur(k, e[1:], e[0]) + e",
+        "recur(k, e[1:] * e[:-1], 0)",
+        "recur(k, e[:-1], e[11])",
+        "recur(k * tanh(e[0]), e[1:], 0)",
+        "recur(k * tanh(x[1:]), e[1:], e[0])",
+        "recur(k, e[1:] * h[1:], e[0])",
+        "cumsum(recur(k, e[1:], e[0]))",
+    ],
+)
+def test_shocks_that_are_not_the_steps_of_one_series_seen_row_by_row_are_left_as_written(series):
+    assert "e" not in posterior_of(GAIN + "e[12] ~ Normal(0, 1)", series).hierarchies
+
+
+def test_only_a_scalar_that_does_nothing_but_shift_a_series_follows_its_persistence():
+    effect, series = GAIN + "e[12] ~ Normal(0, 1)", "recur(k, s * e[1:], e[0])"
+    assert posterior_of(effect, f"m + {series}").hierarchies["m"].multiplier
+    for mean in (f"m * x + {series}", f"tanh(m + {series}) + m"):
+        assert "m" not in posterior_of(effect, mean).hierarchies
+
+
 A = "k[3] ~ Normal(1, 1); "
 # Each with its multiplier.
 MULTIPLIED = [
@@ -156,7 +204,7 @@ def test_wholly_centred_coordinates_are_the_effects_themselves(effect):
     [
         ("@ e[3] ~ Normal(m, 1)", "e[g]"),
         ("@ e[3] ~ Normal(m, s, lower=0)", "e[g]"),
-        ("@ e[12] ~ Normal(0, 1)", "cumsum(s * e)"),
+        ("@ e[12] ~ Normal(0, 1)", "cumsum(cumsum(s * e))"),
         ("@ e[3] ~ Normal(0, 1)", "(s * e)[g] + tanh(e)[g]"),
     ],
 )

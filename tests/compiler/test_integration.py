@@ -52,6 +52,11 @@ KERNEL = "K = t ** 2 * exp(-D / r) + 0.01 * eye(G); "
 MODELS = {
     "known errors": (CENTRED + "effect ~ Normal(a, error)", "a"),
     "non-centred": ("z[G] ~ Normal(0, 1); a = m + t * z; effect ~ Normal(a, sqrt(error ** 2 + s))", "z"),
+    "a stationary series": ("k ~ Uniform(-1, 1); e[G] ~ Normal(0, 1);"
+                            "a = m + recur(k, t * e[1:], t * e[0] / sqrt(1 - k ** 2));"
+                            "gappy ~ Normal(a[g] + b[0] * x, s)", "e"),
+    "a series from a start": ("e[G - 1] ~ Normal(0, t); a = recur(tanh(b[0]), b[1] + e * error[1:], m);"
+                              "effect ~ Normal(r * a, s); y ~ Normal(a[g], w)", "e"),
     "few groups": ("v ~ Normal(0, 50); a[4] ~ Normal(v, t); y ~ Normal(a[h] + b[0] * x, s)", "v a"),
     "few groups, narrow prior": ("v ~ Normal(0, 0.01); a[4] ~ Normal(v, t); y ~ Normal(a[h], s)", "a"),
     "intercepts": (CENTRED + "y ~ Normal(a[g], s)", "a"),

@@ -10,7 +10,7 @@ from workbench.compiler.lowering import lower_density
 from workbench.compiler.summands import collect
 from workbench.language import arrays
 from workbench.language.folding import ELEMENTWISE
-from workbench.language.nodes import Node, apply, constant
+from workbench.language.nodes import Node, apply, constant, make
 
 REAL, POSITIVE, UNIT, WHOLE = (-3, 3), (0.2, 4), (0.05, 0.95), "whole"
 
@@ -223,6 +223,24 @@ def scanned(gain, shock):
     return result
 
 
+def scanned_back(gain, shock):
+    gains = np.roll(np.broadcast_to(gain, shock.shape)[..., ::-1], 1, axis=-1)
+    return scanned(gains, shock[..., ::-1])[..., ::-1]
+
+
+def shrinkage(gain, sigma, root):
+    return make("shrinkage", (gain * gain, sigma * sigma, root * root), root.shape)
+
+
+def shrunk(gain, sigma, root):
+    """By the Cholesky factor of each walk's posterior precision, taken from its last element."""
+    sigma, size = np.broadcast_to(sigma, root.shape), root.shape[-1]
+    steps = (np.eye(size) - gain * np.eye(size, k=-1)) / sigma[..., None]
+    precision = steps.mT @ steps + np.eye(size) * root[..., None] ** 2
+    pivots = np.diagonal(np.linalg.cholesky(precision[..., ::-1, ::-1]), axis1=-2, axis2=-1)[..., ::-1]
+    return (sigma * pivots) ** -2
+
+
 def definite(a):
     return arrays.matmul(a, arrays.transpose(a)) + np.eye(a.shape[-1])
 
@@ -239,6 +257,11 @@ ARRAY_OPERATIONS = {
     "logsumexp": (lambda x: arrays.reduce("logsumexp", x), lambda x: special.logsumexp(x, -1), (3, 11)),
     "scan": (arrays.scan, scanned, (2, 9), (2, 9)),
     "scan with one gain": (arrays.scan, scanned, (), (2, 9)),
+    **{
+        f"scan back {gain}": (lambda a, b: make("scan_back", (a, b), b.shape), scanned_back, gain, (2, 9))
+        for gain in [(), (2, 9)]
+    },
+    **{f"shrinkage {sigma}": (shrinkage, shrunk, (), sigma, (2, 9)) for sigma in [(), (2, 9)]},
     "data times vector": (lambda b: arrays.matmul(constant(MATRIX), b), lambda b: MATRIX @ b, (5,)),
     "matrix times vector": (arrays.matmul, np.matmul, (4, 11), (11,)),
     "matmul": (arrays.matmul, np.matmul, (2, 3, 5), (5, 37)),

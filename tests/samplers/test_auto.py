@@ -1,11 +1,12 @@
 """`auto` under default settings, on posteriors that are hard for NUTS, and what it says that it did."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pytest
 from arviz_stats.base import array_stats
-from scipy import integrate, stats
+from scipy import integrate, signal, stats
 from threadpoolctl import threadpool_limits
 
 import workbench as wb
@@ -266,3 +267,21 @@ def test_the_threads_that_blas_has_change_neither_the_draws_of_a_seed_nor_its_es
             tree = wb.sample(model, chains=1, draws=10, warmup=20, seed=1, diagnose=False)
             found.append([tree.posterior["b"], wb.fit(model, restarts=1, seed=1, diagnose=False).values["b"]])
     np.testing.assert_equal(*([np.asarray(each) for each in own] for own in found))
+
+
+@pytest.mark.parametrize("level", [0, 4])
+def test_a_hidden_autoregression_under_counts_takes_few_steps_and_agrees_with_the_model_as_written(level):
+    rng = np.random.default_rng(0)
+    counts = rng.poisson(np.exp(level + signal.lfilter([0.4], [1, -0.7], rng.normal(size=30))))
+    text = "m ~ Normal(2, 2); k ~ Uniform(-0.9, 0.9); s ~ LogNormal(-1, 0.3); e[30] ~ Normal(0, 1); "
+    text += "y ~ Poisson(exp(m + recur(k, s * e[1:], s * e[0] / sqrt(1 - k ** 2))))"
+    ours, plain = (
+        wb.sample(text, {"y": counts}, seed=1, cores=1, draws=2000, diagnose=False, **keys)
+        for keys in ({}, {"sampler": "nuts", "rewrites": False})
+    )
+    assert "`e` partly centred" in ours.attrs["rewrites"]
+    assert ours["sample_stats"]["n_steps"].mean() < 5
+    for name, power in product("mkse", (1, 2)):
+        batches = [tree.posterior[name].values.reshape(40, 200, -1) ** power for tree in (ours, plain)]
+        means, errors = zip(*((x.mean((0, 1)), x.mean(1).var(0) / 40) for x in batches), strict=True)
+        assert (abs(means[0] - means[1]) < 5 * np.sqrt(sum(errors))).all()

@@ -18,6 +18,7 @@ from workbench.compiler.rewrites.hierarchies import Hierarchy, find_hierarchies
 from workbench.compiler.rewrites.multipliers import with_multipliers
 from workbench.compiler.rewrites.noncentre import Centring, partly_centred
 from workbench.compiler.rewrites.pipeline import rewrite
+from workbench.compiler.rewrites.recursions import with_recursions
 from workbench.compiler.rewrites.share import share
 from workbench.compiler.rewrites.trials import fuse_trials
 from workbench.compiler.summands import collect
@@ -137,7 +138,8 @@ class Posterior:
     def hierarchies(self) -> dict[str, Hierarchy]:
         """The variables that may be given a centring."""
         terms = self.graph.terms
-        return with_multipliers(find_hierarchies(self.variables, terms), self.variables, terms)
+        found = with_recursions(find_hierarchies(self.variables, terms), self.variables, terms)
+        return with_multipliers(found, self.variables, terms)
 
     def _in_order(self) -> list[Variable]:
         """Each after those that its transform reads. The scale of a standard effect may be declared later."""

@@ -268,7 +268,8 @@ class Layout:
             "matmul": (prod(shape[:-2]), *node.args[0].shape[-2:]),
             "solve": (prod(shape[:-2]), *shape[-2:-1]),
         }.get(node.op, (prod(shape[:-1]),))
-        scratch = self._reserve(shape[-1]) if node.op == "scan" else 0
+        kept = {"scan": shape[-1], "scan_back": shape[-1], "shrinkage": node.size}.get(node.op)
+        scratch = self._reserve(kept) if kept else 0
         return [Instruction(node.op, Mode.FORWARD, shape[-1], [out, *args], rows, scratch=scratch)]
 
     def _gather(self, node: Node, out: Operand) -> list[Instruction]:

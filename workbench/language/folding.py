@@ -43,6 +43,13 @@ def _comparison(holds: Callable[[Array, Array], Array], a: Array, b: Array) -> A
     return np.where(np.isnan(a) | np.isnan(b), np.nan, holds(a, b))
 
 
+def _along_rows(kernel: str, *arrays: Array) -> Array:
+    """The result has the shape of the last array."""
+    shape = arrays[-1].shape
+    scratch = prod(shape) if kernel == "shrinkage" else 0
+    return _run(kernel, arrays, shape, shape[-1], (prod(shape[:-1]),), scratch)
+
+
 def _scan(gain: Array, shock: Array) -> Array:
     """A gain of 0 starts a new sequence, which a missing value in the one before must not reach."""
     gaps = np.isnan(shock) | (np.isnan(gain) & (np.arange(shock.shape[-1]) > 0))
@@ -52,7 +59,7 @@ def _scan(gain: Array, shock: Array) -> Array:
         start = np.maximum.accumulate(np.where(gain == 0, steps, 0), -1)
         known = _scan(np.where(np.isnan(gain), 0, gain), np.where(np.isnan(shock), 0, shock))
         return np.where(latest >= start, np.nan, known)
-    return _run("scan", [gain, shock], shock.shape, shock.shape[-1], (prod(shock.shape[:-1]),))
+    return _along_rows("scan", gain, shock)
 
 
 def _cholesky(matrix: Array) -> Array:
@@ -119,6 +126,8 @@ MEANINGS: dict[str, Callable[..., Array]] = {
     "mv_normal": _mv_normal,
     "matmul": np.matmul,
     "scan": _scan,
+    "scan_back": partial(_along_rows, "scan_back"),
+    "shrinkage": partial(_along_rows, "shrinkage"),
     "cholesky": _cholesky,
     "solve": _solve,
 }

@@ -89,7 +89,7 @@ class Blocks:
             read = [bound for bound in variable.law.bounds if bound is not None]
             if variable in self.effects:
                 hierarchy = joint.hierarchies[variable.name]
-                read += [*variable.law.nodes, hierarchy.location, hierarchy.factor]
+                read += [*variable.law.nodes, hierarchy.location, *hierarchy.spreads]
             inputs = variables_in(read)
             found += [other for other in joint.variables if other.node in inputs and other not in found]
         return found

@@ -42,7 +42,7 @@ def _effects(posterior: Posterior) -> dict[Variable, Hierarchy]:
 
 def hierarchical_effects(posterior: Posterior) -> list[Variable]:
     effects = _effects(posterior).items()
-    return [v for v, each in effects if varies(each.factor) or v.law.distribution is RANDOM_WALK]
+    return [v for v, each in effects if varies(each.factor) or each.gain or v.law.distribution is RANDOM_WALK]
 
 
 def may_have_a_neck(posterior: Posterior) -> bool:
@@ -65,14 +65,16 @@ def recentre(
         return stage
     tape = Watched(Tape(posterior.program), stage.check)
     # With their scales held, effects have a true mode. A short pilot could not find the way there by itself.
-    scales = variables_in([posterior.hierarchies[effect.name].factor for effect in (*multiplied, *others)])
+    scales = variables_in([x for v in (*multiplied, *others) for x in posterior.hierarchies[v.name].spreads])
     places = np.arange(posterior.size)
     held = [i for v in posterior.variables if v.node in scales for i in places[posterior.blocks[v.name]]]
     stage = replace(stage, starts=ascend(tape, stage.starts, ASCENT_STEPS, held))
     points = _pilot(posterior, tape, stage.starts[0], generator)
     stage = replace(stage, evaluations=stage.evaluations + tape.evaluations)
-    # The data says less of a multiplier once its effects move with it, so it is measured after them.
-    for effects in filter(None, (multiplied, others)):
+    # The data says less of a level once its series moves with it, and less of a multiplier once its effects
+    # do, so each is measured after those.
+    series = [v for v in others if posterior.hierarchies[v.name].gain]
+    for effects in filter(None, (series, multiplied, [v for v in others if v not in series])):
         probe = Probe(stage.posterior, _carried(points, posterior, stage.posterior), generator, stage.check)
         found = {v.name: each for v in effects if (each := probe.centring(v, effects is multiplied))}
         stage = _moved(replace(stage, evaluations=stage.evaluations + probe.tape.evaluations), found)

@@ -9,17 +9,18 @@ from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
 from workbench.compiler.rewrites.hierarchies import LONGEST_VECTOR, Hierarchy
 from workbench.compiler.rewrites.noncentre import Centring, levelled
+from workbench.language import arrays
 from workbench.language.distributions.joint import RANDOM_WALK
 from workbench.language.folding import Array
 from workbench.language.graph import Variable
-from workbench.language.nodes import Node
+from workbench.language.nodes import Node, constant
 
 WEAK_DATA, STRONG_DATA = 0.3, 10
 """The data's precision over the prior's. Below and above these, the plain forms do as well and cost less."""
 NECK_EVIDENCE = 30
 """The expected log likelihood ratio against a scale of 0 above which no chain will visit the neck."""
-CEILING = 1.5
-"""Of a multiplier, over its usual size."""
+CEILINGS = (1.5, 0.5, 0.15)
+"""Of a multiplier, over its usual size. A lower one is taken only if it fits the curvature twice as well."""
 NUDGE = 1e-4
 """The finite difference, in units of the effect's scale."""
 
@@ -47,24 +48,24 @@ class Probe:
         sigma = np.diagonal(factor, axis1=-2, axis2=-1)
         if effect.law.distribution is RANDOM_WALK:
             return self._walk(block, *(each.reshape(-1, *effect.node.shape) for each in (location, sigma)))
+        if hierarchy.gain:
+            return self._recursion(effect, hierarchy.gain, location[..., 0], sigma[..., 0])
         if hierarchy.has_local_scales:
             return self._one_by_one(block, location[..., 0], sigma[..., 0], hierarchy.is_standard)
         x, slope, curvature = self._derivatives(block, hierarchy, location, factor)
         measured = np.array([x, sigma, slope, curvature])
         if follows_multiplier and hierarchy.multiplier:
-            ceilings = self._ceilings(hierarchy.multiplier) if hierarchy.is_offset else None
-            k = posterior.function([levelled(hierarchy.multiplier, ceilings)]).flat(points)
-            return Centring(*_multiplied(k, *measured[..., 0]), ceilings)
+            k = posterior.function([hierarchy.multiplier]).flat(points)
+            ceilings = _ceilings(k, sigma[..., 0], curvature[..., 0]) if hierarchy.is_offset else None
+            return Centring(
+                *_multiplied(levelled(constant(k), ceilings).numbers, *measured[..., 0]), ceilings
+            )
         slots = [_fitted(*measured[..., slot]) for slot in range(hierarchy.length)]
         precisions, pulls = hierarchy.flat(np.moveaxis(np.array(slots), 0, -1))
         if hierarchy.length > LONGEST_VECTOR:
             precisions = np.full_like(precisions, np.inf if np.isinf(precisions).all() else 0)
         is_as_written = not precisions.any() if hierarchy.is_standard else np.isinf(precisions).all()
         return None if is_as_written else Centring(precisions, pulls)
-
-    def _ceilings(self, multiplier: Node) -> Array:
-        usual = np.median(abs(self._posterior.function([multiplier]).flat(self._points)), axis=0)
-        return np.where(usual > 0, CEILING * usual, np.inf)
 
     def _derivatives(
         self, block: slice, hierarchy: Hierarchy, location: Array, factor: Array
@@ -92,18 +93,53 @@ class Probe:
             tension = (np.diff(x, prepend=0) - mu) / sigma**2
             return np.asarray(slopes - np.diff(tension, append=0))
 
-        points, least = self._points, sigma.min(axis=-1, keepdims=True)
-        moves, moved = NUDGE * least * self._generator.choice([-1.0, 1.0], mu.shape), points.copy()
-        moved[:, block] += moves.reshape(len(points), -1)
-        slopes, later = (
-            pull_of_data(points, self._gradients),
-            pull_of_data(moved, self.tape.evaluate(moved)[1]),
-        )
+        least = sigma.min(axis=-1, keepdims=True)
+        x = self._points[:, block].reshape(mu.shape)
+        found = self._series(block, x, least, pull_of_data, lambda moves: moves)
+        return None if _is_pinned(found.precisions * least.min(axis=0) ** 2) else found
+
+    def _recursion(self, shocks: Variable, gain: Node, location: Array, sigma: Array) -> Centring | None:
+        """None if the shocks are standard, and the data says little even of their slowest swings."""
+        posterior, spread = self._posterior, arrays.broadcast_to(shocks.law.arguments[-1], shocks.node.shape)
+        block, hierarchy = posterior.blocks[shocks.name], posterior.hierarchies[shocks.name]
+        series = arrays.scan(gain, shocks.node / spread * arrays.reshape(hierarchy.factor, spread.shape))
+        gains, spreads, x = posterior.function([arrays.reshape(gain, (1,)), spread, series])(self._points)
+
+        def pull_of_data(positions: Array, gradients: Array) -> Array:
+            on_steps = (gradients[:, block] * spreads + positions[:, block] / spreads) / sigma
+            return np.asarray(on_steps - gains * np.pad(on_steps[:, 1:], [(0, 0), (0, 1)]))
+
+        def as_shocks(moves: Array) -> Array:
+            return np.asarray((moves - gains * np.pad(moves[:, :-1], [(0, 0), (1, 0)])) / sigma * spreads)
+
+        least = abs(sigma).min(axis=-1, keepdims=True)
+        found = self._series(block, location + x, least, pull_of_data, as_shocks)
+        memory = np.minimum(1 / abs(1 - abs(gains)), x.shape[1])
+        is_weak = found.precisions.mean() * ((least * memory) ** 2).max() < WEAK_DATA
+        return None if is_weak and hierarchy.is_standard else found
+
+    def _series(
+        self,
+        block: slice,
+        x: Array,
+        scale: Array,
+        pull_of_data: Callable[[Array, Array], Array],
+        in_block: Callable[[Array], Array],
+    ) -> Centring:
+        """For a series `x` at each point. `pull_of_data` takes positions and their gradients to the data's
+        slope in the series, and `in_block` takes moves of the series to those of the position.
+        """
+        moves, moved = NUDGE * scale * self._generator.choice([-1.0, 1.0], x.shape), self._points.copy()
+        moved[:, block] += in_block(moves).reshape(len(moved), -1)
+        slopes = pull_of_data(self._points, self._gradients)
+        later = pull_of_data(moved, self.tape.evaluate(moved)[1])
         precisions = np.maximum(((slopes - later) / moves).mean(axis=0), 0)
-        pulls = (slopes + precisions * points[:, block].reshape(mu.shape)).mean(axis=0)
-        if not np.isfinite(pulls).all():
-            return Centring(np.zeros_like(pulls), np.zeros_like(pulls))
-        return None if _is_pinned(precisions * least.min(axis=0) ** 2) else Centring(precisions, pulls)
+        pulls = (slopes + precisions * x).mean(axis=0)
+        return (
+            Centring(precisions, pulls)
+            if np.isfinite(pulls).all()
+            else Centring(*np.zeros((2, *pulls.shape)))
+        )
 
     def _one_by_one(self, block: slice, mu: Array, sigma: Array, is_standard: bool) -> Centring:
         """Each element is moved alone, since the others' scales may be so large as to drown its curvature."""
@@ -142,6 +178,14 @@ def _fitted(x: Array, sigma: Array, slope: Array, curvature: Array) -> tuple[Arr
     if _is_pinned(low):
         return np.full_like(pulls, np.inf), np.zeros_like(pulls)
     return precisions, pulls
+
+
+def _ceilings(k: Array, sigma: Array, curvature: Array) -> Array:
+    usual = np.median(abs(k), axis=0)
+    options = [np.where(usual > 0, share * usual, np.inf) for share in CEILINGS]
+    variances = ((levelled(constant(k), each).numbers * sigma) ** 2 for each in options)
+    errors = np.array([((curvature - _precisions(curvature, v) * v) ** 2).sum() for v in variances])
+    return options[int(np.argmax(errors <= 2 * errors.min()))]
 
 
 def _multiplied(

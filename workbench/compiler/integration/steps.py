@@ -9,8 +9,10 @@ from workbench.compiler.integration.dense import by_covariance, by_precision, by
 from workbench.compiler.integration.grouped import by_projection, by_totals
 from workbench.compiler.integration.grouping import Grouping, find_grouping
 from workbench.compiler.integration.system import Integral, Rows, System, linear_system
-from workbench.compiler.integration.walks import by_halving
+from workbench.compiler.integration.walks import by_filtering
 from workbench.compiler.rewrites.noncentre import from_standard
+from workbench.compiler.rewrites.recursions import Recursion, find_recursions
+from workbench.compiler.rewrites.walks import ONE, prior_mean, standard_steps
 from workbench.language import arrays
 from workbench.language.distributions.joint import RANDOM_WALK
 from workbench.language.distributions.real import LOG_ROOT_TWO_PI
@@ -83,9 +85,11 @@ def _as_rows(term: Term) -> tuple[Rows, Node]:
 
 
 def _from_standard(effects: Sequence[Variable], standard: Node) -> dict[Variable, Node]:
-    """Each effect as a function of its part of a standard Normal vector. A walk is its part itself."""
+    """Each effect as a function of its part of a standard Normal vector. That of a walk is its distance
+    from its prior mean.
+    """
     parts = zip(effects, arrays.side_by_side(standard, (v.node.shape for v in effects)), strict=True)
-    return {effect: z if _is_walk(effect) else from_standard(effect.law, z) for effect, z in parts}
+    return {v: z + prior_mean(v.law) if _is_walk(v) else from_standard(v.law, z) for v, z in parts}
 
 
 class Step:
@@ -99,6 +103,7 @@ class Step:
         open_terms: Sequence[Term],
     ) -> None:
         self._marginal = marginal
+        self._recursions = find_recursions(terms)
         written = [node for term in terms for node in term.nodes]
         terms = [term for term in terms if term not in marginal.absorbed]
         self._priors = {term.value: term for term in terms if term.role is Role.PRIOR and term in open_terms}
@@ -140,9 +145,16 @@ class Step:
         terms = [term for term, used in self._likelihoods.items() if used & nodes]
         return terms, [rows for rows, used in self._rows.items() if used & nodes]
 
-    def _system(self, effects: Sequence[Variable], shrinks: bool = False) -> System | None:
+    def _system(
+        self, effects: Sequence[Variable], shrinks: bool = False, recursion: Recursion | None = None
+    ) -> System | None:
+        """With the `recursion` of some shocks, it is in the distances of their series from its prior mean."""
         standard = Node("variable", (), (sum(effect.node.size for effect in effects),))
-        substitute = Substitution({v.node: value for v, value in _from_standard(effects, standard).items()})
+        substitute = Substitution(
+            {recursion.series: recursion.series_at(standard)}
+            if recursion
+            else {v.node: value for v, value in _from_standard(effects, standard).items()}
+        )
         terms, earlier = self._reached(effects)
         all_rows = [*(_as_rows(term)[0] for term in terms), *earlier]
         if shrinks:
@@ -171,10 +183,15 @@ class Step:
             return by_totals(small, found)
         return by_totals(system, grouping)
 
-    def _by_halving(self, walk: Variable, system: System) -> Integral | None:
-        small = self._system([walk], shrinks=True)
-        fewer = by_halving(small, walk.law, walk.node.shape) if small and small.rows < system.rows else None
-        return fewer or by_halving(system, walk.law, walk.node.shape)
+    def _by_filtering(self, effect: Variable, recursion: Recursion | None = None) -> Integral | None:
+        """For a walk, or for the shocks of a recursion. Fewer rows are tried first."""
+        sigma, gain = (recursion.sigma, recursion.gain) if recursion else (effect.law.arguments[-1], ONE)
+        small, system = (self._system([effect], shrinks, recursion) for shrinks in (True, False))
+        systems = [small, system] if small and system and small.rows < system.rows else [system]
+        integrals = (by_filtering(each, sigma, gain, effect.node.shape) for each in systems if each)
+        if (integral := next(filter(None, integrals), None)) is None or recursion is None:
+            return integral
+        return replace(integral, draw=standard_steps(integral.draw, sigma, gain))
 
     def _with_processes(self, first: Variable, integral: Integral) -> tuple[list[Variable], Integral]:
         effects = [first]
@@ -204,22 +221,28 @@ class Step:
             worth=integral.worth,
         )
 
+    def _options_for(self, first: Variable) -> Iterator[Marginal]:
+        """For an effect that is not a walk."""
+        if (system := self._system([first])) is None:
+            return
+        if (grouping := find_grouping(system)) is not None and grouping.groups.count > 1:
+            effects, system, grouping = self._with_companions(first, system, grouping)
+            yield self._after(
+                effects, by_projection(system, grouping) or self._by_totals(effects, system, grouping)
+            )
+        elif (integral := by_covariance(system)) is not None:
+            yield self._after(*self._with_processes(first, integral))
+        elif (integral := by_rotation(system) or by_precision(system)) is not None:
+            yield self._after([first], integral)
+
     def options(self) -> Iterator[Marginal]:
         """The marginals that one more step can give, those that integrate the largest effect first."""
         for first in self._leaders:
-            if (system := self._system([first])) is None:
-                continue
-            if _is_walk(first):
-                if (integral := self._by_halving(first, system)) is not None:
-                    yield self._after([first], integral)
-            elif (grouping := find_grouping(system)) is not None and grouping.groups.count > 1:
-                effects, system, grouping = self._with_companions(first, system, grouping)
-                yield self._after(
-                    effects, by_projection(system, grouping) or self._by_totals(effects, system, grouping)
-                )
-            elif (integral := by_covariance(system)) is not None:
-                yield self._after(*self._with_processes(first, integral))
-            elif (integral := by_rotation(system) or by_precision(system)) is not None:
+            if not _is_walk(first):
+                yield from self._options_for(first)
+            # Rows that an earlier step made need not hold the series as it was written.
+            recursion = None if self._reached([first])[1] else self._recursions.get(first.node)
+            if (recursion or _is_walk(first)) and (integral := self._by_filtering(first, recursion)):
                 yield self._after([first], integral)
         for mean in filter(self._is_vague_mean, self._candidates):
             system = self._system([mean])

@@ -5,11 +5,9 @@ import numpy as np
 from workbench.compiler.integration.grouped import vector
 from workbench.compiler.integration.system import Integral, Rows, System, noisy
 from workbench.compiler.rewrites.products import as_node, separate
-from workbench.compiler.rewrites.walks import ConditionalWalk
+from workbench.compiler.rewrites.walks import ConditionalWalk, standard_steps
 from workbench.language import arrays
 from workbench.language.folding import Array, Shape
-from workbench.language.identities import log
-from workbench.language.laws import Law
 from workbench.language.nodes import Node, constant
 
 
@@ -28,8 +26,8 @@ def _elements_seen(system: System) -> Array | None:
     return seen.clip(min=0)
 
 
-def by_halving(system: System, law: Law, shape: Shape) -> Integral | None:
-    """The system is in the walk's own elements, and so is the draw.
+def by_filtering(system: System, sigma: Node, gain: Node, shape: Shape) -> Integral | None:
+    """The system is in the walk's distances from its prior mean, and so is the draw.
 
     The integral is the joint density at the conditional mean, over the root of the precision's determinant.
     """
@@ -45,13 +43,14 @@ def by_halving(system: System, law: Law, shape: Shape) -> Integral | None:
             return arrays.reshape(arrays.broadcast_to(x * common, seen.shape), shape)
         return arrays.reshape(arrays.scatter(x, constant(seen.astype(float)), system.size), shape) * common
 
-    walk = ConditionalWalk(law, totals(weights * slopes * slopes), totals(-(weights * slopes) * offset))
+    precisions, pulls = totals(weights * slopes * slopes), totals(-(weights * slopes) * offset)
+    walk = ConditionalWalk(constant(0.0), sigma, gain, precisions, pulls)
     # The joint density is level at its mode, so the gradient need not follow the mode as it moves.
-    mean, (mu, sigma) = Node("held", (walk.from_standard(None),), shape), law.arguments
+    mode = Node("held", (walk.from_standard(None),), shape)
     rows = [
-        Rows(offset + slopes * arrays.take(mean, seen), system.flat(system.variance)),
-        Rows((arrays.steps(mean) - mu) / sigma, constant(1.0)),
+        Rows(offset + slopes * arrays.take(mode, seen), system.flat(system.variance)),
+        Rows(standard_steps(mode, sigma, gain), constant(1.0)),
     ]
     draw = walk.from_standard(arrays.reshape(noisy(constant(0.0), system.size), shape))
     # To sample a walk well takes the same factorisation, so no cost is too high.
-    return Integral(rows, [walk.log_widths, arrays.broadcast_to(-log(sigma), shape)], draw, worth=np.inf)
+    return Integral(rows, [walk.log_widths], draw, worth=np.inf)

@@ -34,6 +34,9 @@ class Hierarchy:
     It `has_local_scales` if each effect is Normal with a scale parameter of its own, as in a horseshoe.
     With a `multiplier`, which is a scalar or (vectors,), the data sees each effect only times that. It
     `is_offset` if another parameter is added to it first.
+
+    With a scalar `gain` the effects are a series, in which each one's distance from its `location` also has
+    that share of the distance before. The variable holds the shocks.
     """
 
     cells: Array
@@ -43,19 +46,25 @@ class Hierarchy:
     has_local_scales: bool = False
     multiplier: Node | None = None
     is_offset: bool = False
+    gain: Node | None = None
 
     @property
     def length(self) -> int:
         return int(self.cells.shape[1])
 
     @property
+    def spreads(self) -> list[Node]:
+        """What sets how far the effects are from their location."""
+        return [self.factor, *([self.gain] if self.gain else [])]
+
+    @property
     def nodes(self) -> list[Node]:
-        return [self.location, self.factor, *([self.multiplier] if self.multiplier else [])]
+        return [self.location, *self.spreads, *([self.multiplier] if self.multiplier else [])]
 
     def map(self, change: Callable[[Node], Node]) -> "Hierarchy":
-        multiplier = self.multiplier and change(self.multiplier)
+        multiplier, gain = (node and change(node) for node in (self.multiplier, self.gain))
         return replace(
-            self, location=change(self.location), factor=change(self.factor), multiplier=multiplier
+            self, location=change(self.location), factor=change(self.factor), multiplier=multiplier, gain=gain
         )
 
     def flat(self, values: Array) -> Array:
@@ -125,12 +134,16 @@ def _effect_of(z: Node, roots: Sequence[Node]) -> Node | None:
         if not is_linear or any(other.size >= z.size for other in others):
             break
         effect = users[0]
-    is_rowwise = all(n.op in (*ELEMENTWISE, "take", "sum") for n in descendants(roots, effect) - {effect})
-    return effect if is_rowwise and effect is not z else None
+    return effect if effect is not z and is_rowwise(roots, effect) else None
 
 
-def _standard(z: Node, roots: Sequence[Node]) -> Hierarchy | None:
-    if (effect := _effect_of(z, roots)) is None or not (products := expand(effect, descendants([effect], z))):
+def is_rowwise(roots: Sequence[Node], effect: Node) -> bool:
+    return all(node.op in (*ELEMENTWISE, "take", "sum") for node in descendants(roots, effect) - {effect})
+
+
+def linear_in(effect: Node, z: Node) -> tuple[list[Product], list[tuple[Product, Array]]] | None:
+    """`effect` as an offset, plus slopes that each multiply the given element of `z` in each row."""
+    if not (products := expand(effect, descendants([effect], z))):
         return None
     offset: list[Product] = []
     slopes: list[tuple[Product, Array]] = []
@@ -141,7 +154,16 @@ def _standard(z: Node, roots: Sequence[Node]) -> Hierarchy | None:
             continue
         if product.width > LONGEST_VECTOR:
             return None
-        slopes += zip(others.split(), np.broadcast_to(elements[0], (z.size, product.width)).T, strict=True)
+        slopes += zip(
+            others.split(), np.broadcast_to(elements[0], (effect.size, product.width)).T, strict=True
+        )
+    return offset, slopes
+
+
+def _standard(z: Node, roots: Sequence[Node]) -> Hierarchy | None:
+    if (effect := _effect_of(z, roots)) is None or not (parts := linear_in(effect, z)):
+        return None
+    offset, slopes = parts
     if not any(slope.factors for slope, _ in slopes):
         return None
     everything = arrays.positions(z.shape)

@@ -22,7 +22,7 @@ import numpy as np
 
 from workbench.compiler.rewrites.hierarchies import LONGEST_VECTOR, Hierarchy, free_law
 from workbench.compiler.rewrites.products import compact
-from workbench.compiler.rewrites.walks import partly_centred_walk
+from workbench.compiler.rewrites.walks import ONE, ConditionalWalk, prior_mean
 from workbench.compiler.transforms import Constrained, Transform, transform_for
 from workbench.language import arrays
 from workbench.language.distributions import DISTRIBUTIONS
@@ -83,10 +83,22 @@ def _standardisation(mu: Node, sigma: Node, precisions: Array, pulls: Array) -> 
     return pull * width, width, log(precision) * -0.5
 
 
+def _as_walk(law: Law, shape: Shape, hierarchy: Hierarchy, centring: Centring) -> Transform:
+    """For a walk itself, or for the shocks of a series. P and b are then the data's on the series."""
+    data = constant(centring.precisions.reshape(shape)), constant(centring.pulls.reshape(shape))
+    gain, spread = hierarchy.gain, law.arguments[-1]
+    if gain is None:
+        mean = prior_mean(law)
+        return ConditionalWalk(mean, spread, ONE, *data).transform(lambda x, _: x + mean, lambda x: x - mean)
+    mean, sigma = _column(hierarchy.location, 0), _column(hierarchy.factor, 0, 0)
+    walk = ConditionalWalk(mean, sigma, gain, *data)
+    return walk.transform(lambda _, z: z * spread, lambda shocks: arrays.scan(gain, shocks / spread * sigma))
+
+
 def partly_centred(law: Law, shape: Shape, hierarchy: Hierarchy, centring: Centring) -> Transform:
     """In place of a Jacobian it gives the prior density of u, which cannot cancel when sigma is tiny."""
-    if law.distribution is RANDOM_WALK:
-        return partly_centred_walk(law, shape, centring.precisions, centring.pulls)
+    if law.distribution is RANDOM_WALK or hierarchy.gain:
+        return _as_walk(law, shape, hierarchy, centring)
     if law.distribution is ZERO_SUM_NORMAL:
         plane = transform_for(law, shape)
         return partly_centred(free_law(law), plane.shape, hierarchy, centring).then(plane)

@@ -1,113 +1,78 @@
 """A random walk given Normal data on each element, in time linear in its length.
 
-The data's log likelihood is b x - P x^2 / 2 for each element x. Every other element is then Normal given its
-two neighbours, and integrating those out leaves a walk of half the length (cyclic reduction). So a few
-operations on arrays, for each halving, factorise the whole tridiagonal precision. None of them subtracts.
+Each element is g times the one before plus a step of scale sigma, and the data's log likelihood is
+b x - P x^2 / 2 for each element x. A pass from the end gathers all that the data says of an element from
+there on, as a precision J and a pull h. None of its sums cancels:
+
+    J[t] = P[t] + g^2 d[t + 1] J[t + 1],   h[t] = b[t] + g d[t + 1] h[t + 1],   d = 1 / (1 + sigma^2 J).
+
+Given the one before, an element is then Normal with mean d (g x[t - 1] + sigma^2 h) and variance sigma^2 d.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 from workbench.compiler.transforms import Constrained, Transform
 from workbench.language import arrays
-from workbench.language.folding import Array, Shape
+from workbench.language.distributions import DISTRIBUTIONS
 from workbench.language.identities import log
 from workbench.language.laws import Law
-from workbench.language.nodes import Node, apply, constant, sqrt
+from workbench.language.nodes import Node, apply, constant, make, sqrt
+
+ONE = constant(1.0)
 
 
-def _every(x: Node, start: int, step: int = 2) -> Node:
-    return arrays.index(x, (..., slice(start, None, step)))
+def _lagged(x: Node) -> Node:
+    zero = arrays.broadcast_to(constant(0.0), (*x.shape[:-1], 1))
+    return arrays.concatenate([zero, arrays.index(x, (..., slice(-1)))]) if x.shape[-1] > 1 else zero
 
 
-def _of_length(x: Node, length: int) -> Node:
-    """Cut short, or with a zero after it."""
-    return arrays.index(x, (..., slice(length))) if x.shape[-1] >= length else arrays.concatenate([x, 0.0])
+def standard_steps(x: Node, sigma: Node, gain: Node) -> Node:
+    return (x - gain * _lagged(x)) / sigma
 
 
-@dataclass(frozen=True)
-class _Level:
-    """The even elements given the odd: their precision, and their mean as an offset and two weights."""
-
-    precision: Node
-    offset: Node
-    left: Node
-    right: Node
-
-    def mean(self, odd: Node) -> Node:
-        count = self.precision.shape[-1]
-        if not odd.size:
-            return self.offset
-        before = _of_length(arrays.concatenate([0.0, odd]), count)
-        return self.offset + self.left * before + self.right * _of_length(odd, count)
+def prior_mean(law: Law) -> Node:
+    """Of a `RandomWalk`."""
+    drift = law.arguments[0]
+    return constant(0.0) if drift.equals(0) else arrays.cumsum(drift)
 
 
 class ConditionalWalk:
-    """`precisions` and `pulls` are P and b, in the walk's shape."""
+    """The distance of a walk from its prior `mean`. `precisions` and `pulls` are P and b, in its shape."""
 
-    def __init__(self, law: Law, precisions: Node, pulls: Node) -> None:
-        mu, sigma = law.arguments
-        self._prior_mean = constant(0.0) if mu.equals(0) else arrays.cumsum(mu)
-        self._shape = precisions.shape
-        pulls = pulls if mu.equals(0) else pulls - precisions * self._prior_mean
-        # Each element's tie to the one before it. The first is tied to 0.
-        ties = arrays.broadcast_to(1 / apply("square", sigma), self._shape)
-        self._levels: list[_Level] = []
-        while ties.size:
-            own, pull, before = _every(precisions, 0), _every(pulls, 0), _every(ties, 0)
-            count, kept = own.shape[-1], ties.shape[-1] // 2
-            after = _of_length(_every(ties, 1), count) if kept else constant(0.0)
-            precision = own + before + after
-            variance = 1 / precision
-            left, right = before * variance, after * variance
-            self._levels.append(_Level(precision, pull * variance, left, right))
-            if not kept:
-                break
-            ties = _of_length(left * after, kept)
-            precisions, pulls = (
-                _every(whole, 1)
-                + _of_length(part * right, kept)
-                + _of_length(_every(part * left, 1, 1), kept)
-                for whole, part in ((precisions, own), (pulls, pull))
-            )
+    def __init__(self, mean: Node, sigma: Node, gain: Node, precisions: Node, pulls: Node) -> None:
+        shape, variance = precisions.shape, apply("square", sigma)
+        variance = variance if variance.size == 1 else arrays.broadcast_to(variance, shape)
+        self.sigma, self.gain = sigma, gain
+        self._shrinkage = make("shrinkage", (gain * gain, variance, precisions), shape)
+        self._gains = gain * self._shrinkage
+        pulls = pulls if mean.equals(0) else pulls - precisions * mean
+        self._shifts = variance * self._shrinkage * make("scan_back", (self._gains, pulls), shape)
 
     @property
     def log_widths(self) -> Node:
-        """They sum to the log of the root of the covariance's determinant."""
-        return -0.5 * log(arrays.join([level.precision for level in self._levels]))
+        """They sum to the log of the root of the covariance's determinant, over that of the prior's."""
+        return 0.5 * log(self._shrinkage)
 
     def from_standard(self, u: Node | None) -> Node:
         """A draw, if `u` is standard Normal in the walk's shape. Without `u`, the mean."""
-        x = arrays.index(arrays.broadcast_to(constant(0.0), self._shape), (..., slice(0)))
-        for depth, level in reversed(list(enumerate(self._levels))):
-            even = level.mean(x)
-            if u is not None:
-                even = even + _every(u, 2**depth - 1, 2 ** (depth + 1)) / sqrt(level.precision)
-            x = _interleaved(even, x)
-        return x + self._prior_mean
+        shifts = self._shifts if u is None else self._shifts + self.sigma * sqrt(self._shrinkage) * u
+        return arrays.scan(self._gains, shifts)
 
     def to_standard(self, x: Node) -> Node:
-        x, pieces = x - self._prior_mean, []
-        for level in self._levels:
-            even, x = _every(x, 0), _every(x, 1)
-            pieces.append((even - level.mean(x)) * sqrt(level.precision))
-        for piece in reversed(pieces):
-            x = _interleaved(piece, x)
-        return x
+        return (x - self._gains * _lagged(x) - self._shifts) / (self.sigma * sqrt(self._shrinkage))
 
+    def transform(
+        self, to_variable: Callable[[Node, Node], Node], from_variable: Callable[[Node], Node]
+    ) -> Transform:
+        """As `noncentre.partly_centred`. If P and b are right, u is standard Normal at every sigma.
 
-def _interleaved(even: Node, odd: Node) -> Node:
-    if not odd.size:
-        return even
-    steps = arrays.positions((even.shape[-1] + odd.shape[-1],))
-    return arrays.index(arrays.concatenate([even, odd]), (..., steps // 2 + steps % 2 * even.shape[-1]))
+        `to_variable` is given the distances and their standard steps, and `from_variable` gives distances.
+        """
 
+        def constrain(u: Node) -> Constrained:
+            x = self.from_standard(u)
+            z = standard_steps(x, self.sigma, self.gain)
+            prior = DISTRIBUTIONS["Normal"].log_density(z, constant(0.0), ONE)
+            return to_variable(x, z), [prior, self.log_widths]
 
-def partly_centred_walk(law: Law, shape: Shape, precisions: Array, pulls: Array) -> Transform:
-    """As `noncentre.partly_centred`. If P and b are right, u is standard Normal at every sigma."""
-    walk = ConditionalWalk(law, constant(precisions.reshape(shape)), constant(pulls.reshape(shape)))
-
-    def constrain(u: Node) -> Constrained:
-        x = walk.from_standard(u)
-        return x, [law.distribution.log_density(x, *law.arguments), walk.log_widths]
-
-    return Transform(shape, constrain, walk.to_standard)
+        return Transform(self._shrinkage.shape, constrain, lambda x: self.to_standard(from_variable(x)))
