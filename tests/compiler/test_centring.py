@@ -92,11 +92,20 @@ def test_the_pilot_makes_the_shocks_of_a_series_with_normal_data_standard(effect
         "recur(k * tanh(e[0]), e[1:], 0)",
         "recur(k * tanh(x[1:]), e[1:], e[0])",
         "recur(k, e[1:] * h[1:], e[0])",
+        "recur(k, e[1:] * (1 - exp(-s * h[1:])), e[0])",
+        "cumsum(where(h > 0, s, 0) * e)",
+        "cumsum(maximum(k, 0) * e)",
         "cumsum(recur(k, e[1:], e[0]))",
     ],
 )
 def test_shocks_that_are_not_the_steps_of_one_series_seen_row_by_row_are_left_as_written(series):
     assert "e" not in posterior_of(GAIN + "e[12] ~ Normal(0, 1)", series).hierarchies
+
+
+def test_a_factor_that_can_switch_a_series_off_is_no_part_of_the_scale_of_its_steps():
+    written = posterior_of(GAIN + "e[12] ~ Normal(0, 1)", "(m > 0) * recur(k, e[1:], e[0])")
+    moved = written.recentred({"e": Centring(np.ones(12), np.ones(12))})
+    assert np.isfinite(Tape(moved.program).evaluate(np.full((1, moved.size), -0.5))[0]).all()
 
 
 def test_only_a_scalar_that_does_nothing_but_shift_a_series_follows_its_persistence():

@@ -285,3 +285,18 @@ def test_a_hidden_autoregression_under_counts_takes_few_steps_and_agrees_with_th
         batches = [tree.posterior[name].values.reshape(40, 200, -1) ** power for tree in (ours, plain)]
         means, errors = zip(*((x.mean((0, 1)), x.mean(1).var(0) / 40) for x in batches), strict=True)
         assert (abs(means[0] - means[1]) < 5 * np.sqrt(sum(errors))).all()
+
+
+def test_a_series_whose_scale_can_be_zero_keeps_that_part_of_its_posterior():
+    y = np.random.default_rng(0).normal(size=30)
+    text = "s ~ Normal(0, 0.5); e[30] ~ Normal(0, 1); k ~ Uniform(0.499, 0.501); "
+    text += "y ~ Normal(recur(k, maximum(s, 0) * e[1:], maximum(s, 0) * e[0]), 1)"
+    responses = signal.lfilter([1], [1, -0.5], np.eye(30), axis=0)
+
+    def density(s):
+        covariance = s * s * responses @ responses.T + np.eye(30)
+        return stats.multivariate_normal.pdf(y, cov=covariance) / stats.norm.pdf(y).prod()
+
+    odds = 2 * integrate.quad(lambda s: density(s) * stats.norm.pdf(s, 0, 0.5), 0, 3)[0]
+    draws = wb.sample(text, {"y": y}, seed=1, cores=1, draws=2000, diagnose=False).posterior["s"]
+    assert float((draws > 0).mean()) == pytest.approx(odds / (1 + odds), abs=0.04)

@@ -12,10 +12,13 @@ import numpy as np
 from workbench.compiler.rewrites.hierarchies import Hierarchy, hierarchy_of, is_rowwise, linear_in
 from workbench.compiler.rewrites.products import as_node
 from workbench.language import arrays
+from workbench.language.folding import COMPARISONS
 from workbench.language.graph import Role, Term, Variable
 from workbench.language.laws import Law
 from workbench.language.nodes import Node, apply, constant, sqrt
-from workbench.language.traversal import descendants, variables_in, varies, walk
+from workbench.language.traversal import Substitution, descendants, variables_in, varies, walk
+
+_FLAT_IN_PLACES = (*COMPARISONS, "floor", "minimum", "maximum")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,18 @@ def _acts_through(variable: Node, node: Node, roots: Sequence[Node]) -> bool:
     return variable not in walk(roots, lambda each: varies(each) and each is not node)
 
 
+def _may_vanish(scale: Node) -> bool:
+    """Whether an element can be 0 over a whole range of its variables. Its shock is then lost to the series.
+
+    A smooth one that is 0 there is 0 everywhere, so one arbitrary point tells.
+    """
+    nodes, generator = walk([scale], varies), np.random.default_rng(0)
+    if any(node.op in _FLAT_IN_PLACES and varies(node) for node in nodes):
+        return True
+    point = {x: constant(generator.uniform(0.1, 0.9, x.shape)) for x in nodes if x.op == "variable"}
+    return not Substitution(point)(scale).numbers.all()
+
+
 def _recursion(series: Node, shocks: Node, spread: Node) -> Recursion | None:
     gain, steps = series.args
     skipped, rows = steps.size - shocks.size, np.arange(steps.size)
@@ -53,11 +68,10 @@ def _recursion(series: Node, shocks: Node, spread: Node) -> Recursion | None:
     offset, slopes = parts
     if any(((elements + skipped != rows) & (slope.weights[:, 0] != 0)).any() for slope, elements in slopes):
         return None
-    weights = [slope.rows(rows[skipped:]) for slope, _ in slopes]
-    if not np.all(sum(abs(each.weights) for each in weights)):
+    if _may_vanish(scale := as_node(slope.rows(rows[skipped:]) for slope, _ in slopes)):
         return None
     mean = arrays.scan(gain, arrays.broadcast_to(as_node(offset), series.shape)) if offset else constant(0.0)
-    sigma = arrays.broadcast_to(as_node(weights) * spread, shocks.shape)
+    sigma = arrays.broadcast_to(scale * spread, shocks.shape)
     return Recursion(series, mean, arrays.reshape(gain, ()), sigma, spread)
 
 
@@ -91,7 +105,7 @@ def _as_seen(recursion: Recursion, roots: Sequence[Node]) -> tuple[Node, Node, N
     while seen not in roots and len(users := [node for node in reached if seen in node.args]) == 1:
         (user,) = users
         other = user.args[-1 if user.args[0] is seen else 0]
-        is_scaling = user.op == "multiply" and other.size == 1 and not other.equals(0)
+        is_scaling = user.op == "multiply" and other.size == 1 and not _may_vanish(other)
         is_linear = user.shape == seen.shape and (is_scaling or user.op in ("add", "subtract"))
         if not is_linear or any(variable.size >= recursion.sigma.size for variable in variables_in([other])):
             break
