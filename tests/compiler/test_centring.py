@@ -111,7 +111,7 @@ def test_a_factor_that_can_switch_a_series_off_is_no_part_of_the_scale_of_its_st
 def test_only_a_scalar_that_does_nothing_but_shift_a_series_follows_its_persistence():
     effect, series = GAIN + "e[12] ~ Normal(0, 1)", "recur(k, s * e[1:], e[0])"
     assert posterior_of(effect, f"m + {series}").hierarchies["m"].multiplier
-    for mean in (f"m * x + {series}", f"tanh(m + {series}) + m"):
+    for mean in (f"m * x + {series}", f"tanh(m + {series}) + m", "m + cumsum(e)"):
         assert "m" not in posterior_of(effect, mean).hierarchies
 
 

@@ -131,7 +131,7 @@ def _hierarchies(
     # The series can make up for a change of level, by steps that its prior counts against it. As the gain
     # nears 1 they vanish, and the level has a funnel.
     steps = arrays.concatenate([1.0, arrays.broadcast_to(1 - gain, (shocks.size - 1,))]) / sigma
-    shifting = variables_in([mean]) - variables_in([gain, sigma])
+    shifting = variables_in([mean]) - variables_in([steps]) if varies(steps) else set()
     for level in scalars:
         parts = linear_in(mean, level.node) if level.node in shifting else None
         is_level = parts and all(not each.factors and each.weights.size == 1 for each, _ in parts[1])
@@ -146,12 +146,12 @@ def with_recursions(
 ) -> dict[str, Hierarchy]:
     """In place of any that takes the shocks for separate effects."""
     found, known = dict(hierarchies), {v.node: v for v in variables if not v.is_latent}
+    scalars = [
+        v
+        for v in known.values()
+        if v.law.distribution.is_location_scale and not (v.node.shape or v.law.is_truncated)
+    ]
     for shocks, recursion in find_recursions(terms).items():
-        scalars = [
-            v
-            for v in known.values()
-            if v.law.distribution.is_location_scale and not (v.node.shape or v.law.is_truncated)
-        ]
         for node, hierarchy in _hierarchies(shocks, recursion, scalars, _roots(terms)):
             if node in known and variables_in([*hierarchy.nodes, *known[node].law.nodes]) <= known.keys():
                 found[known[node].name] = hierarchy
