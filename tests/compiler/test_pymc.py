@@ -323,7 +323,8 @@ def test_every_function_of_parameters_has_a_case():
 
 
 def test_every_operation_translates():
-    assert OPERATIONS.keys() == MEANINGS.keys()
+    # PyMC is given the graph as written, and only the rewrites of a walk make these two.
+    assert OPERATIONS.keys() == MEANINGS.keys() - {"scan_back", "shrinkage"}
 
 
 @pytest.mark.parametrize("op", list(ELEMENTWISE))
