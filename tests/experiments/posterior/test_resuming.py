@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ import workbench as wb
 from workbench.experiments.posterior import checkpoint
 from workbench.experiments.run import rebuild_report
 from workbench.results.summary import glance
+from workbench.samplers import driver
+from workbench.samplers.pace import TimeLimit
 from workbench.samplers.runner import Growing
 
 MODEL = "mu ~ Normal(0, 2)\ns ~ HalfNormal(1)\ny ~ StudentT(4, mu, s)\n"
@@ -107,10 +110,14 @@ def test_a_checkpoint_that_is_offered_appends_only_the_new_rows():
     np.testing.assert_equal((loaded["a"][0].rows, loaded["b"]), (rows[:900], rows[900]))
 
 
-def test_a_run_in_stretches_of_its_time_limit_equals_an_unbroken_one():
+def test_a_run_in_stretches_of_its_time_limit_equals_an_unbroken_one(monkeypatch):
     config = SMALL | {"samplers": ["nuts", {"slice": {"draws": 1}}], "estimates": ["map"], "thin": 1000}
-    with pytest.warns(wb.SuspectRunWarning, match="reached its `time_limit`"):
-        results = wb.run(config | {"time_limit": 0.04}, "out", quiet=True, cores=1)
+    looks = count()  # Time is up after so many looks at the clock, however fast the processor is.
+    with monkeypatch.context() as patch:
+        patch.setattr(driver, "TURN_SECONDS", 0)
+        patch.setattr(TimeLimit, "is_up", property(lambda _: next(looks) >= 50))
+        with pytest.warns(wb.SuspectRunWarning, match="reached its `time_limit`"):
+            results = wb.run(config | {"time_limit": 100}, "out", quiet=True, cores=1)
     assert (results.exit_status, [each.status for each in results.runs]) == (3, ["partial"] * 2)
     assert not results.estimates
     assert "time_limit" in results.report.read_text()
@@ -119,7 +126,7 @@ def test_a_run_in_stretches_of_its_time_limit_equals_an_unbroken_one():
     found, expected = run(config, resume=True), run(config, "whole")
     for label in ("nuts", "slice"):
         assert_same(found[label], expected[label])
-    assert entries()["slice"]["resumed_from"] == 0
+    assert entries()["nuts"]["resumed_from"] > entries()["slice"]["resumed_from"] == 0
     assert "resumed_from" not in entries("whole")["nuts"]
 
 
