@@ -31,7 +31,8 @@ most of their seeds have fallen below it."""
 
 TEXT_TO_DRAWS = """\
 Seconds from the model's text to 4 chains of 1,000 draws, without imports. A peer's are for its quickest \
-plain variant that was run, with warm compilation caches, however few effective draws that gives."""
+plain variant that was run, however few effective draws that gives. PyTensor caches what it compiles, so \
+nutpie's and PyMC's are longer on a machine's first run."""
 
 
 def run(plan: Plan) -> Section:
