@@ -101,11 +101,12 @@ def growths(plan: Plan, name: str) -> Iterator[Growth]:
     feature = FEATURES[name]
     size, side = feature.sizes[2], feature.grown or feature.ours
 
-    def cost(size: Size, rehearse: bool = False) -> Cost:
+    def cost(size: Size) -> Cost:
+        # Both sizes are rehearsed: in a virtual machine, memory that lay idle can be 30x slower to touch.
         with _case(feature.source, size, with_file=feature.reads_file) as case:
-            return _call(side, case, rehearse)[2]
+            return _call(side, case, rehearse=True)[2]
 
-    before = cost(size, rehearse=True)
+    before = cost(size)
     for axis in size.axes:
         after = cost(size.times(FACTOR, axis))
         seconds = before.time(plan.busy), after.time(plan.busy)
