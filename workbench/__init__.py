@@ -6,7 +6,7 @@ Each name is imported on first use, so that the command line starts quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from workbench.errors import InputError, SamplingError, SuspectRunWarning
+from workbench.errors import DataWarning, InputError, SamplingError, SuspectRunWarning
 
 if TYPE_CHECKING:
     from workbench.estimators.function import fit
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from workbench.workflow.function import check, findings
 
 __all__ = [
+    "DataWarning",
     "InputError",
     "LogDensity",
     "Model",

@@ -76,11 +76,19 @@ class SuspectRunWarning(UserWarning):
     """The diagnostics say that a result should not be trusted."""
 
 
-def warn_of(problems: Iterable[str]) -> None:
+class DataWarning(UserWarning):
+    """The data was read as it stands, but may not say what was meant."""
+
+
+class Oddity(str):
+    """A notice that becomes a `DataWarning` in Python, where notices are not printed."""
+
+
+def warn_of(problems: Iterable[str], category: type[Warning] = SuspectRunWarning) -> None:
     """At the user's own line, past any frames of the workbench and its decorators."""
     if text := "\n".join(problems):
         own = (f"{Path(__file__).parent}{os.sep}", contextlib.__file__.removesuffix(".py"))
-        warnings.warn(text, SuspectRunWarning, stacklevel=2, skip_file_prefixes=own)
+        warnings.warn(text, category, stacklevel=2, skip_file_prefixes=own)
 
 
 def cause_of(error: Exception) -> str:

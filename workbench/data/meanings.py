@@ -15,7 +15,7 @@ from workbench.data.columns import Column, Wanted
 from workbench.data.dates import DoubtfulDateError, to_iso
 from workbench.data.sources import Contents, DataFile
 from workbench.data.spellings import ANSWERS, MINUS, MISSING, MISSING_NUMBER, Mark, shared_marks, tidy
-from workbench.errors import InputError, Place
+from workbench.errors import InputError, Oddity, Place
 
 if TYPE_CHECKING:
     from workbench.data.cells import Cells
@@ -218,15 +218,15 @@ class Interpreter:
         spellings: dict[str, str] = {}
         for i, label in enumerate(labels):
             if label and (first := spellings.setdefault(_loosely(label), label)) != label:
-                self._notify(row_of(i), f"`{first}` and `{label}` count as different labels.")
+                self._notify(row_of(i), f"`{first}` and `{label}` count as different labels.", Oddity)
                 return
 
     def _place(self, cell: int) -> Place:
         is_flat = isinstance(self.column, Unread) or self.column.values.ndim == 1
         return self.column.place_of(cell) if is_flat else self.column.place
 
-    def _notify(self, row: int, remark: str) -> None:
-        self.notices.append(f"{self._place(row)}: in `{self.name}`, {remark}")
+    def _notify(self, row: int, remark: str, kind: type[str] = str) -> None:
+        self.notices.append(kind(f"{self._place(row)}: in `{self.name}`, {remark}"))
 
     def _error(self, row: int, sentences: str, otherwise: str) -> InputError:
         """The last of the `sentences` names options of a file. For other data, `otherwise` replaces it."""

@@ -16,7 +16,7 @@ from workbench.data.meanings import Interpreter, Unread
 from workbench.data.sources import Contents, DataFile
 from workbench.data.spellings import MISSING_NUMBER, Mark, is_number, shared_marks, tidy
 from workbench.data.texts import equals, keep, to_texts
-from workbench.errors import InputError, Place
+from workbench.errors import InputError, Oddity, Place
 
 _TOTAL = re.compile(r"((grand |sub-?)?total(s|e|es)?|totaal|summe|(ins)?gesamt)( ?\(.*\))?:?", re.IGNORECASE)
 _SUMMARY = re.compile(r"(sum|all|overall|mean|average|avg|mittelwert|total)\b.*|", re.IGNORECASE)
@@ -216,7 +216,8 @@ class _Column(Unread):
         for i, label in enumerate(distinct[:_CELLS_SEARCHED]):
             if _TOTAL.fullmatch(label):
                 place = self._table.place(int((positions == i).argmax()))
-                return [f"{place}: in `{name}`, `{label}` is a label like the others, so its rows are data."]
+                remark = f"`{label}` is a label like the others, so its rows are data."
+                return [Oddity(f"{place}: in `{name}`, {remark}")]
         return []
 
     def _merged(self, name: str, cells: Cells, values: NDArray[Any]) -> list[str]:
@@ -233,7 +234,7 @@ class _Column(Unread):
                 if (first := firsts.setdefault(number, cell)) != cell:
                     place = self._table.place(int((positions == i).argmax()))
                     advice = "If they are labels, add a letter to each."
-                    return [f"{place}: in `{name}`, {first} and {cell} are the same number. {advice}"]
+                    return [Oddity(f"{place}: in `{name}`, {first} and {cell} are the same number. {advice}")]
         return []
 
     def _codes(self, name: str, values: NDArray[Any]) -> list[str]:
@@ -251,5 +252,5 @@ class _Column(Unread):
                 )
                 if _CODES[code] and self._table.source.missing is None:
                     raise InputError(f"{doubt} If not, give `missing: []`.", place)
-                return [f"{place}: {doubt}"]
+                return [Oddity(f"{place}: {doubt}")]
         return []

@@ -25,6 +25,7 @@ from workbench.estimators.supports import CollapseError
 from workbench.foreign.posterior import needs_language
 from workbench.language.cells import listing
 from workbench.language.folding import Array
+from workbench.language.observations import infinite_cell
 from workbench.model import Model
 from workbench.results.fits import Fit, Restart
 from workbench.samplers.pace import Stopwatch, TimeLimit
@@ -263,9 +264,13 @@ def _failure(problem: Problem, heats: list[Climb | str]) -> str:
     names = [heat if isinstance(heat, str) else heat.collapsed for heat in heats]
     objective = problem.objective_name
     if not (collapsed := list(dict.fromkeys(filter(None, names)))):
-        return (
-            f"No values were found at which the {objective} is positive and finite. Check that the data is "
-            "possible under the model, within the supports of the priors."
+        cells = [f"{t.place} uses {cell}." for t in problem.graph.terms if (cell := infinite_cell(t))]
+        return " ".join(
+            [
+                f"No values were found at which the {objective} is positive and finite.",
+                *cells[:1],
+                "Check that the data is possible under the model, within the supports of the priors.",
+            ]
         )
     which = (
         f"All {len(heats)} restarts collapsed" if len(heats) > 1 and all(names) else "The search collapsed"

@@ -11,9 +11,10 @@ from workbench.language.cells import (
     show,
 )
 from workbench.language.domains import INCREASING, INTEGER, REAL
-from workbench.language.graph import Variable
+from workbench.language.graph import Term, Variable
 from workbench.language.labels import recode
 from workbench.language.nodes import Node
+from workbench.language.traversal import varies, walk
 
 
 def outcome(variable: Variable) -> Node:
@@ -78,3 +79,15 @@ def check_conditions(variable: Variable, x: Node) -> None:
         if test.is_constant and (wrong := first_where(test.numbers == 0)) is not None:
             cause = f"Under `{variable.law.distribution.name}`, {sentence}, which fails{locate(test, wrong)}."
             raise InputError(cause, variable.place)
+
+
+def infinite_cell(term: Term) -> str | None:
+    """Words for the first infinite cell of the data that a law's term uses, to explain a failure.
+
+    Such a cell is no error in itself: it may be a bound, or vanish in `exp(-x)`.
+    """
+    for leaf in walk(term.nodes, varies) if term.law else ():
+        is_data = leaf.is_constant and leaf.op != "constant"
+        if is_data and (cell := first_where(np.isinf(leaf.numbers))) is not None:
+            return describe(leaf, cell)
+    return None

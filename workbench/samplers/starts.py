@@ -9,9 +9,8 @@ from cython_kernels.tape.tape import Tape
 from workbench.compiler.densities import Posterior
 from workbench.compiler.priors import PriorDraws
 from workbench.errors import InputError
-from workbench.language.cells import describe, first_where
 from workbench.language.folding import Array
-from workbench.language.traversal import varies, walk
+from workbench.language.observations import infinite_cell
 from workbench.model import Model
 
 CANDIDATES = 4
@@ -119,16 +118,8 @@ def _no_start(posterior: Posterior, points: Array, attempts: int) -> InputError:
         np.isfinite(_scores(Tape(posterior.lower(parts)), points)).sum() for _, parts in posterior.pieces
     ]
     culprit = terms[int(np.argmin(finite))]
-    for leaf in walk(culprit.nodes, varies):
-        if (
-            culprit.law
-            and leaf.is_constant
-            and leaf.op != "constant"
-            and (cell := first_where(np.isinf(leaf.numbers))) is not None
-        ):
-            return InputError(
-                f"No finite starting point was found: this uses {describe(leaf, cell)}.", culprit.place
-            )
+    if cell := infinite_cell(culprit):
+        return InputError(f"No finite starting point was found: this uses {cell}.", culprit.place)
     how_often = "was not finite at any" if min(finite) == 0 else "was most often at fault, at"
     return InputError(
         "No finite starting point was found: this statement's log density or its gradient "

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from workbench import limits
-from workbench.errors import InputError, warn_of
+from workbench.errors import DataWarning, InputError, Oddity, warn_of
 from workbench.foreign import log_density
 from workbench.model import Model, ModelForOneCall
 from workbench.results.stops import with_draws, without_draws
@@ -23,15 +23,15 @@ _MODEL_KEYWORDS = ("observed", "simulate", "rewrites", *log_density.KEYS)
 
 
 def model_of(model: Any, data: Any, settings: dict[str, Any]) -> Model:
-    """Takes the model's own keywords out of `settings`."""
+    """Takes the model's own keywords out of `settings`, and warns of oddities in its data."""
     keywords = {key: settings.pop(key) for key in _MODEL_KEYWORDS if key in settings}
-    if not isinstance(model, Model):
-        return ModelForOneCall(model, data, **keywords)
-    if data is not None or keywords:
+    if isinstance(model, Model) and (data is not None or keywords):
         raise InputError(
             f"A `Model` is already built: give `{next(iter(keywords), 'data')}` to `Model` instead."
         )
-    return model
+    built = model if isinstance(model, Model) else ModelForOneCall(model, data, **keywords)
+    warn_of((notice for notice in built.notices if isinstance(notice, Oddity)), DataWarning)
+    return built
 
 
 @limits.within_means()
