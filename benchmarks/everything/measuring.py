@@ -102,7 +102,6 @@ def growths(plan: Plan, name: str) -> Iterator[Growth]:
     size, side = feature.sizes[2], feature.grown or feature.ours
 
     def cost(size: Size) -> Cost:
-        # Both sizes are rehearsed: in a virtual machine, memory that lay idle can be 30x slower to touch.
         with _case(feature.source, size, with_file=feature.reads_file) as case:
             return _call(side, case, rehearse=True)[2]
 
@@ -123,7 +122,7 @@ def _case(source: Source, size: Size, with_file: bool) -> Iterator[Case]:
 
 
 def _call(side: Side, case: Case, rehearse: bool) -> tuple[Job, Any, Cost]:
-    """A rehearsal gets the imports done."""
+    """A rehearsal gets the imports done, and wakes memory that a virtual machine is slow to hand back."""
     if rehearse:
         side(case).call()
     return _warm(partial(least_cost, partial(side, case)))

@@ -264,13 +264,10 @@ def _failure(problem: Problem, heats: list[Climb | str]) -> str:
     names = [heat if isinstance(heat, str) else heat.collapsed for heat in heats]
     objective = problem.objective_name
     if not (collapsed := list(dict.fromkeys(filter(None, names)))):
-        cells = [f"{t.place} uses {cell}." for t in problem.graph.terms if (cell := infinite_cell(t))]
-        return " ".join(
-            [
-                f"No values were found at which the {objective} is positive and finite.",
-                *cells[:1],
-                "Check that the data is possible under the model, within the supports of the priors.",
-            ]
+        clues = (f" {t.place} uses {cell}." for t in problem.graph.terms if (cell := infinite_cell(t)))
+        return (
+            f"No values were found at which the {objective} is positive and finite.{next(clues, '')} "
+            "Check that the data is possible under the model, within the supports of the priors."
         )
     which = (
         f"All {len(heats)} restarts collapsed" if len(heats) > 1 and all(names) else "The search collapsed"
